@@ -1,15 +1,24 @@
 """The network: a piecewise-linear function given by its stored weights."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from copy import copy
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from regions._arrays import Floats, point_rows, real_array
 from regions._errors import InputError
+from regions._head import Head
 from regions._stage import Stage
 
 _VALUES_PER_CHUNK = 1 << 22
+
+
+class ModelFile(NamedTuple):
+    """The file that a network was read from."""
+
+    name: str
+    sha256: str
 
 
 class Network:
@@ -31,6 +40,8 @@ class Network:
     notes: tuple[str, ...]
     classes: tuple[str, ...] | None
     _stages: tuple[Stage, ...]  # the last one is affine, and gives the output
+    _head: Head | None = None
+    _file: ModelFile | None = None
 
     def __init__(
         self, weights: Iterable[Any], biases: Iterable[Any] | None = None, *, layout: str = "out_in"
@@ -45,9 +56,16 @@ class Network:
         input_shape: Sequence[int],
         notes: Iterable[str] = (),
         classes: Sequence[str] | None = None,
+        head: Head | None = None,
     ) -> "Network":
         network = cls.__new__(cls)
         network._adopt(stages, input_shape, notes, classes)
+        network._head = head
+        return network
+
+    def _noted(self, *notes: str) -> "Network":
+        network = copy(self)
+        network.notes = (*self.notes, *notes)
         return network
 
     def _adopt(
@@ -64,6 +82,11 @@ class Network:
         self.output_dim = stages[-1].width
         self.notes = tuple(notes)
         self.classes = None if classes is None else tuple(classes)
+
+    @property
+    def head(self) -> str | None:
+        """The name of the final activation that was left off, such as "softmax", or None."""
+        return None if self._head is None else self._head.name
 
     @property
     def widths(self) -> tuple[int, ...]:

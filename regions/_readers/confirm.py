@@ -24,10 +24,7 @@ def confirmed(network: Network, samples: Any) -> Network:
     outputs = outputs.reshape(logits.shape)
     for ending, values in _endings(logits).items():
         if (abs(values - outputs) <= _TOLERANCE * (1 + abs(outputs))).all():
-            note = f"This reading reproduces all {len(outputs)} samples{ending}."
-            return Network._from_stages(
-                network._stages, network.input_shape, (*network.notes, note), network.classes
-            )
+            return network._noted(f"This reading reproduces all {len(outputs)} samples{ending}.")
     raise InputError(
         f"the model as read misses the sample outputs by up to {abs(logits - outputs).max():.3g}. "
         + " ".join(network.notes)
