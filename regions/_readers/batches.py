@@ -6,6 +6,7 @@ It is if the graph gives the same outputs on all rows together as on each row al
 import numpy as np
 
 from regions._arrays import Floats
+from regions._network import Network
 from regions._readers.limits import check_shape
 
 _SCALES = (1.0, 1000.0, 0.001)  # so that a unit that is off for small inputs still shows its effect
@@ -13,6 +14,12 @@ _SCALES = (1.0, 1000.0, 0.001)  # so that a unit that is off for small inputs st
 
 def probe_rows(batch: int, dim: int) -> Floats:
     return np.random.default_rng(0).normal(size=check_shape((batch, dim))) * np.resize(_SCALES, (batch, 1))
+
+
+def real_outputs(network: Network, rows: Floats) -> Floats:
+    """What the model gives, or the logits if it gives labels."""
+    head = network._head
+    return head(network(rows)) if head and head.outputs else network(rows)
 
 
 def same_outputs(together: Floats, alone: Floats) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from regions._errors import InputError
 from regions._network import Network
 from regions._readers.limits import check_nesting
-from regions._readers.lowering import gates, layers
+from regions._readers.lowering import gates, heads, layers, moves
 from regions._readers.lowering.graph import Graph
 from regions._readers.lowering.tensor import Tensor
 from regions._readers.options import Options
@@ -36,11 +36,12 @@ def convert(model: Any, options: Options) -> Network:
             x = _STEPS[_kind(step)](x, step)
     if not hasattr(steps[-1], "classes_"):
         return graph.network(x.rows)
-    graph.note(layers.left_off("softmax" if steps[-1].out_activation_ == "softmax" else "sigmoid"))
     exclusive = steps[-1].out_activation_ == "softmax" or x.size == 1
     if not exclusive:
         graph.note("The classifier is multilabel: each output decides one label by its sign.")
-    return graph.network(x.rows, np.ravel(steps[-1].classes_).tolist() if exclusive else None)
+    p = heads.squash(x, "softmax" if steps[-1].out_activation_ == "softmax" else "sigmoid")
+    probabilities = moves.concatenate([1 - p, p], 1) if x.size == 1 else p  # as ``predict_proba`` gives them
+    return heads.network(graph, [probabilities], np.ravel(steps[-1].classes_).tolist() if exclusive else None)
 
 
 def _kind(step: Any) -> str:

@@ -152,13 +152,13 @@ def test_a_final_squash_is_left_off(ending):
 @pytest.mark.parametrize(
     ("run", "cause"),
     [
-        (torch.tanh, "tanh"),
+        (lambda h: h.tanh().relu(), "tanh"),
         (F.gelu, "gelu"),
         (lambda h: F.layer_norm(h, (4,)), "layer_norm"),
         (lambda h: h * h.relu(), "product"),
         (lambda h: 1 / h, "reciprocal"),
-        (lambda h: h.sigmoid() + 1, "sigmoid"),
-        (lambda h: h.softmax(1)[:, 0], "softmax"),
+        (lambda h: h.sigmoid() + h, "sigmoid"),
+        (lambda h: h.softmax(1).sum(1), "softmax"),
         (lambda h: h if h.sum() > 0 else -h, "branch"),
         (lambda h: torch.tensor(h.detach().numpy()) + h, "NumPy"),
         (lambda h: h.long().float(), "not continuous"),

@@ -9,6 +9,7 @@ import numpy as np
 
 from regions._arrays import Floats, Ints
 from regions._errors import InputError
+from regions._head import Head
 from regions._network import Network
 from regions._readers import limits
 from regions._readers.lowering.rows import Rows
@@ -67,7 +68,9 @@ class Graph:
         self._starts.append(self._starts[-1] + len(rows.bias))
         return np.arange(*self._starts[-2:])
 
-    def network(self, output: Rows, classes: Sequence[object] | None = None) -> Network:
+    def network(
+        self, output: Rows, classes: Sequence[object] | None = None, head: Head | None = None
+    ) -> Network:
         """The network that computes ``output``, without the stages that it does not depend on."""
         self.add(output)
         starts = np.array(self._starts)
@@ -85,7 +88,7 @@ class Graph:
             sources = tuple((position[source], matrix) for source, matrix in blocks[value].items())
             stages.append(Stage(sources, draft.rows.bias, draft.slopes, draft.pools, draft.name))
         labels = None if classes is None else [str(label) for label in classes]
-        return Network._from_stages(stages, self.input_shape, self._all_notes(), labels)
+        return Network._from_stages(stages, self.input_shape, self._all_notes(), labels, head)
 
     def _all_notes(self) -> list[str]:
         notes = list(dict.fromkeys(self._notes))

@@ -145,6 +145,9 @@ def rearrange(move: Callable[..., Any], *values: Value) -> Value:
     graph = graph_of(*values)
     if graph is None:
         return np.asarray(move(*values))
+    for value in values:
+        if hasattr(value, "rearranged"):  # a squashed tensor, which has no rows
+            return value.rearranged(move, values)
     tensors = [as_tensor(value, graph) for value in values]
     starts = ragged_offsets(np.array([tensor.size for tensor in tensors]))
     moved = np.asarray(move(*(starts[index] + tensor._places() for index, tensor in enumerate(tensors))))

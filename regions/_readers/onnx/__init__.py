@@ -8,11 +8,11 @@ import onnx
 
 from regions._errors import InputError
 from regions._network import Network
-from regions._readers.batches import batch_note, probe_rows, same_outputs
+from regions._readers.batches import batch_note, probe_rows, real_outputs, same_outputs
+from regions._readers.lowering import heads
 from regions._readers.lowering.graph import Graph
-from regions._readers.lowering.layers import left_off
 from regions._readers.lowering.moves import split
-from regions._readers.lowering.tensor import Tensor, as_tensor
+from regions._readers.lowering.tensor import Tensor
 from regions._readers.onnx.ends import Ends
 from regions._readers.onnx.file import open_model
 from regions._readers.onnx.inputs import Shape, input_shapes
@@ -36,8 +36,12 @@ def convert(model: onnx.ModelProto, options: Options) -> Network:
     batches = {shape[0] if len(shape) > 1 else 1 for shape in shapes.values()}
     if len(batches) == 1 and (batch := batches.pop()) > 1:
         with suppress(InputError):  # then the first axis is no batch, but part of the input
-            network = _lower(model, ends, {name: (1, *shape[1:]) for name, shape in shapes.items()}, batch)
-            if _treats_rows_alike(model, ends, shapes, batch, network):
+            single = {name: (1, *shape[1:]) for name, shape in shapes.items()}
+            network, inner = _lower(model, ends, single, batch), ends.before_squashes()
+            # A saturated squash could hide that rows are mixed, so its inputs are compared too.
+            checks = [(inner, _lower(model, inner, single, batch))] if inner else []
+            checks += [] if inner and ends.labelled else [(ends, network)]
+            if all(_treats_rows_alike(model, part, shapes, batch, net) for part, net in checks):
                 return network
     return _lower(model, ends, shapes, 1)
 
@@ -65,11 +69,7 @@ def _lower(model: onnx.ModelProto, ends: Ends, shapes: dict[str, Shape], batch: 
     for side, names in (("inputs", list(shapes)), ("outputs", ends.outputs)):
         if len(names) > 1:
             graph.note(f"The {side} {', '.join(map(repr, names))} were joined in that order.")
-    for name in ends.left_off:
-        graph.note(left_off(name))
-    with graph.at("the output"):
-        rows = as_tensor(flat(outputs), graph).rows
-    return graph.network(rows, ends.classes)
+    return heads.network(graph, outputs, ends.classes, share_logits=True, labelled=ends.labelled)
 
 
 def _treats_rows_alike(
@@ -80,4 +80,6 @@ def _treats_rows_alike(
     parts = split(rows, 1, [math.prod(shape[1:]) for shape in shapes.values()])
     inputs = {name: part.reshape(shapes[name]) for name, part in zip(shapes, parts, strict=True)}
     outputs = run(model, ends, Graph([1]), inputs)
-    return all(y.shape[:1] == (batch,) for y in outputs) and same_outputs(flat(outputs, batch), network(rows))
+    return all(y.shape[:1] == (batch,) for y in outputs) and same_outputs(
+        flat(outputs, batch), real_outputs(network, rows)
+    )

@@ -1,39 +1,46 @@
 """Which tensors of an ONNX graph are the network's inputs and outputs."""
 
-from collections.abc import Sequence
+from copy import copy
 
 import onnx
 
 from regions._errors import InputError
-from regions._readers.onnx.node import array_of
+from regions._readers.onnx.node import REAL, array_of
 from regions._readers.options import Options, flag
 
-_SQUASHES = {"Softmax": "softmax", "LogSoftmax": "log-softmax", "Sigmoid": "sigmoid"}
+_SQUASHES = ("Softmax", "LogSoftmax", "Sigmoid", "Tanh")
 _RESHAPING = ("Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
 
 
 class Ends:
-    """The graph between its inputs and its logits, or between the tensors that the user picked.
+    """The graph between its inputs and its scores, or between the tensors that the user picked.
 
     Attributes:
         nodes: those that the outputs depend on, in order.
-        left_off: the final softmax, sigmoid or argmax, if any.
+        labelled: whether the graph goes on to turn some of the outputs into labels.
     """
 
     def __init__(self, graph: onnx.GraphProto, options: Options) -> None:
         self._graph = graph
         self._makers = {name: node for node in graph.node for name in node.output if name}
         self._stored = {tensor.name: tensor for tensor in graph.initializer}
-        self.left_off: list[str] = []
+        self.labelled = False
         self.classes: list[object] | None = None
         self.inputs = [given.name for given in graph.input if given.name not in self._stored]
         if options.inner_input is not None:
             self.inputs = [self._pick(options.inner_input, "inner_input")]
         if options.inner_output is None:
-            self.outputs = list(dict.fromkeys(self._logits(output.name) for output in graph.output))
+            self.outputs = list(dict.fromkeys(self._scores(output.name) for output in graph.output))
         else:
             self.outputs = [self._pick(options.inner_output, "inner_output")]
         self.nodes = self._needed()
+
+    def before_squashes(self) -> "Ends | None":
+        """The graph up to the inputs of its sigmoids and the like, if it has any."""
+        ends = copy(self)
+        ends.outputs = list(dict.fromkeys(node.input[0] for node in self.nodes if node.op_type in _SQUASHES))
+        ends.nodes, ends.labelled = ends._needed(), False
+        return ends if ends.outputs else None
 
     def _pick(self, name: str, option: str) -> str:
         """A tensor by its own name, or the input or output of the node with that name."""
@@ -49,39 +56,24 @@ class Ends:
             f"{flag(option)} names no tensor or node; the tensors are {', '.join(map(str, known[:60]))}{more}"
         )
 
-    def _logits(self, output: str) -> str:
-        name, logits, classes = output, output, None
+    def _scores(self, output: str) -> str:
+        """The tensor that a label is picked from, or else the output itself."""
+        name, classes, rounded = output, None, False
         for _ in self._makers:  # bounded, because a damaged graph may have a cycle
             node = self._makers.get(name)
             if node is None or not node.input:
                 break
-            kind, name = node.op_type, node.input[0]
-            if kind in _SQUASHES:
-                self.left_off = [_SQUASHES[kind]]
-                self.classes = self.classes or classes
-                return name
-            if kind == "ArgMax":
-                logits, self.left_off = name, self.left_off or ["argmax"]
-            elif kind == "ArrayFeatureExtractor" and name in self._stored and len(node.input) == 2:
+            kind = node.op_type
+            if kind == "ArgMax" or (rounded and kind in _SQUASHES):
+                self.labelled, self.classes = True, self.classes or classes
+                return node.input[0] if kind == "ArgMax" else name
+            name = node.input[0]
+            if kind == "ArrayFeatureExtractor" and name in self._stored and len(node.input) == 2:
                 classes, name = array_of(self._stored[name]).ravel().tolist(), node.input[1]
-            elif kind == "Concat" and self._is_complement_pair(node.input):
-                name = node.input[1]
-            elif kind == "Log" and self._kind(name) == "Softmax":
-                continue
-            elif kind not in (*_RESHAPING, "ZipMap"):
+            elif kind not in _RESHAPING:
                 break
-        return logits
-
-    def _kind(self, name: str) -> str:
-        return self._makers[name].op_type if name in self._makers else ""
-
-    def _is_complement_pair(self, names: Sequence[str]) -> bool:
-        """``[1 - p, p]``, which is how skl2onnx turns one sigmoid into two probabilities."""
-        if [self._kind(name) for name in names] != ["Sub", "Sigmoid"]:
-            return False
-        return (
-            self._makers[names[0]].input[1:] == [names[1]] and self._makers[names[0]].input[0] in self._stored
-        )
+            rounded |= any(given.name == "to" and given.i not in REAL for given in node.attribute)
+        return output
 
     def _needed(self) -> list[onnx.NodeProto]:
         wanted, nodes = set(self.outputs), []

@@ -4,21 +4,13 @@ import re
 from typing import TypeAlias
 
 import onnx
-from onnx import TensorProto
 
 from regions._errors import InputError
 from regions._readers.onnx.ends import Ends
+from regions._readers.onnx.node import REAL
 from regions._readers.options import Options, flag
 
 Shape: TypeAlias = tuple[int, ...]
-
-_REAL = (
-    TensorProto.UNDEFINED,
-    TensorProto.FLOAT,
-    TensorProto.DOUBLE,
-    TensorProto.FLOAT16,
-    TensorProto.BFLOAT16,
-)
 
 
 def input_shapes(model: onnx.ModelProto, ends: Ends, options: Options) -> dict[str, Shape]:
@@ -29,7 +21,7 @@ def input_shapes(model: onnx.ModelProto, ends: Ends, options: Options) -> dict[s
     types = {info.name: info.type.tensor_type for info in (*graph.value_info, *graph.output, *graph.input)}
     declared = {name: types.get(name, onnx.TypeProto.Tensor()) for name in ends.inputs}
     for name, kind in declared.items():
-        if kind.elem_type not in _REAL and any(
+        if kind.elem_type not in REAL and any(
             name in node.input and node.op_type != "Cast" for node in ends.nodes
         ):
             raise InputError(

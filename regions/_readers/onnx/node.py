@@ -5,17 +5,26 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import numpy_helper
+from onnx import TensorProto, numpy_helper
 
 from regions._errors import InputError
 from regions._readers.limits import check_shape
 from regions._readers.lowering.tensor import Tensor, Value
+
+REAL = (
+    TensorProto.UNDEFINED,
+    TensorProto.FLOAT,
+    TensorProto.DOUBLE,
+    TensorProto.FLOAT16,
+    TensorProto.BFLOAT16,
+)
 
 
 @dataclass(frozen=True)
 class Node:
     proto: onnx.NodeProto
     inputs: list[Value]  # None where an optional input is left out
+    opset: int
 
     @property
     def x(self) -> Value:

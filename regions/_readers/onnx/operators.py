@@ -2,13 +2,14 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
 from regions._errors import InputError
 from regions._readers.limits import check_shape
-from regions._readers.lowering import gates, layers, moves, windows
+from regions._readers.lowering import gates, heads, layers, moves, windows
 from regions._readers.lowering.tensor import Value, constant, graph_of
 from regions._readers.onnx.node import Node
 
@@ -43,7 +44,9 @@ def _gemm(node: Node) -> Value:
     if node.attribute("alpha", 1) != 1:
         y = y * node.attribute("alpha")
     return (
-        y if c is None else _elementwise(operator.add)(Node(node.proto, [y, c * node.attribute("beta", 1.0)]))
+        y
+        if c is None
+        else _elementwise(operator.add)(replace(node, inputs=[y, c * node.attribute("beta", 1.0)]))
     )
 
 
@@ -127,6 +130,16 @@ def _rnn(node: Node) -> Value:
     return [every.transpose((2, 0, 1, 3)), last.transpose((1, 0, 2))] if batch_first else [every, last]
 
 
+def _softmax(function: str) -> Callable[[Node], Value]:
+    def apply(node: Node) -> Value:
+        if node.opset >= 13:
+            return heads.squash(node.x, function, node.attribute("axis", -1))
+        axis = node.attribute("axis", 1)  # this one and all after it count as one
+        return heads.squash(node.x, function, range(node.x.ndim)[axis:] or [-1])
+
+    return apply
+
+
 def _sum(*values: Value) -> Value:
     return reduce(operator.add, values)
 
@@ -139,6 +152,7 @@ OPERATORS: dict[str, Callable[[Node], Value]] = {
     "Clip": _clip,
     "Conv": _conv,
     "Div": _elementwise(_divide),
+    "Exp": lambda node: heads.exponential(node.x),
     "Gemm": _gemm,
     "GlobalAveragePool": lambda node: layers.reduce(layers.mean, node.x, range(2, node.x.ndim), True),
     "GlobalMaxPool": lambda node: layers.reduce(gates.largest, node.x, range(2, node.x.ndim), True),
@@ -146,6 +160,8 @@ OPERATORS: dict[str, Callable[[Node], Value]] = {
         node.x, node.attribute("alpha", _HARD_SLOPE), node.attribute("beta", 0.5)
     ),
     "LeakyRelu": lambda node: gates.rectify(node.x, node.attribute("alpha", _LEAKY_SLOPE)),
+    "Log": lambda node: heads.logarithm(node.x),
+    "LogSoftmax": _softmax("log-softmax"),
     "MatMul": lambda node: _matmul(*node.inputs),
     "Max": lambda node: gates.maximum(node.inputs),
     "MaxPool": lambda node: windows.max_pool(node.x, _sweeps(node, node.attribute("kernel_shape"))),
@@ -162,8 +178,11 @@ OPERATORS: dict[str, Callable[[Node], Value]] = {
     "ReduceSum": _reduction(layers.total),
     "Relu": lambda node: gates.rectify(node.x),
     "Scaler": _scaler,
+    "Sigmoid": lambda node: heads.squash(node.x, "sigmoid"),
+    "Softmax": _softmax("softmax"),
     "Sub": _elementwise(operator.sub),
     "Sum": _elementwise(_sum),
+    "Tanh": lambda node: heads.squash(node.x, "tanh"),
 }
 
 # Exporters use these on shapes and weights. They are not piecewise linear, so they take only constants.
@@ -171,7 +190,6 @@ ON_CONSTANTS: dict[str, Callable[[Node], Value]] = {
     "And": _elementwise(operator.and_),
     "Ceil": lambda node: np.ceil(node.x),
     "Equal": _elementwise(operator.eq),
-    "Exp": lambda node: np.exp(node.x),
     "Floor": lambda node: np.floor(node.x),
     "Greater": _elementwise(operator.gt),
     "Less": _elementwise(operator.lt),

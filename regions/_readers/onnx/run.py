@@ -1,5 +1,7 @@
 """Running an ONNX graph, on tensors or on numbers."""
 
+from dataclasses import replace
+
 import numpy as np
 import onnx
 
@@ -23,6 +25,7 @@ def run(
     """The outputs. If the graph was exported for a ``batch`` of inputs, it is run on just one."""
     stored = {tensor.name: tensor for tensor in model.graph.initializer}
     values, held = dict(inputs), 0
+    opset = max((given.version for given in model.opset_import if given.domain in _DOMAINS[:2]), default=1)
 
     def value_of(name: str) -> Value:
         if name not in values and name in stored:
@@ -33,7 +36,7 @@ def run(
 
     for proto in ends.nodes:
         with graph.at(describe(proto)):
-            node = Node(proto, [value_of(name) if name else None for name in proto.input])
+            node = Node(proto, [value_of(name) if name else None for name in proto.input], opset)
             result = _apply(_for_one_input(node, batch), graph)
             results = result if isinstance(result, list) else [result]
             values.update(zip(proto.output, results, strict=False))
@@ -57,6 +60,8 @@ def _apply(node: Node, graph: Graph) -> Value:
     result = function(node)
     if fixed and kind not in shapes.OPERATORS and _may_be_rounded(node, result):
         graph.note_rounding()
+    if isinstance(result, Tensor) and result is node.x:
+        return result.reshape(result.shape)  # outputs share their logits only if those have one name
     return np.asarray(result) if np.isscalar(result) else result
 
 
@@ -72,5 +77,5 @@ def _for_one_input(node: Node, batch: int) -> Node:
     if batch > 1 and node.proto.op_type == "Reshape" and isinstance(node.x, Tensor):
         shape = node.setting("shape", 1)
         if shape[0] == batch:
-            return Node(node.proto, [node.x, np.array([1, *shape[1:]])])
+            return replace(node, inputs=[node.x, np.array([1, *shape[1:]])])
     return node

@@ -143,4 +143,5 @@ OPERATORS: dict[str, Callable[[Node], Value]] = {
     "Transpose": lambda node: node.x.transpose(node.attribute("perm")),
     "Unsqueeze": lambda node: rearrange(lambda array: np.expand_dims(array, node.setting("axes", 1)), node.x),
     "Where": _where,
+    "ZipMap": lambda node: node.x,
 }

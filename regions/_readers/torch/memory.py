@@ -18,8 +18,6 @@ class Unreadable:
     """A result that is not piecewise linear. That matters only if the output depends on it."""
 
     error: InputError
-    logits: Tensor | None = None  # of a softmax or sigmoid, which may turn out to be the last step
-    squash: str = ""
 
 
 class Memory:
@@ -36,7 +34,7 @@ class Memory:
             return tensor.detach().cpu().to_dense().double().numpy().copy()
         held = self._cells[_address(tensor)][1]
         if isinstance(held, Unreadable):
-            return held if _is_whole(tensor) else Unreadable(held.error)
+            return held
         if _is_whole(tensor) and held.shape == tensor.shape:
             return held
         return held.reshape([-1])[_places(tensor)]

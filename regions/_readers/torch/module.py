@@ -13,9 +13,7 @@ from regions._errors import InputError
 from regions._network import Network
 from regions._readers.formats import first_line
 from regions._readers.limits import check_shape
-from regions._readers.lowering.layers import left_off
-from regions._readers.lowering.moves import concatenate
-from regions._readers.lowering.tensor import as_tensor
+from regions._readers.lowering import heads
 from regions._readers.options import Options, flag
 from regions._readers.torch.memory import Unreadable
 from regions._readers.torch.tracer import EscapeGuard, Tracer
@@ -88,9 +86,7 @@ def trace(model: nn.Module, shape: Sequence[int], options: Options, notes: Seque
         tracer.graph.note(f"The module's {len(outputs)} outputs were joined in order.")
     for note in notes:
         tracer.graph.note(note)
-    with tracer.graph.at("the output"):
-        rows = as_tensor(concatenate([output.reshape([-1]) for output in outputs], 0), tracer.graph).rows
-    return tracer.graph.network(rows)
+    return heads.network(tracer.graph, outputs)
 
 
 def _forward(model: nn.Module, inputs: torch.Tensor, tracer: Tracer, options: Options) -> Any:
@@ -109,12 +105,9 @@ def _forward(model: nn.Module, inputs: torch.Tensor, tracer: Tracer, options: Op
 
 def _output(tracer: Tracer, tensor: torch.Tensor) -> Any:
     value = tracer.memory.read(tensor)
-    if not isinstance(value, Unreadable):
-        return value
-    if value.logits is None:
+    if isinstance(value, Unreadable):
         raise value.error
-    tracer.graph.note(left_off(value.squash))
-    return value.logits
+    return value
 
 
 def _tensors(result: Any) -> list[torch.Tensor]:

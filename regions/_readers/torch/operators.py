@@ -6,10 +6,8 @@ from types import SimpleNamespace as Arguments
 import numpy as np
 
 from regions._errors import InputError
-from regions._readers.lowering import gates, layers, moves, windows
+from regions._readers.lowering import gates, heads, layers, moves, windows
 from regions._readers.lowering.tensor import Value, constant
-
-SQUASHES = {"_softmax": "softmax", "_log_softmax": "log-softmax", "sigmoid": "sigmoid"}
 
 # These only move entries, so torch itself can run them on the entries' numbers.
 MOVES = (
@@ -133,6 +131,12 @@ OPERATORS: dict[str, Callable[[Arguments], Value]] = {
     "_adaptive_avg_pool2d": _adaptive_average,
     "adaptive_max_pool2d": lambda a: gates.largest_of(a.self, _adaptive_places(a)),
     "_prelu_kernel": lambda a: gates.rectify(a.self, a.weight),
+    "_softmax": lambda a: heads.squash(a.self, "softmax", a.dim),
+    "_log_softmax": lambda a: heads.squash(a.self, "log-softmax", a.dim),
+    "sigmoid": lambda a: heads.squash(a.self, "sigmoid"),
+    "tanh": lambda a: heads.squash(a.self, "tanh"),
+    "log": lambda a: heads.logarithm(a.self),
+    "exp": lambda a: heads.exponential(a.self),
     "_to_copy": lambda a: a.self,
     "abs": lambda a: gates.rectify(a.self, -1.0),
     "add": lambda a: a.self + _scaled(a.other, a.alpha),

@@ -8,7 +8,7 @@ from typing import Any
 
 from regions._errors import InputError
 from regions._network import Network
-from regions._readers.batches import batch_note, probe_rows, same_outputs
+from regions._readers.batches import batch_note, probe_rows, real_outputs, same_outputs
 from regions._readers.formats import parsing, require
 from regions._readers.options import Options, flag, need_trust
 
@@ -44,7 +44,10 @@ def convert(program: Any, options: Options) -> Network:
         with suppress(InputError):  # then the first axis is no batch, but part of the input
             network = trace(_runnable(program, shape[0]), (1, *shape[1:]), options, [batch_note(shape[0])])
             rows = probe_rows(shape[0], network.input_dim)
-            if same_outputs(trace(_runnable(program), shape, options)(rows.ravel()), network(rows)):
+            whole = trace(_runnable(program), shape, options)
+            if same_outputs(whole(rows.ravel()), network(rows)) and same_outputs(
+                real_outputs(whole, rows.ravel()), real_outputs(network, rows)
+            ):
                 return network
     return trace(_runnable(program), shape, options)
 

@@ -14,7 +14,7 @@ from regions._readers.lowering.graph import Graph
 from regions._readers.lowering.tensor import Tensor, Value, rearrange
 from regions._readers.options import unsupported
 from regions._readers.torch.memory import Memory, Unreadable
-from regions._readers.torch.operators import MOVES, OPERATORS, SQUASHES
+from regions._readers.torch.operators import MOVES, OPERATORS
 
 _SHAPE_ONLY = (
     "zeros_like",
@@ -76,9 +76,7 @@ class Tracer(TorchDispatchMode):
     @staticmethod
     def _is_read(value: Value, index: int, output: torch.Tensor) -> bool:
         """Further outputs are indices or statistics, and a conversion to integers rounds."""
-        return (isinstance(value, Unreadable) and value.logits is None) or (
-            index == 0 and output.is_floating_point()
-        )
+        return isinstance(value, Unreadable) or (index == 0 and output.is_floating_point())
 
     def _place(self, name: str) -> str:
         return f"{name} in {self.modules[-1]}" if self.modules else name
@@ -87,11 +85,7 @@ class Tracer(TorchDispatchMode):
         values = _mapped(arguments, self.memory.read)
         for value in _leaves(list(values.values())):
             if isinstance(value, Unreadable):
-                return Unreadable(value.error)
-        if name in SQUASHES:
-            return Unreadable(
-                InputError(f"{self._place(name)}: {unsupported()}"), values["self"], SQUASHES[name]
-            )
+                return value
         if name in MOVES:
             return _move(func, arguments, values)
         if name not in OPERATORS:
