@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from regions._arrays import Bits, Ints, ragged_owners
 from regions._crossing import Crossing
+from regions._deadline import checkpoint
 from regions._problem import Problem
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ def _by_flipping(problem: Problem, packed: Bits, owners: Ints, walls: Ints) -> I
     pool_starts = _pool_starts(problem)
     step = max(1, _BYTES_PER_BATCH // packed.shape[1])
     for start in range(0, len(walls), step):
+        checkpoint()
         batch = slice(start, start + step)
         wanted, rows = packed[owners[batch]], np.arange(len(walls[batch]))
         pooled = rows[pool_starts[walls[batch]] >= 0]

@@ -1,15 +1,13 @@
 """The main entry points: all regions, their number, or the one at a point."""
 
-import inspect
 import os
-import warnings
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from regions._arrays import point_rows
 from regions._cluster import Cluster
 from regions._columns import Columns
+from regions._deadline import warn
 from regions._domains import Domain
 from regions._engine.plan import Plan
 from regions._errors import IncompleteError, InputError
@@ -53,7 +51,7 @@ def analyze(
     run = start_run(problem, engine, workers, time_limit, max_regions, client=client, keep=True)
     partition = collect(run) if folder is None else record(run, folder, resume)
     if run.stopped_by == INTERRUPT and not run.complete:
-        warnings.warn(f"{shortfall(run)}, so the partition is incomplete", RuntimeWarning, stacklevel=2)
+        warn(f"{shortfall(run)}, so the partition is incomplete")
     return partition
 
 
@@ -129,15 +127,9 @@ def warner() -> Progress:
         if not warned and (warning := run.warning):
             warned = True
             advice = "Try a regions.Slice or a smaller regions.Box, or regions.estimate."
-            warnings.warn(f"{warning}. {advice}", RuntimeWarning, stacklevel=_levels_to_user())
+            warn(f"{warning}. {advice}")
 
     return warn_once
-
-
-def _levels_to_user() -> int:
-    """The ``stacklevel`` at which a warning from the caller points at the first line outside the package."""
-    modules = (call.frame.f_globals.get("__name__", "") for call in inspect.stack(0))
-    return len(list(takewhile(lambda name: name.startswith("regions."), modules)))
 
 
 def collect(run: Run) -> Partition:

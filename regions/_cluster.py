@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from regions import __version__
+from regions._deadline import in_background
 from regions._engine.plan import Plan
-from regions._engine.runner import in_background
 from regions._engine.walker import Task
 from regions._errors import InputError
 from regions._workers import LostWorkersError, Timed, Walkers

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from regions._arrays import Bits, Floats, Ints, point_rows, ragged_offsets, ragged_owners
 from regions._columns import Columns, Shelf
+from regions._deadline import checkpoint
 from regions._domains import Domain
 from regions._engine.plan import Plan
 from regions._errors import InputError
@@ -239,7 +240,9 @@ class Partition(Sequence[Region]):
     def _blocks(self) -> Iterator[Block]:
         """At least one, so that an empty partition gives arrays of the right shape."""
         size = self._block_size(_BULK_ENTRIES)
-        return (self._block(start, size) for start in range(0, max(1, len(self)), size))
+        for start in range(0, max(1, len(self)), size):
+            checkpoint()
+            yield self._block(start, size)
 
     def _joined(self, column: Callable[[Block], NDArray[Any]]) -> NDArray[Any]:
         return _frozen(np.concatenate([column(block) for block in self._blocks()]))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from regions._arrays import Bits, Floats, Ints
+from regions._deadline import checkpoint
 from regions._problem import Problem
 
 _NUMBERS_PER_BATCH = 1 << 18
@@ -78,6 +79,7 @@ class Residues:
             self._blocks, self._biases, self._slopes, self.problem.stage_states(patterns), strict=True
         )
         for blocks, bias, slopes, states in stages:
+            checkpoint()
             z = bias[None]
             for source, matrix in blocks:
                 forms = values[source]

@@ -2,29 +2,23 @@
 
 import heapq
 import math
-import signal
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
 from dataclasses import dataclass
-from numbers import Real
 
 from regions._arguments import whole_number
+from regions._deadline import INTERRUPT as INTERRUPT
+from regions._deadline import NO_MEMORY, POLL_SECONDS, Deadline
 from regions._engine.plan import Plan
 from regions._engine.walker import Batch, Task
-from regions._errors import InputError
 from regions._estimate.forecast import Forecast
 from regions._workers import LostWorkersError, Timed, Workers
-
-INTERRUPT = "Ctrl-C"
 
 _FIRST_BUDGET = 512
 _LEAST_BUDGET = 64  # or a slow replay of the path would shrink batches to one region each
 _HEAD_START = 1000  # regions credited to a run's rate, for those in batches still under way
-_POLL_SECONDS = 0.1
 _FORECAST_AFTER_SECONDS = 1.0
 _GRACE_SECONDS = 0.5  # for stopped workers to hand in what they have
 _LOOKAHEAD_BYTES = 1 << 27  # of batches that wait for an earlier one
@@ -37,8 +31,7 @@ class Limits:
     max_regions: int | None = None
 
     def __post_init__(self) -> None:
-        if self.time_limit is not None and not (isinstance(self.time_limit, Real) and self.time_limit >= 0):
-            raise InputError(f"the time limit must be a number of seconds, not {self.time_limit!r}")
+        Deadline(self.time_limit)
         if self.max_regions is not None:
             whole_number(self.max_regions, "the region limit")
 
@@ -67,16 +60,16 @@ class Run:
         self.forecast: Forecast | None = None
         self.stopped_by: str | None = None
         self._workers, self._keep, self._progress = workers, keep, progress
-        self._budget = _FIRST_BUDGET
+        self._budget, self._deadline = _FIRST_BUDGET, Deadline(limits.time_limit)
         self._started = time.monotonic()
         self._start_from(b"")
-        self._standing = (0, b"")  # one value, for the forecast's thread
+        self._standing = [(0, b"")]  # one value, for the forecast's thread
 
     def skip_to(self, position: bytes | None, found: int) -> None:
         """Go on from where an earlier run got to; None if it was complete."""
         self._start_from(position or b"")
         self.found = self._found_before = found
-        self._started = time.monotonic()
+        self._started, self._deadline = time.monotonic(), Deadline(self.limits.time_limit)
         if position is None:
             self._order.clear()
 
@@ -110,41 +103,42 @@ class Run:
 
     def __iter__(self) -> Iterator[Batch]:
         try:
-            with _catching_interrupts(self):
+            with self._deadline.catching_interrupts():  # so that nothing is left half written
                 while self._order and not self._must_stop():
                     self._submit()
-                    self._collect(wait(self._running, self._patience(), FIRST_COMPLETED).done)
+                    patience = min(POLL_SECONDS, self._deadline.seconds_left)
+                    self._collect(wait(self._running, patience, FIRST_COMPLETED).done)
                     yield from self._release()
                     self._report()
-                self._workers.stop()
+                self._halt()
                 self._collect(wait(self._running, _GRACE_SECONDS).done)
                 yield from self._release()
         finally:
             if self._running:
-                self._workers.stop()
+                self._halt()
             if self.forecast is not None:
                 self.forecast.stop()
+
+    def _halt(self) -> None:
+        self._deadline.stop("the end of the run")  # for workers that are in rational arithmetic
+        self._workers.stop()
 
     def _report(self) -> None:
         if self._progress is None or self.complete:
             return
-        self._standing = (self.found, self.position)
+        self._standing[0] = (self.found, self.position)
         if self.forecast is None and self.seconds > _FORECAST_AFTER_SECONDS:
-            self.forecast = Forecast(self.plan, self._workers.engine, lambda: self._standing)
+            standing = self._standing
+            with self._deadline.in_force():
+                self.forecast = Forecast(self.plan, self._workers.engine, lambda: standing[0])
         self._progress(self)
 
     def _allowance(self) -> float:
         return (self.limits.max_regions or math.inf) - self.found
 
-    def _patience(self) -> float:
-        limit = math.inf if self.limits.time_limit is None else self.limits.time_limit
-        return max(0.0, min(_POLL_SECONDS, limit - self.seconds))
-
     def _must_stop(self) -> bool:
-        if self._allowance() <= 0:
-            self.stopped_by = "the region limit"
-        elif self._patience() == 0:
-            self.stopped_by = "the time limit"
+        used_up = "the region limit" if self._allowance() <= 0 else None
+        self.stopped_by = self.stopped_by or used_up or self._deadline.stopped_by
         return self.stopped_by is not None
 
     def _submit(self) -> None:
@@ -153,15 +147,18 @@ class Run:
             if self._held_bytes > _LOOKAHEAD_BYTES and self._waiting[0] != self._order[0]:
                 break
             budget = int(min(self._budget, self._allowance()))
-            self._running.add(self._workers.submit(heapq.heappop(self._waiting), budget, self._keep))
+            with self._deadline.in_force():
+                self._running.add(self._workers.submit(heapq.heappop(self._waiting), budget, self._keep))
 
     def _collect(self, done: set[Future[Timed]]) -> None:
         for future in done:
             self._running.remove(future)
             try:
                 batch, seconds = future.result()
-            except LostWorkersError as error:
-                self.stopped_by = self.stopped_by or str(error)
+            except (LostWorkersError, MemoryError) as error:
+                self.stopped_by = self.stopped_by or (
+                    NO_MEMORY if isinstance(error, MemoryError) else str(error)
+                )
                 continue
             if batch.rest != (batch.task,):  # else it only found that it needs a larger workspace
                 self._finished[batch.task] = batch
@@ -189,24 +186,3 @@ class Run:
 
 def _size(batch: Batch) -> int:
     return _BATCH_OVERHEAD_BYTES + (0 if batch.columns is None else batch.columns.nbytes)
-
-
-@contextmanager
-def _catching_interrupts(run: Run) -> Iterator[None]:
-    """The first Ctrl-C stops the run between two batches, where nothing is half written."""
-    if (
-        threading.current_thread() is not threading.main_thread()
-        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
-    ):
-        yield
-        return
-
-    def interrupt(*_: object) -> None:
-        run.stopped_by = INTERRUPT
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)

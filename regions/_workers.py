@@ -9,8 +9,8 @@ from typing import Protocol
 import numpy as np
 
 from regions._arguments import whole_number
+from regions._deadline import in_background
 from regions._engine.plan import Plan
-from regions._engine.runner import in_background
 from regions._engine.walker import Batch, Task, Walker
 from regions._kernels.traversal import walk
 

@@ -1,6 +1,7 @@
 """Answers, in rational arithmetic, to what a kernel finds too close to call."""
 
 import ctypes
+import weakref
 from collections.abc import Iterable
 from functools import cached_property
 from operator import mul
@@ -8,6 +9,7 @@ from operator import mul
 import numpy as np
 from flint import fmpq, fmpz_mat
 
+from regions._deadline import Stopped
 from regions._engine.plan import Plan
 from regions._exact.numbers import integer_row, nearest_floats, rational
 from regions._exact.rows import ExactRows
@@ -37,7 +39,9 @@ class Oracle:
         self._plan = plan
         self.calls = 0
         self.failure: BaseException | None = None
-        self._callback = _Callback(self._answer)
+        # Weakly, or the workspace would stay in memory until the next full garbage collection.
+        oracle = weakref.proxy(self)
+        self._callback = _Callback(lambda question: oracle._answer(question))
 
     def attach(self, ws: Cells) -> None:
         self._ws = ws
@@ -60,6 +64,9 @@ class Oracle:
                 FIND_POINT: self._find_point,
                 REFRESH_STAGE: self._refresh_stage,
             }[question]()
+        except Stopped:
+            self._ws.stop[0] = 1
+            return 0
         except BaseException as error:
             self.failure, self._ws.overflow = error, FAILED
             return 0

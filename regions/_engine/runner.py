@@ -1,9 +1,7 @@
 """Running kernels: a workspace that grows on demand, with its oracle."""
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +11,6 @@ from regions._engine.plan import Plan
 from regions._kernels.state import Cells
 
 _MORE_PLANES = 2
-
-Result = TypeVar("Result")
 
 
 class Runner:
@@ -48,17 +44,3 @@ class Runner:
                 self._room *= 2
             self._allocate()
         return status, ws
-
-
-def in_background(work: Callable[[], Result]) -> Future[Result]:
-    """Signals reach only the main thread, and only between kernels. A pool's threads would delay the exit."""
-    future: Future[Result] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future

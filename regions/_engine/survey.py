@@ -7,14 +7,16 @@ from numpy.typing import NDArray
 
 from regions._arrays import Bits, Floats, Ints, ragged_offsets, ragged_owners
 from regions._columns import Columns
+from regions._deadline import checkpoint, watched
 from regions._engine.plan import Plan
-from regions._engine.runner import Runner, in_background
+from regions._engine.runner import Runner
 from regions._kernels.compiler import Entry
 from regions._kernels.facets import find_facets
 from regions._kernels.rows import read_rows
 from regions._kernels.shapes import find_shapes
 from regions._kernels.state import Rows
 
+_BRIEF = 1 << 18  # regions times units; less work than this is not worth a thread
 _NO_REGION = -2  # neither a region nor the one before the first
 
 
@@ -49,15 +51,17 @@ def float_rows(plan: Plan, columns: Columns, *, maps: bool) -> tuple[Floats, Int
     _load(ws, columns)
     count = len(columns) * plan.problem.network.output_dim if maps else len(ws.walls)
     ws.wants_maps, ws.results, ws.doubtful = maps, np.empty((count, ws.dim + 1)), np.zeros(count, np.uint8)
-    read_rows(ws)
+    read_rows.prepare(ws)
+    watched(lambda: read_rows(ws)) if len(columns) * ws.gates > _BRIEF else read_rows(ws)
     return ws.results, np.flatnonzero(ws.doubtful)
 
 
 def _finish(runner: Runner, kernel: Entry) -> int:
-    """Run the kernel where Ctrl-C can stop it. Returns how many regions are now done."""
+    """Run the kernel where Ctrl-C or a deadline can stop it. Returns how many regions are now done."""
     kernel.prepare(runner.ws)
     try:
-        return in_background(lambda: runner.call(kernel)).result()[1].regions
+        checkpoint()
+        return watched(lambda: runner.call(kernel))[1].regions
     except BaseException:
         runner.stop[0] = 1
         raise

@@ -9,8 +9,8 @@ from itertools import chain, repeat
 
 import numpy as np
 
+from regions._deadline import in_background
 from regions._engine.plan import Plan
-from regions._engine.runner import in_background
 from regions._estimate.descents import Descents, StoppedError
 from regions._estimate.wording import duration, power_of_two, rough
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from regions._arguments import whole_number
+from regions._deadline import in_background
 from regions._domains import Domain
 from regions._engine.plan import Plan
-from regions._engine.runner import in_background
 from regions._errors import IncompleteError
 from regions._estimate.descents import Descents
 from regions._estimate.wording import power_of_two, rough

@@ -7,6 +7,7 @@ from operator import mul
 
 from flint import fmpq
 
+from regions._deadline import checkpoint
 from regions._errors import InputError
 from regions._exact.numbers import Rational
 
@@ -72,6 +73,7 @@ def _clip(
     kept = [(ray, on if h else on | bit) for (ray, on), h in zip(rays, heights, strict=True) if h >= 0]
     outside = [(ray, on, h) for (ray, on), h in zip(rays, heights, strict=True) if h < 0]
     for (inner, inner_on), inner_height in zip(rays, heights, strict=True):
+        checkpoint()
         for outer, outer_on, outer_height in outside if inner_height > 0 else ():
             shared = inner_on & outer_on
             if shared.bit_count() >= rows_on_edge and (
@@ -97,6 +99,7 @@ def volume(rows: Sequence[Sequence[int]], shape: Generators) -> Rational:
     def measure(face: int, normals: dict[int, list[Rational]], dim: int) -> Rational:
         if dim == 0:
             return fmpq(1)
+        checkpoint()
         apex = (face & -face).bit_length() - 1
         sides = {on_row[i] & face: i for i in normals if on_row[i] & face not in (0, face)}
         total = fmpq(0)

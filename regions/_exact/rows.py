@@ -7,6 +7,7 @@ import numpy as np
 from flint import fmpz_mat
 
 from regions._arrays import Bits, Floats, Ints, compressed_rows, ragged_offsets, ragged_take
+from regions._deadline import checkpoint
 from regions._exact.numbers import Integers, Rational, grain, scaled_integers, unscaled
 from regions._stage import Matrix, Stage
 
@@ -77,6 +78,7 @@ class ExactRows:
             units = np.arange(len(self._known[stage]))
         if not self._known[stage][units].all() or stage not in self._rows:
             for earlier, wanted in self._missing(stage, units):
+                checkpoint()
                 self._compute(earlier, wanted)
         return self._rows[stage][units]
 

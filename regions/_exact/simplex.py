@@ -6,6 +6,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat
 
+from regions._deadline import checkpoint
 from regions._exact.numbers import Rational, rational
 
 Row = Sequence[Any]  # ints, floats, Fractions or fmpqs
@@ -105,7 +106,7 @@ class _DualSimplex:
 
 
 def maximize(
-    objective: Row, rows: Sequence[Row], lower: Row, upper: Row, checkpoint: Callable[[], None] = lambda: None
+    objective: Row, rows: Sequence[Row], lower: Row, upper: Row, checkpoint: Callable[[], None] = checkpoint
 ) -> list[Rational] | None:
     """A point of the finite box that maximises ``objective @ x`` subject to the rows; None if there is none.
 

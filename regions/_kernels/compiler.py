@@ -35,6 +35,7 @@ from numba.extending import (
 from numpy.typing import NDArray
 
 from regions._arrays import Bits, Floats, Ints
+from regions._deadline import off_the_clock
 
 Counter = Annotated[int, "kernels may change it"]
 Singles = NDArray[np.float32]
@@ -103,7 +104,7 @@ class Entry:
     def prepare(self, ws: "Workspace") -> None:
         """Load or compile the kernel for this class of workspace."""
         if (ws._type,) not in self._kernel.overloads:
-            with event.install_listener("numba:compile", _CompileNotice(self._kernel)):
+            with off_the_clock(), event.install_listener("numba:compile", _CompileNotice(self._kernel)):
                 self._kernel.compile((ws._type,))
 
     def __call__(self, ws: "Workspace") -> Any:

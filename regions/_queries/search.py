@@ -4,55 +4,51 @@ import heapq
 import itertools
 import math
 import pickle
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
 from regions._cluster import check_client, remotely
-from regions._engine.runner import in_background
+from regions._deadline import NO_MEMORY, POLL_SECONDS, Deadline, Stopped, in_background
 from regions._exact.numbers import Rational, rational
 from regions._queries.explorer import Cell, Errand, Explorer, Finding, Outcome
 from regions._queries.kernels.branch import explore
 from regions._queries.kernels.space import BOUND, PROMISE, Space
 from regions._queries.question import Question
-from regions._schedule import Limits
 from regions._workers import LostWorkersError, thread_count
 
-TIME_LIMIT, OVERFLOW = "the time limit", "floating-point overflow"
+OVERFLOW = "floating-point overflow"
 
 _WORK = 10_000_000  # some hundredths of a second
 _CLUSTER_WORK = 20 * _WORK
 _MOST_CELLS = 16
 _WAITING_BYTES = 1 << 27  # beyond this, the search goes depth first and stops growing
-_POLL_SECONDS = 0.1
 
 Submit = Callable[[Errand], Future[Outcome]]
 
 
 class Crew:
-    """The workers and the clock that all the searches of one query share."""
+    """The workers and the clock that all the searches of one query share. The deadline in force applies too."""
 
     def __init__(self, time_limit: float | None, workers: int | None, client: Any = None) -> None:
-        Limits(time_limit)
+        self._deadline = Deadline(time_limit)
         self.threads = thread_count(workers)
         self.slots, self.work, self._client = self.threads, _WORK, client
         if client is None:
-            explore.prepare(Space())  # here, so that compiling is not charged to the time limit
+            with self._deadline.in_force():  # so that compiling is not charged to it
+                explore.prepare(Space())
         else:
             check_client(client)
             self.slots, self.work = 2 * max(1, sum(client.nthreads().values())), _CLUSTER_WORK
-        self._deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
         self.stopped_by: str | None = None
 
     @property
     def seconds_left(self) -> float:
-        return max(0.0, self._deadline - time.monotonic())
+        return self._deadline.seconds_left
 
     def may_go_on(self) -> bool:
-        if self.stopped_by is None and not self.seconds_left:
-            self.stopped_by = TIME_LIMIT
+        self.stopped_by = self.stopped_by or self._deadline.stopped_by
         return self.stopped_by is None
 
     def hire(self, question: Question) -> Submit:
@@ -118,11 +114,14 @@ class Search:
                 cells = [heapq.heappop(self._waiting)[-1] for _ in range(count)][::-1]
                 self._running[submit(Errand(cells, self.level, work, crew.seconds_left))] = cells
                 work = min(2 * work, crew.work)
-            for future in wait(self._running, min(_POLL_SECONDS, crew.seconds_left), FIRST_COMPLETED).done:
+            for future in wait(self._running, min(POLL_SECONDS, crew.seconds_left), FIRST_COMPLETED).done:
                 try:
                     outcome = future.result()
-                except LostWorkersError as loss:  # its cells stay unfinished
-                    crew.stopped_by = str(loss)
+                except (LostWorkersError, MemoryError, Stopped) as loss:  # its cells stay unfinished
+                    reason = (
+                        NO_MEMORY if isinstance(loss, MemoryError) else getattr(loss, "reason", str(loss))
+                    )
+                    crew.stopped_by = reason
                     return
                 self._enqueue(outcome.rest)
                 del self._running[future]
