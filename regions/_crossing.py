@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from regions._arrays import Bits, Ints
+from regions._deadline import checkpoint
 from regions._exact.numbers import Integers
 from regions._exact.rows import ExactRows, ExactStages
 from regions._problem import Problem
@@ -30,6 +31,7 @@ class Crossing:
         forms = self.residues.walls(pattern[None])
         found = np.tile(pattern, (len(walls), 1))
         for far, wall in zip(found, walls, strict=True):
+            checkpoint()
             self._cross(far, wall, self.residues.may_vanish(forms, np.array([0]), np.array([wall]))[0])
         return found
 

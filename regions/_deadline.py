@@ -80,6 +80,8 @@ class Deadline:
         token = _CURRENT.set(self)
         try:
             yield self
+        except MemoryError as error:
+            raise Stopped(NO_MEMORY) from error
         finally:
             _CURRENT.reset(token)
 

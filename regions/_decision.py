@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from regions._adjacency import NOBODY, neighbours, unpacked
 from regions._analyze import partition_of
 from regions._arrays import Floats, Ints, ragged_owners, real_array
+from regions._deadline import Deadline, checkpoint
 from regions._domains import Domain
 from regions._errors import IncompleteError, InputError
 from regions._network import Network
@@ -35,9 +36,11 @@ def decision(
     """
     network = load(net)
     level = default_level(network, level)
-    cells = partition_of(Problem.of(deciding_network(network, level, output), domain), **limits)
-    if not cells.complete:
-        raise IncompleteError("a limit stopped the work before the decision boundary was complete")
+    with Deadline():
+        cells = partition_of(Problem.of(deciding_network(network, level, output), domain), **limits)
+        if not cells.complete:
+            checkpoint()
+            raise IncompleteError("a limit stopped the work before the decision boundary was complete")
     return Decision(cells, level, output)
 
 
@@ -65,7 +68,11 @@ def deciding_network(network: Network, level: float | None, output: int) -> Netw
         row = outputs[[check_output(network, output)]]
         gates = Stage(((last, row),), np.array([-level]), np.zeros(1), name="decision")
     stages = (*network._stages, gates, Stage(((last, outputs),), np.zeros(size)))
-    return Network._from_stages(stages, network.input_shape, network.notes, network.classes)
+    deciding = Network._from_stages(
+        stages, network.input_shape, network.notes, network.classes, network._head
+    )
+    deciding._file = network._file
+    return deciding
 
 
 @dataclass(frozen=True, eq=False)

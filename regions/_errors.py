@@ -11,3 +11,7 @@ class InputError(RegionsError, ValueError):
 
 class IncompleteError(RegionsError):
     """A limit stopped the work, or the answer needs a complete partition and this one is not."""
+
+
+class MachineError(InputError):
+    """A file cannot be read or written through a fault of the machine, such as a full disk."""

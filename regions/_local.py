@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, overload
 
@@ -12,6 +13,7 @@ from regions._arguments import positive_number, whole_number
 from regions._arrays import Bits, Ints, point_rows
 from regions._columns import Columns
 from regions._crossing import Crossing
+from regions._deadline import Deadline, Stopped, checkpoint
 from regions._domains import Box, Domain
 from regions._engine.plan import Plan
 from regions._errors import InputError
@@ -20,7 +22,7 @@ from regions._locate import Locator
 from regions._problem import Problem
 from regions._readers import load
 from regions._region import Region
-from regions._schedule import INTERRUPT, Limits, Run
+from regions._schedule import Limits, Run
 from regions._wording import counted
 from regions._workers import Threads
 
@@ -72,7 +74,7 @@ def occupied(net: Any, inputs: Any) -> Occupancy:
 class Neighbourhood(Sequence[Region]):
     """Regions in order of ``steps``, the fewest facets to cross from the first.
 
-    If ``complete`` is false, the region limit left some out.
+    If ``complete`` is false, a limit or Ctrl-C left some out.
     """
 
     _regions: list[Region]
@@ -98,7 +100,13 @@ class Neighbourhood(Sequence[Region]):
 
 
 def around(
-    net: Any, x: Any, domain: Domain | None = None, *, steps: int = 1, max_regions: int = 10_000
+    net: Any,
+    x: Any,
+    domain: Domain | None = None,
+    *,
+    steps: int = 1,
+    max_regions: int = 10_000,
+    time_limit: float | None = None,
 ) -> Neighbourhood:
     """The region that holds ``x``, and those reached from it by crossing at most ``steps`` facets."""
     steps, max_regions = whole_number(steps, "steps", 0), whole_number(max_regions, "the region limit")
@@ -106,17 +114,21 @@ def around(
     found, distances, complete = [region_of(plan, x)], [0], True
     crossing, seen = Crossing(plan.problem), {np.packbits(found[0].pattern).tobytes()}
     shell = found.copy()
-    while shell and complete and distances[-1] < steps:
-        fresh = []
-        for pattern in (far for region in shell for far in crossing.beyond(region.pattern, _gates(region))):
-            if (key := np.packbits(pattern).tobytes()) not in seen:
-                if not (complete := len(seen) < max_regions):
-                    break
-                seen.add(key)
-                fresh.append(pattern)
-        shell = _regions(plan, fresh)
-        found += shell
-        distances += [distances[-1] + 1] * len(shell)
+    with Deadline(time_limit):
+        while shell and complete and distances[-1] < steps:
+            fresh = []
+            try:
+                for pattern in (far for near in shell for far in crossing.beyond(near.pattern, _gates(near))):
+                    if (key := np.packbits(pattern).tobytes()) not in seen:
+                        if not (complete := len(seen) < max_regions):
+                            break
+                        seen.add(key)
+                        fresh.append(pattern)
+            except Stopped:
+                complete = False
+            shell = _regions(plan, fresh)
+            found += shell
+            distances += [distances[-1] + 1] * len(shell)
     return Neighbourhood(found, np.array(distances), complete)
 
 
@@ -151,26 +163,32 @@ class LocalCounts:
         return (
             f"<LocalCounts: activation regions within {self.radius:g} of {counted(len(self.counts), 'sample')}, "
             f"{np.array2string(self.counts, threshold=8, separator=', ')}; "
-            f"{f'{stopped:,} stopped at the limit, and are lower bounds' if stopped else 'all exact'}>"
+            f"{f'{stopped:,} stopped at a limit, and are lower bounds' if stopped else 'all exact'}>"
         )
 
 
 def local_counts(
-    net: Any, inputs: Any, radius: float, *, max_regions: int | None = 10_000, workers: int | None = None
+    net: Any,
+    inputs: Any,
+    radius: float,
+    *,
+    max_regions: int | None = 10_000,
+    workers: int | None = None,
+    time_limit: float | None = None,
 ) -> LocalCounts:
     """For each row x of ``inputs``, the number of activation regions on ``Box(x - radius, x + radius)``.
 
-    Each count stops at ``max_regions``.
+    Each count stops at ``max_regions``. The time limit is for all of them, and leaves 1 for those not reached.
     """
     network, radius, limits = load(net), positive_number(radius, "the radius"), Limits(None, max_regions)
     points, _ = point_rows(inputs, network.input_dim)
     if (points - radius == points + radius).any():
         raise InputError(f"a radius of {radius:g} is lost in rounding beside inputs of this size")
-    counts, complete, wiring = np.zeros(len(points), np.int64), np.zeros(len(points), bool), None
-    for index, x in enumerate(points):
-        plan = Plan.of(Problem.of(network, Box(x - radius, x + radius)), wiring)
-        run, wiring = Run(plan, Threads(plan, "auto", workers), limits, keep=False), plan.wiring
-        counts[index], complete[index] = sum(batch.count for batch in run), run.complete
-        if run.stopped_by == INTERRUPT:
-            raise KeyboardInterrupt
+    counts, complete, wiring = np.ones(len(points), np.int64), np.zeros(len(points), bool), None
+    with Deadline(time_limit), suppress(Stopped):
+        for index, x in enumerate(points):
+            checkpoint()
+            plan = Plan.of(Problem.of(network, Box(x - radius, x + radius)), wiring)
+            run, wiring = Run(plan, Threads(plan, "auto", workers), limits, keep=False), plan.wiring
+            counts[index], complete[index] = max(1, sum(batch.count for batch in run)), run.complete
     return LocalCounts(counts, complete, radius)

@@ -120,11 +120,14 @@ class Partition(Sequence[Region]):
 
         return pieces(self)
 
-    def check(self, exact: bool = False) -> "CheckReport":
-        """Test the piecewise-linear theorem on these regions; with ``exact``, all in rationals."""
+    def check(self, exact: bool = False, *, time_limit: float | None = None) -> "CheckReport":
+        """Test the piecewise-linear theorem on these regions; with ``exact``, all in rationals.
+
+        If the time limit or Ctrl-C stops it, each claim that has not failed is unknown.
+        """
         from regions._check import check
 
-        return check(self, exact=exact)
+        return check(self, exact=exact, time_limit=time_limit)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a new folder NAME.regions for ``load_partition``, or a file for other tools.
@@ -188,6 +191,12 @@ class Partition(Sequence[Region]):
                 size * len(self) // max(1, sum(len(p.offsets) - 1 for p in parts)), "inequalities"
             )
         return Inequalities(*_join_ragged(parts))
+
+    def _first(self, count: int | None) -> "Partition":
+        """A run cannot be resumed from the result, so it is not for a saved folder."""
+        if count is None or count >= len(self):
+            return self
+        return Partition(self._plan, self._shelf.take(np.arange(count)), False)
 
     def _facets(self) -> tuple[Ints, Ints]:
         walls, offsets = self._all_facets

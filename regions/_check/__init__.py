@@ -23,6 +23,7 @@ from regions._check.evidence import Evidence
 from regions._check.floats import FloatJudge
 from regions._check.rationals import VANISHES, RationalJudge
 from regions._check.report import CONTINUOUS, COVER, DISJOINT, CheckReport, Fault, verdicts
+from regions._deadline import Deadline, Stopped, checkpoint, watched
 from regions._errors import InputError
 
 if TYPE_CHECKING:
@@ -32,11 +33,20 @@ MAX_DIM = 100
 _ALWAYS_EXACT = 50_000  # of work; below this, rationals are quicker than starting the compiled code
 
 
-def check(part: "Partition", *, exact: bool = False) -> CheckReport:
+def check(part: "Partition", *, exact: bool = False, time_limit: float | None = None) -> CheckReport:
     refuse_high_dimension(part.dim)
     work = len(part) * (part._problem.gate_count + 1) * (part.dim + 1) ** 3
-    with np.errstate(all="ignore"):  # what overflows is judged in rationals
-        return _Trial(part, exact or work <= _ALWAYS_EXACT).report()
+    faults: list[Fault] = []
+
+    @np.errstate(all="ignore")  # what overflows is judged in rationals
+    def try_all() -> CheckReport:
+        return _Trial(part, exact or work <= _ALWAYS_EXACT, faults).report()
+
+    with Deadline(time_limit):
+        try:
+            return watched(try_all)
+        except Stopped as stop:
+            return CheckReport(verdicts(faults.copy(), part.complete, stop.reason), len(part), 0)
 
 
 def refuse_high_dimension(dim: int) -> None:
@@ -47,10 +57,10 @@ def refuse_high_dimension(dim: int) -> None:
 
 
 class _Trial:
-    def __init__(self, part: "Partition", exact: bool) -> None:
+    def __init__(self, part: "Partition", exact: bool, faults: list[Fault]) -> None:
         self._part, self._evidence = part, Evidence(part)
         self._floats = None if exact else FloatJudge(self._evidence)
-        self._faults: list[Fault] = []
+        self._faults = faults
         self._names: dict[int, list[bytes | None]] = {}  # of a true region's facets; None on the boundary
         self._judged: dict[int, Bits | None] = {}  # in rationals; for each facet, the gates that keep a sign
 
@@ -71,6 +81,7 @@ class _Trial:
         return CheckReport(verdicts(self._faults, self._part.complete), len(self._part), len(self._judged))
 
     def _name(self, region: int, facets: Bits) -> None:
+        checkpoint()
         outer = (facets[:, self._evidence.sides] == VANISHES).any(axis=1)
         self._names[region] = [
             None if out else sha256(f).digest() for f, out in zip(facets, outer, strict=True)
@@ -132,6 +143,7 @@ class _Trial:
 
     def _find_jumps(self, twins: list[list[int]]) -> None:
         for facets in twins:
+            checkpoint()
             region, other = pair = self._evidence.owners[facets].tolist()
             if self._floats and self._floats.joins(region, other, facets[0]):
                 continue

@@ -12,6 +12,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from regions._arrays import Bits, Floats
+from regions._deadline import checkpoint
 from regions._problem import Problem
 from regions._stage import Stage
 
@@ -37,6 +38,7 @@ class ForwardPass:
         """The margins and the outputs for each row of ``states``. All forms are indexed [row, unit, coefficient]."""
         values, margins, start = [inputs.transpose(0, 2, 1)], [], 0
         for stage in self._stages:
+            checkpoint()
             z = np.zeros((1, inputs.shape[2], stage.width), inputs.dtype)
             z[:, -1] = stage.bias
             for source, multiply in stage.sources:
@@ -92,6 +94,7 @@ def whole(forms: Numbers) -> Numbers:
 
 def _multiplier(matrix: Any, convert: Callable[[Any], Numbers]) -> Callable[[Numbers], Numbers]:
     """The function ``forms @ matrix.T``."""
+    checkpoint()
     if convert is not rationals:
         floats = convert(matrix)
         return lambda forms: (floats @ forms.T).T

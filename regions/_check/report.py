@@ -57,6 +57,10 @@ class CheckReport:
         return all(claim.ok for claim in self.claims)
 
     @property
+    def failed(self) -> bool:
+        return any(claim.status == "fails" for claim in self.claims)
+
+    @property
     def exact(self) -> bool:
         return self.in_rationals == self.regions
 
@@ -67,7 +71,7 @@ class CheckReport:
         return "\n".join(f"{claim.status:<8}{claim.name}: {claim.detail}" for claim in self.claims)
 
 
-def verdicts(faults: Sequence[Fault], complete: bool) -> tuple[Claim, ...]:
+def verdicts(faults: Sequence[Fault], complete: bool, stopped_by: str | None = None) -> tuple[Claim, ...]:
     claims: dict[str, Claim] = {}
     for name, (statement, premises) in _CLAIMS.items():
         found = sorted((fault for fault in faults if fault.claim == name), key=lambda fault: fault.regions)
@@ -78,6 +82,8 @@ def verdicts(faults: Sequence[Fault], complete: bool) -> tuple[Claim, ...]:
             more = f" (and {len(found) - 1:,} more)" if len(found) > 1 else ""
             regions = sorted({region for fault in found for region in fault.regions})
             claims[name] = Claim(name, "fails", found[0].detail + more, tuple(regions))
+        elif stopped_by:
+            claims[name] = Claim(name, "unknown", f"{stopped_by} stopped the check")
         elif lacking:
             claims[name] = Claim(name, "unknown", f"this rests on the claim '{lacking[0]}'")
         else:

@@ -9,12 +9,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import njit, typeof
 from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
 
 from regions._arrays import Bits, Ints
 from regions._check.forms import Numbers
+from regions._deadline import off_the_clock
+from regions._kernels.cache import cached
 
 NONE = -1
 _CANCELLED = 2.0**-38
@@ -24,8 +26,15 @@ _helper = register_jitable(forceinline=True, error_model="numpy", _nrt=False)  #
 
 
 def _compiled_for_floats(function: Callable[..., Any]) -> Callable[..., Any]:
-    compiled = njit(cache=True, error_model="numpy")(function)
-    return lambda forms, noise, *rest: (function if noise is None else compiled)(forms, noise, *rest)
+    compiled = cached(njit(error_model="numpy")(function))
+
+    def call(forms: Numbers, noise: Numbers, *rest: Any) -> Any:
+        if noise is not None and not compiled.overloads:
+            with off_the_clock():
+                compiled.compile(tuple(map(typeof, (forms, noise, *rest))))
+        return (function if noise is None else compiled)(forms, noise, *rest)
+
+    return call
 
 
 @_helper

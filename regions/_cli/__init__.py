@@ -9,8 +9,7 @@ from typing import Any
 import click
 
 from regions import __version__
-from regions._cli.output import BAD_INPUT, INCOMPLETE
-from regions._errors import IncompleteError, RegionsError
+from regions._cli.ending import tidy_warnings, trusted_ending
 
 VERBS = (
     "info",
@@ -36,15 +35,13 @@ class _Verbs(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"regions._cli.{cmd_name}").command if cmd_name in VERBS else None
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with trusted_ending():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with trusted_ending(), tidy_warnings():
             return super().invoke(ctx)
-        except RegionsError as error:
-            click.echo(f"Error: {error}", err=True)
-            ctx.exit(INCOMPLETE if isinstance(error, IncompleteError) else BAD_INPUT)
-        except KeyboardInterrupt:
-            click.echo("Interrupted before there was a result.", err=True)
-            ctx.exit(INCOMPLETE)
 
 
 @click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -52,5 +49,6 @@ class _Verbs(click.Group):
 def main() -> None:
     """Exact linear regions of ReLU networks.
 
-    Exit status: 0 done or holds, 1 violated or a failed check, 2 bad input, 3 incomplete or unknown.
+    Exit status: 0 done or holds, 1 violated or a failed check, 2 bad input, 3 incomplete or unknown,
+    4 a failure of regions or of the machine.
     """

@@ -9,15 +9,16 @@ from regions._cli import options, summary
 from regions._cli.model import loader_options, model_argument
 from regions._cli.output import INCOMPLETE, print_json
 from regions._cli.progress import progress_bar
+from regions._cli.rounds import Rounds, if_there_is_time
 from regions._cli.slices import slice_options
-from regions._cli.source import EARLIER_STOP, read_source
+from regions._cli.source import EARLIER_STOP, fewer, read_source
+from regions._deadline import Deadline, current_deadline
 from regions._errors import InputError
 
 if TYPE_CHECKING:
     from regions._partition import Partition
 
 _FEW, _FIRST_FEW = 12, 3
-_QUICK_TALLY = 1_000_000  # regions; with more, Ctrl-C would have to wait for them all to be read again
 _CHEAP_PIECES = 100_000  # regions times units times dimensions
 
 
@@ -69,33 +70,45 @@ def command(
     source = read_source(model, box, through, axes, at, **loading)
     target = _target(source.folder if resume and output is None else output, model, resume)
     streams = target is not None and is_folder_name(target) and (resume or source.folder is None)
-    if not streams and source.saved is not None:
-        part, stopped_by = source.saved, EARLIER_STOP
-    else:
-        with connected(scheduler) as client, progress_bar() as progress:
-            limits = (time_limit, max_regions)
-            run = start_run(source.problem, engine, workers, *limits, progress, client=client, keep=True)
+    replaces, stopped_by = target is not None and target.is_file(), EARLIER_STOP
+
+    def find(first: int | None) -> "Partition":
+        nonlocal stopped_by
+        if not streams and source.saved is not None:
+            return source.saved._first(first)
+        with progress_bar() as progress:
+            most = fewer(first, max_regions)
+            run = start_run(source.problem, engine, workers, None, most, progress, client=client, keep=True)
             part = record(run, target, resume) if target and streams else collect(run)
         stopped_by = run.stopped_by or ""
-    if target is not None and not streams:
-        replaces = target.is_file()
-        part.save(target)
+        return part
+
+    searches = streams or source.folder is None
+    with connected(scheduler if searches else None) as client, Deadline(time_limit).in_force():
+        if target is None or is_folder_name(target):
+            part = find(None)
+            if target is not None and not streams:
+                part.save(target)
+        else:
+            rounds = Rounds(find, lambda part: part.save(target))
+            part, stopped_by = rounds.part, rounds.stopped_by or stopped_by
         if replaces:
             click.echo(f"Note: this replaced the earlier {target}.", err=True)
 
-    facts = _facts(part)
-    if part.complete and (pieces or len(part) * source.problem.gate_count * part.dim <= _CHEAP_PIECES):
-        facts |= summary.piece_facts(part)
-    if as_json:
-        print_json(facts)
-    else:
-        click.echo(f"{model}: {summary.network_line(part.network)}\n")
-        click.echo(summary.count_line(len(part), part.domain, None if part.complete else stopped_by))
-        _print_details(part, facts)
-        _print_regions(part, target is not None)
-        if target is not None:
-            _print_written(part, target)
-    if not part.complete:
+        facts = _facts(part)
+        if part.complete and (pieces or len(part) * source.problem.gate_count * part.dim <= _CHEAP_PIECES):
+            facts |= summary.piece_facts(part)
+        if as_json:
+            print_json(facts)
+        else:
+            click.echo(f"{model}: {summary.network_line(part.network)}\n")
+            click.echo(summary.count_line(len(part), part.domain, None if part.complete else stopped_by))
+            _print_details(part, facts)
+            with if_there_is_time():
+                _print_regions(part, target is not None)
+            if target is not None:
+                _print_written(part, target)
+    if not part.complete or (pieces and "pieces" not in facts):
         raise click.exceptions.Exit(INCOMPLETE)
 
 
@@ -114,10 +127,10 @@ def _facts(part: "Partition") -> dict[str, Any]:
     """Dead and always-on units are claims about the whole domain, so only a complete run makes them."""
     facts = {"regions": len(part), "complete": part.complete, "domain": str(part.domain)}
     facts["network"] = summary.network_facts(part.network)
-    if part.complete or len(part) <= _QUICK_TALLY:
+    with if_there_is_time():
         facts["layer_counts"] = part.layer_counts
-    if part.complete:
-        facts |= {"dead_units": part._tally.dead, "always_on_units": part._tally.always_on}
+        if part.complete:
+            facts |= {"dead_units": part._tally.dead, "always_on_units": part._tally.always_on}
     return facts
 
 
@@ -157,3 +170,5 @@ def _print_written(part: "Partition", target: Path) -> None:
     click.echo(f"\nWrote {'all' if part.complete else 'the first'} {len(part):,} to {target}.")
     if target.is_dir() and not part.complete:
         click.echo("To go on from there, add --resume.")
+    elif current_deadline().stopped_by and not part.complete:
+        click.echo("A stopped run keeps all that it has found, and can be resumed, with -o NAME.regions.")

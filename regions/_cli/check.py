@@ -8,8 +8,10 @@ import click
 from regions._cli import options
 from regions._cli.model import loader_options, model_argument
 from regions._cli.output import FAILED, INCOMPLETE, print_json
+from regions._cli.rounds import Rounds
 from regions._cli.slices import slice_options
 from regions._cli.source import read_source
+from regions._deadline import Deadline, checkpoint
 
 if TYPE_CHECKING:
     from regions._check.report import CheckReport
@@ -43,22 +45,33 @@ def command(
 ) -> None:
     """Check the regions and their maps, independently of the engines.
 
-    The limits apply to finding the regions. All that were found are then checked.
+    Under a time limit, or after Ctrl-C, as many regions are checked as there is time for.
     """
     from regions._check import refuse_high_dimension
 
     source = read_source(model, box, through, axes, at, **loading)
     refuse_high_dimension(source.problem.dim)
-    part = source.partition(engine, workers, time_limit, max_regions)
-    report = part.check(exact=exact)
+    with Deadline(time_limit).in_force():
+        rounds = Rounds(
+            lambda first: source.partition(first, max_regions, engine=engine, workers=workers),
+            lambda part: finished_check(part, exact),
+        )
+    part, report = rounds.part, rounds.result
     if as_json:
         summary = {"ok": report.ok, "complete": part.complete, "domain": str(part.domain)}
         print_json({**summary, "exact": report.exact, **asdict(report)})
     else:
         click.echo(f"{_heading(part, report)}\n{report!r}")
     if not report.ok:
-        failed = any(claim.status == "fails" for claim in report.claims)
-        click.get_current_context().exit(FAILED if failed else INCOMPLETE)
+        click.get_current_context().exit(FAILED if report.failed else INCOMPLETE)
+
+
+def finished_check(part: "Partition", exact: bool) -> "CheckReport":
+    """Raises if the check was stopped with nothing to show."""
+    report = part.check(exact=exact)
+    if not report.failed and report.claims[0].status == "unknown":
+        checkpoint()
+    return report
 
 
 def _heading(part: "Partition", report: "CheckReport") -> str:

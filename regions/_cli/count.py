@@ -10,6 +10,7 @@ from regions._cli.output import INCOMPLETE, print_json
 from regions._cli.progress import progress_bar
 from regions._cli.slices import slice_options
 from regions._cli.source import EARLIER_STOP, Source, read_source
+from regions._deadline import Deadline
 from regions._errors import InputError
 
 
@@ -60,23 +61,25 @@ def command(
         _estimate(source, as_json, population=population, seed=seed, engine=engine, time_limit=time_limit)
         return
     _refuse("an exact count; add --estimate", population=population, seed=seed)
-    if source.saved is not None:
-        part, found, stopped_by = source.saved, len(source.saved), EARLIER_STOP
-    else:
-        with connected(scheduler) as client, progress_bar() as progress:
-            limits = (time_limit, max_regions)
-            run = start_run(source.problem, engine, workers, *limits, progress, client=client, keep=pieces)
-            part, found, stopped_by = collect(run), run.found, run.stopped_by or ""
-    facts = {"regions": found, "complete": part.complete, "domain": str(part.domain)}
-    if pieces and part.complete:
-        facts |= summary.piece_facts(part)
+    with connected(None if source.folder else scheduler) as client, Deadline(time_limit).in_force():
+        if source.saved is not None:
+            part, found, stopped_by = source.saved, len(source.saved), EARLIER_STOP
+        else:
+            with progress_bar() as progress:
+                run = start_run(
+                    source.problem, engine, workers, None, max_regions, progress, client=client, keep=pieces
+                )
+                part, found, stopped_by = collect(run), run.found, run.stopped_by or ""
+        facts = {"regions": found, "complete": part.complete, "domain": str(part.domain)}
+        if pieces and part.complete:
+            facts |= summary.piece_facts(part)
     if as_json:
         print_json(facts)
     else:
         click.echo(summary.count_line(found, part.domain, None if part.complete else stopped_by))
         if "pieces" in facts:
             click.echo(summary.piece_line(facts))
-    if not part.complete:
+    if not part.complete or (pieces and "pieces" not in facts):
         raise click.exceptions.Exit(INCOMPLETE)
 
 

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from regions._cli.output import note_model
+
 if TYPE_CHECKING:
     from regions._network import Network
 
@@ -36,10 +38,9 @@ def loader_options(command: Command) -> Command:
 
 
 def read_model(path: str, **loading: Any) -> "Network":
-    """Load the model, and print what the loader assumed on standard error."""
+    """Load the model, and say what the loader assumed."""
     from regions._readers import load
 
     network = load(path, **loading)
-    for note in network.notes:
-        click.echo(f"Note: {note}", err=True)
+    note_model(network)
     return network

@@ -2,16 +2,50 @@
 
 import json
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-FAILED, BAD_INPUT, INCOMPLETE = 1, 2, 3
+from regions import __version__
+
+if TYPE_CHECKING:
+    from regions._network import Network
+
+FAILED, BAD_INPUT, INCOMPLETE, BROKEN = 1, 2, 3, 4
+CLOSED_PIPE = 128 + 13  # as a shell reports SIGPIPE
+
+_MODELS = "regions.models"
+
+
+def note_model(network: "Network") -> None:
+    """Print what the loader assumed on standard error, and keep it for the command's JSON."""
+    from regions._provenance import provenance
+
+    for note in network.notes:
+        click.echo(f"Note: {note}", err=True)
+    click.get_current_context().meta.setdefault(_MODELS, []).append(provenance(network))
+
+
+def take_provenance() -> dict[str, Any]:
+    """Of the models read since the last call. With several, ``models`` has each, and ``notes`` has all notes."""
+    models = click.get_current_context().meta.pop(_MODELS, [])
+    if len(models) < 2:
+        return models[0] if models else {"version": __version__}
+    notes = [*dict.fromkeys(note for model in models for note in model["notes"])]
+    return models[0] | {"notes": notes, "models": models}
 
 
 def print_json(result: dict[str, Any]) -> None:
     """One JSON object on standard output."""
-    click.echo(json.dumps(plain(result), allow_nan=False))
+    origin = take_provenance()
+    if "notes" in result:
+        origin["notes"] = [*dict.fromkeys([*origin.get("notes", ()), *result["notes"]])]
+    click.echo(json.dumps(plain(result | origin), allow_nan=False))
+
+
+def spreadsheet_text(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
 
 def plain(value: Any) -> Any:

@@ -1,15 +1,25 @@
 """``regions plot``: a picture of the regions."""
 
+import json
 import re
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from regions._cli import options
 from regions._cli.model import loader_options, read_model
+from regions._cli.output import INCOMPLETE
+from regions._cli.rounds import Rounds
 from regions._cli.scenes import SceneOptions, announce, scene_options
+from regions._deadline import Deadline, checkpoint
 from regions._errors import InputError
+from regions._files import check_writable, whole_file
+
+if TYPE_CHECKING:
+    from regions._network import Network
+    from regions.plot._scene import Scene
 
 # The function that draws each kind of picture, by the number of free inputs.
 _KINDS = {
@@ -62,6 +72,8 @@ def command(
 
     Several models, such as the checkpoints of one run, make an animated GIF.
     """
+    import matplotlib
+
     chosen = SceneOptions.take(rest)
     given = {name: rest.pop(name) for name in ("fill", "pieces", "layer", "hinges")}
     given |= {"boundary": chosen.boundary, "level": chosen.level, "output": chosen.output}
@@ -69,19 +81,32 @@ def command(
     models, target = _in_order(models), _target(models, path)
     networks = [read_model(model, **rest) for model in models]
     deciding = kind == "decision" or given["fill"] == "class" or chosen.deciding is not None
-    scene = chosen.scene(models[-1], networks[-1], list(_KINDS[kind or "regions"]), deciding)
-    if kind is None and deciding and scene.part.dim == 3:
-        kind, style = "decision", {name: style[name] for name in style.keys() - {"boundary"}}
-    draw = _drawing_function(kind or "regions", scene.part.dim, style)
-    if target.suffix.lower() in _ANIMATIONS:
-        if kind not in (None, "regions") or scene.part.dim == 3 or title is not None:
+    scenes = chosen.scenes(models[-1], networks[-1], list(_KINDS[kind or "regions"]), deciding)
+    animated = target.suffix.lower() in _ANIMATIONS
+    matplotlib.use("agg")
+    import_module("matplotlib.pyplot")  # before the clock starts
+
+    def save(scene: "Scene") -> "Scene":
+        part, shown, own = scene.part, kind or "regions", style
+        if kind is None and deciding and part.dim == 3:
+            shown, own = "decision", {name: style[name] for name in style.keys() - {"boundary"}}
+        draw = _drawing_function(shown, part.dim, own)
+        if not animated:
+            _save_picture(draw(scene, **own), title, target, dpi or 200, networks[-1])
+        elif shown != "regions" or part.dim == 3 or title is not None:
             raise InputError("an animation shows the regions of one or two inputs, and titles its own frames")
-        _save_animation(
-            [*networks[:-1], scene], [Path(model).name for model in models], style, target, dpi or 100
-        )
-    else:
-        _save_picture(draw(scene, **style), title, target, dpi or 200)
-    announce(scene.part, scene, target, as_json)
+        else:
+            frames = [*map(scene.showing, networks[:-1]), scene]
+            _save_animation(frames, [Path(model).name for model in models], own, target, dpi or 100)
+            return next((frame for frame in frames if not frame.part.complete), scene)
+        return scene
+
+    with Deadline(chosen.time_limit).in_force():
+        needs_all = deciding or animated or given["pieces"]
+        scene = save(scenes(None)) if needs_all else Rounds(scenes, save).result
+        announce(scene, target, as_json)
+    if not scene.part.complete:
+        raise click.exceptions.Exit(INCOMPLETE)
 
 
 def _in_order(models: tuple[str, ...]) -> tuple[str, ...]:
@@ -97,17 +122,15 @@ def _target(models: tuple[str, ...], path: str | None) -> Path:
     if target.suffix.lower() not in allowed:
         what = "several models make an animation, so its" if len(models) > 1 else "the picture's"
         raise InputError(f"cannot write {target}: {what} name must end in {', '.join(allowed)}")
+    check_writable(target)
     return target
 
 
 def _drawing_function(kind: str, dim: int, style: dict[str, Any]) -> Any:
     import inspect
 
-    import matplotlib
-
     from regions import plot
 
-    matplotlib.use("agg")
     draw = getattr(plot, _KINDS[kind][dim])
     known = inspect.signature(plot.partition if kind == "layers" else draw).parameters
     for name in style:
@@ -119,25 +142,28 @@ def _drawing_function(kind: str, dim: int, style: dict[str, Any]) -> Any:
     return draw
 
 
-def _save_picture(axes: Any, title: str | None, target: Path, dpi: int) -> None:
+def _save_picture(axes: Any, title: str | None, target: Path, dpi: int, network: "Network") -> None:
     import numpy as np
     from matplotlib import pyplot
 
-    from regions._files import whole_file
+    from regions._provenance import provenance
 
     panels = np.ravel(axes)
     figure = panels[0].figure
     if title is not None:
         (panels[0].title if len(panels) == 1 else figure.suptitle("")).set(text=title, parse_math=False)
+    metadata = {
+        "Subject" if target.suffix.lower() == ".pdf" else "Description": json.dumps(provenance(network))
+    }
+    checkpoint()
     with whole_file(target) as scratch:
-        figure.savefig(scratch, dpi=dpi, bbox_inches="tight", pad_inches=0.08)
+        figure.savefig(scratch, dpi=dpi, bbox_inches="tight", pad_inches=0.08, metadata=metadata)
     pyplot.close(figure)
 
 
 def _save_animation(
     sources: list[Any], captions: list[str], style: dict[str, Any], target: Path, dpi: int
 ) -> None:
-    from regions._files import whole_file
     from regions.plot import animate
 
     with whole_file(target) as scratch:

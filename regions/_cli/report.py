@@ -1,15 +1,23 @@
 """``regions report``: an interactive page about the regions."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from regions._cli import options
+from regions._cli.check import finished_check
 from regions._cli.model import loader_options, model_argument, read_model
-from regions._cli.output import FAILED
+from regions._cli.output import FAILED, INCOMPLETE
+from regions._cli.rounds import Rounds
 from regions._cli.scenes import SceneOptions, announce, scene_options
+from regions._deadline import Deadline
 from regions._errors import InputError
+from regions._files import check_writable, whole_file
+
+if TYPE_CHECKING:
+    from regions._check.report import CheckReport
+    from regions.plot._scene import Scene
 
 _MOST_INPUTS = 10
 
@@ -29,23 +37,35 @@ def command(model: str, path: str | None, check: bool, as_json: bool, **rest: An
     With three to ten free inputs, the map is of the first two, through the middle of the domain. A larger
     model needs a slice.
     """
-    from regions._files import whole_file
     from regions._report.page import report_html
     from regions._report.payload import require_room
 
     target = Path(f"{Path(model).stem}-regions.html" if path is None else path)
     if target.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"cannot write {target}: the report's name must end in .html")
+    check_writable(target)
     chosen = SceneOptions.take(rest)
-    part, scene = chosen.whole_and_plane(model, read_model(model, **rest), _MOST_INPUTS)
-    require_room(scene.part)
-    deciding = chosen.boundary or (chosen.boundary is None and scene.part.complete and scene.classifies)
-    level = chosen.deciding or ((None, 0) if deciding else None)
-    verdict = part.check() if check else None
-    page = report_html(Path(model).name, part, scene, level, verdict)
-    with whole_file(target) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="replace")
-    announce(part, scene, target, as_json)
-    if verdict is not None and not verdict.ok:
+    scenes = chosen.scenes_or_planes(model, read_model(model, **rest), _MOST_INPUTS)
+
+    def write(scene: "Scene") -> "CheckReport | None":
+        require_room(scene.part)
+        deciding = chosen.boundary or (chosen.boundary is None and scene.part.complete and scene.classifies)
+        level = chosen.deciding or ((None, 0) if deciding else None)
+        verdict = finished_check(scene.counted, False) if check else None
+        page = report_html(Path(model).name, scene.counted, scene, level, verdict)
+        with whole_file(target) as scratch:
+            scratch.write_text(page, encoding="utf-8", errors="replace")
+        return verdict
+
+    with Deadline(chosen.time_limit).in_force():
+        if chosen.deciding:  # a boundary needs every region
+            verdict = write(scene := scenes(None))
+        else:
+            rounds = Rounds(scenes, write)
+            scene, verdict = rounds.part, rounds.result
+        announce(scene, target, as_json)
+    if verdict is not None and verdict.failed:
         click.echo(f"The theorem check failed:\n{verdict}", err=True)
         raise click.exceptions.Exit(FAILED)
+    if not (scene.complete and (verdict is None or verdict.ok)):
+        raise click.exceptions.Exit(INCOMPLETE)

@@ -1,22 +1,22 @@
 """What ``plot`` and ``report`` share: the options that set the scene, and what is said about it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from regions._cli import options
-from regions._cli.output import INCOMPLETE, print_json
+from regions._cli.output import print_json
 from regions._cli.progress import progress_bar
+from regions._cli.rounds import if_there_is_time
 from regions._cli.slices import Verb, slice_options
-from regions._cli.source import Source, source_of
+from regions._cli.source import Source, fewer, source_of
 from regions._errors import InputError
 
 if TYPE_CHECKING:
     from regions._network import Network
-    from regions._partition import Partition
     from regions.plot._scene import Scene
 
 _OPTIONS = (
@@ -71,29 +71,30 @@ class SceneOptions:
         """The level and the output, if the options ask for a boundary."""
         return (self.level, self.output or 0) if self.boundary or self.level is not None else None
 
-    def scene(self, model: str, network: "Network", dims: Sequence[int], deciding: bool = False) -> "Scene":
+    def scenes(
+        self, model: str, network: "Network", dims: Sequence[int], deciding: bool = False
+    ) -> Callable[[int | None], "Scene"]:
+        """Gives a scene of the first so many regions, or of all."""
         table, source = self._read(model, network)
-        return self._scene(source, dims, table, deciding)
+        return lambda first: self._scene(source, dims, table, deciding, first)
 
-    def whole_and_plane(
+    def scenes_or_planes(
         self, model: str, network: "Network", most_inputs: int
-    ) -> tuple["Partition", "Scene"]:
-        """The whole partition, and a scene of it or, if that cannot be drawn, of a plane in it."""
+    ) -> Callable[[int | None], "Scene"]:
+        """Likewise, but where the domain cannot be drawn the scene is of a plane in it."""
         from regions.plot._scene import check_dimension
         from regions.plot._window import middle_plane
 
         table, source = self._read(model, network)
-        problem = source.problem
-        check_dimension(problem, range(1, most_inputs + 1))
-        if len(problem.free) <= 2:
-            scene = self._scene(source, [1, 2], table, False)
-            return scene.part, scene
-        whole = source.partition(**self._limits)
-        return whole, self._scene(Source(network, middle_plane(problem)), [2], table, False)
+        check_dimension(source.problem, range(1, most_inputs + 1))
 
-    @property
-    def _limits(self) -> dict[str, Any]:
-        return {"workers": self.workers, "time_limit": self.time_limit, "max_regions": self.max_regions}
+        def find(first: int | None) -> "Scene":
+            if len(source.problem.free) <= 2:
+                return self._scene(source, [1, 2], table, False, first)
+            scene = self._scene(Source(network, middle_plane(source.problem)), [2], table, False, first)
+            return replace(scene, whole=source.partition(first, self.max_regions, workers=self.workers))
+
+        return find
 
     def _read(self, model: str, network: "Network") -> tuple[Any, Source]:
         from regions._readers.table import read_table
@@ -105,14 +106,16 @@ class SceneOptions:
         )
         return table, source_of(model, network, (self.box, self.through, self.axes, self.at), table[2])
 
-    def _scene(self, source: Source, dims: Sequence[int], table: Any, deciding: bool) -> "Scene":
+    def _scene(
+        self, source: Source, dims: Sequence[int], table: Any, deciding: bool, first: int | None
+    ) -> "Scene":
         from regions.plot._scene import scene_of
 
         points, labels, names = table
         level = (self.level, self.output or 0) if deciding else self.deciding
         with progress_bar() as progress:
-            return scene_of(
-                source.network if source.saved is None else source.saved,
+            scene = scene_of(
+                source.network if source.saved is None else source.saved._first(first),
                 source.domain if source.saved is None else None,
                 dims,
                 points,
@@ -120,21 +123,26 @@ class SceneOptions:
                 names=names,
                 level=level,
                 progress=progress,
-                **self._limits,
+                workers=self.workers,
+                max_regions=fewer(first, self.max_regions),
             )
+        return replace(scene, limits={"workers": self.workers, "max_regions": self.max_regions})
 
 
-def announce(part: "Partition", scene: "Scene", target: Path, as_json: bool) -> None:
-    """Say what was drawn, and exit with its status if a limit cut it short."""
+def announce(scene: "Scene", target: Path, as_json: bool) -> None:
+    """Say what was drawn."""
     from regions._report.tables import claim
 
-    classes = _classes(scene)
+    part = scene.counted
+    classes: list[dict[str, Any]] = []
+    with if_there_is_time():
+        classes = _classes(scene)
     if as_json:
         window = {"lower": scene.lower, "upper": scene.upper, "chosen_by": scene.chosen_by}
         print_json(
             {
                 "regions": len(part),
-                "complete": part.complete,
+                "complete": scene.complete,
                 "window": window,
                 "classes": classes,
                 "file": str(target),
@@ -148,8 +156,6 @@ def announce(part: "Partition", scene: "Scene", target: Path, as_json: bool) -> 
             shape = "".join(f", {key}: {row[key]}" for key in ("components", "holes") if key in row)
             click.echo(f"  class {row['name']}: {100 * row['share']:.4g}% of the window{shape}")
         click.echo(f"Wrote {target}")
-    if not part.complete:
-        raise click.exceptions.Exit(INCOMPLETE)
 
 
 def _classes(scene: "Scene") -> list[dict[str, Any]]:

@@ -39,15 +39,20 @@ class Source:
 
         return None if self.folder is None else load_partition(self.folder)
 
-    def partition(self, *args: Any, **options: Any) -> "Partition":
-        """The saved one, or else a new one, for which this takes what ``start_run`` takes."""
+    def partition(self, first: int | None, max_regions: int | None, **options: Any) -> "Partition":
+        """The ``first`` saved regions, or else those of a new run, which takes the limit and the options."""
         from regions._analyze import partition_of
         from regions._cli.progress import progress_bar
 
         if self.saved is not None:
-            return self.saved
+            return self.saved._first(first)
         with progress_bar() as progress:
-            return partition_of(self.problem, *args, **options, progress=progress)
+            most = fewer(first, max_regions)
+            return partition_of(self.problem, max_regions=most, progress=progress, **options)
+
+
+def fewer(*limits: int | None) -> int | None:
+    return min((limit for limit in limits if limit is not None), default=None)
 
 
 def read_source(

@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from regions._cli.rounds import stopping
+from regions._deadline import current_deadline
+
 if TYPE_CHECKING:
     from regions._network import Network
     from regions._partition import Partition
@@ -80,8 +83,12 @@ def count_line(found: int, domain: object, stopped_by: str | None) -> str:
 
 
 def piece_facts(part: "Partition") -> dict[str, int]:
-    pieces = part.pieces()
-    return {"pieces": len(pieces), "distinct_maps": pieces.distinct_maps}
+    """Empty if the work is stopped."""
+    with stopping():
+        pieces = part.pieces()
+        return {"pieces": len(pieces), "distinct_maps": pieces.distinct_maps}
+    click.echo(f"Note: {current_deadline().stopped_by} stopped the count of linear pieces.", err=True)
+    return {}
 
 
 def piece_line(facts: dict[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """``regions verify``."""
 
 import csv
+import os
 import time
 from collections import Counter
 from pathlib import Path
@@ -10,18 +11,34 @@ import click
 
 from regions._cli import options, query
 from regions._cli.model import model_argument, read_model
-from regions._cli.output import BAD_INPUT, FAILED, INCOMPLETE
-from regions._errors import InputError
-from regions._files import whole_file
+from regions._cli.output import BAD_INPUT, FAILED, INCOMPLETE, spreadsheet_text, take_provenance
+from regions._deadline import INTERRUPT
+from regions._errors import IncompleteError, InputError, MachineError
+from regions._files import check_writable, whole_file
 
 if TYPE_CHECKING:
     from regions._properties.competition import Instance
     from regions._queries.verify import Verdict
 
 _STATUSES = {"error": BAD_INPUT, "unknown": INCOMPLETE, "violated": FAILED, "holds": 0}  # worst first
+_RESULT_OPENINGS = (b"unsat", b"sat", b"timeout", b"onnx,vnnlib,")
 
 
-@click.command()
+class _Verify(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Before anything can fail, even the parsing, so that an older verdict is never taken for this run's."""
+        lenient = click.Context(self, resilient_parsing=True, ignore_unknown_options=True)
+        given, _, _ = self.make_parser(lenient).parse_args(list(args))
+        result = given.get("result")
+        if isinstance(result, str) and not {"-h", "--help"} & {*args} and os.path.isfile(result):
+            with open(result, "rb") as stream:
+                is_verdict = stream.read(16).startswith(_RESULT_OPENINGS)
+            if is_verdict:
+                os.remove(result)
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_Verify)
 @model_argument
 @click.argument("vnnlib", required=False)
 @click.option(
@@ -56,8 +73,8 @@ def command(
         raise InputError("give one of: a model and a VNN-LIB file, a model and --assert, or an instances.csv")
     if not assertions and any(given[name] is not None for name in query.DOMAIN_OPTIONS):
         raise InputError("a VNN-LIB file states its own inputs; --box and slices go with --assert")
-    if result is not None and not Path(result).parent.is_dir():
-        raise InputError(f"cannot write {result}: there is no such folder")
+    if result is not None:
+        _check_target(Path(result), [vnnlib, *given.values()])
     with connected(scheduler) as client:
         if is_list:
             _run_list(given, client, result, as_json)
@@ -68,6 +85,13 @@ def command(
         _write_result(result, verdict)
     facts = query.facts_of(verdict) | {"property": str(verdict.property)}
     query.finish(as_json, facts, _describe(verdict), _STATUSES[verdict.status])
+
+
+def _check_target(result: Path, arguments: list[object]) -> None:
+    check_writable(result)
+    inputs = (name for name in arguments if isinstance(name, str) and os.path.exists(name))
+    if result.exists() and any(map(result.samefile, inputs)):
+        raise InputError(f"writing {result} would overwrite an input")
 
 
 def _describe(verdict: "Verdict") -> list[str]:
@@ -104,14 +128,21 @@ def _run_list(given: dict[str, Any], client: Any, result: str | None, as_json: b
     rows = []
     for instance in read_instances(given["model"]):
         rows.append(row := _run_instance(instance, given, client))
-        if not as_json:
-            click.echo(f"{row['status']:<8} {row['seconds']:7.2f} s  {instance.model}  {instance.property}")
         if result is not None:  # after each instance, so that a stopped run loses nothing
             with whole_file(result) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
                 table = [
-                    (r["model"], r["property"], WORDS.get(r["status"], "error"), r["seconds"]) for r in rows
+                    (
+                        *map(spreadsheet_text, (r["model"], r["property"])),
+                        WORDS.get(r["status"], "error"),
+                        r["seconds"],
+                    )
+                    for r in rows
                 ]
                 csv.writer(file).writerows([("onnx", "vnnlib", "result", "seconds"), *table])
+        if not as_json:
+            click.echo(f"{row['status']:<8} {row['seconds']:7.2f} s  {instance.model}  {instance.property}")
+        if row["reason"] == INTERRUPT:
+            break
     counts = Counter(row["status"] for row in rows)
     summary = ", ".join(f"{status}: {counts[status]}" for status in reversed(_STATUSES))
     status = next(code for status, code in _STATUSES.items() if counts[status])
@@ -131,8 +162,16 @@ def _run_instance(instance: "Instance", given: dict[str, Any], client: Any) -> d
             client=client,
         )
         facts = query.facts_of(verdict)
+    except MachineError:
+        raise
+    except IncompleteError as error:
+        facts = {"status": "unknown", "reason": str(error)}
     except InputError as error:
         click.echo(f"Error: {error}", err=True)
         facts = {"status": "error", "reason": str(error)}
     seconds = round(time.monotonic() - started, 3)
-    return facts | {"model": instance.model, "property": instance.property, "seconds": seconds}
+    return (
+        facts
+        | take_provenance()
+        | {"model": instance.model, "property": instance.property, "seconds": seconds}
+    )

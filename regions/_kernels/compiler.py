@@ -5,11 +5,9 @@ So a kernel gets one pointer, to a table of the addresses and numbers in a ``Wor
 Nothing checks an index: the classes in ``regions._engine`` size every array.
 """
 
-import hashlib
 import logging
 from collections.abc import Callable
 from copy import copy
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar, get_type_hints
 
 import numpy as np
@@ -36,6 +34,7 @@ from numpy.typing import NDArray
 
 from regions._arrays import Bits, Floats, Ints
 from regions._deadline import off_the_clock
+from regions._kernels.cache import cached
 
 Counter = Annotated[int, "kernels may change it"]
 Singles = NDArray[np.float32]
@@ -45,9 +44,6 @@ _ELEMENTS = {Floats: types.float64, Singles: types.float32, Ints: types.int64, B
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 _LOG = logging.getLogger("regions")
 _WORD = ir.IntType(64)
-
-# Numba's cache sees edits to an entry point's own file only, so the sources are part of each signature.
-_SOURCES = hashlib.sha256(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 class _UnfinishedLibrary(JITCodeLibrary):
@@ -99,7 +95,7 @@ class Entry:
     """A kernel that Python calls."""
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
-        self._kernel = njit(cache=True, nogil=True, **_OPTIONS)(function)
+        self._kernel = cached(njit(nogil=True, **_OPTIONS)(function))
 
     def prepare(self, ws: "Workspace") -> None:
         """Load or compile the kernel for this class of workspace."""
@@ -133,7 +129,7 @@ def by_workspace(choices: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
 class _TableType(types.Type):
     def __init__(self, name: str, fields: dict[str, Any]) -> None:
         self.fields = fields  # name: (position, numba type, whether kernels may change it)
-        super().__init__(f"{name}_{_SOURCES.hexdigest()[:12]}")
+        super().__init__(name)
 
 
 class Workspace:

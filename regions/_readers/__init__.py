@@ -3,6 +3,7 @@
 Each reader module has ``read(path, options)`` for files, or ``convert(model, options)`` for live objects.
 """
 
+import hashlib
 import os
 from collections.abc import Mapping
 from importlib import import_module
@@ -12,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from regions._errors import InputError
-from regions._network import Network
+from regions._files import file_error
+from regions._network import ModelFile, Network
 from regions._readers.formats import reader_of
 from regions._readers.options import Options
 
@@ -67,8 +69,12 @@ def convert(model: Any, options: Options) -> Network:
 def _read(name: str | os.PathLike[str], options: Options) -> Network:
     try:
         path = Path(os.path.expanduser(name))
-        return import_module(f"{__name__}.{reader_of(path)}").read(path, options)
-    except (InputError, OSError) as error:
-        raise InputError(
-            f"cannot read {os.fspath(name)}: {getattr(error, 'strerror', None) or error}"
-        ) from None
+        network = import_module(f"{__name__}.{reader_of(path)}").read(path, options)
+        if path.is_file():  # a saved partition knows the file that it was made from
+            with path.open("rb") as stream:
+                network._file = ModelFile(path.name, hashlib.file_digest(stream, "sha256").hexdigest())
+        return network
+    except InputError as error:
+        raise InputError(f"cannot read {os.fspath(name)}: {error}") from None
+    except OSError as error:
+        raise file_error(f"cannot read {os.fspath(name)}", error) from None

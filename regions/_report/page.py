@@ -56,6 +56,8 @@ def _captions(part: Partition, scene: Scene) -> list[str]:
 
 def _summary(part: Partition, scene: Scene, level: tuple[float | None, int] | None) -> str:
     rows: list[tuple[str, object]] = [("Network", shape(part.network)), ("Domain", part.domain)]
+    if part.network._file is not None:
+        rows += zip(("Model file", "SHA-256"), part.network._file, strict=True)
     rows.append(
         ("Activation regions", f"{len(part):,} (exact)" if part.complete else f"at least {len(part):,}")
     )
@@ -84,5 +86,5 @@ def _check(check: "CheckReport | None") -> str:
     return table(
         (),
         [(item.status, item.name, item.detail) for item in check.claims],
-        "passed" if check.ok else "failed",
+        "passed" if check.ok else "failed" if check.failed else "",
     )

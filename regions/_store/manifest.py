@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from regions._errors import InputError
-from regions._files import whole_file
+from regions._files import file_error, whole_file
 
 FORMAT, VERSION = "regions partition", 1
 SUFFIX, MANIFEST, NETWORK, DOMAIN, SHARDS = ".regions", "manifest.json", "network.npz", "domain.npz", "shards"
@@ -113,7 +113,7 @@ def damage_to(path: Path) -> Iterator[None]:
     except InputError:
         raise
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+        raise file_error(f"cannot read {path}", error) from None
     except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise InputError(
             f"{path} is damaged: {f'it lacks {error}' if isinstance(error, KeyError) else error}"

@@ -1,6 +1,10 @@
 """The network and the domain of a saved partition, as named arrays that keep every bit."""
 
 import io
+import json
+import re
+from dataclasses import asdict
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +13,8 @@ from numpy.typing import NDArray
 
 from regions._domains import Box, Domain, Polytope, Slice
 from regions._errors import InputError
-from regions._network import Network
+from regions._head import Head, HeadOutput
+from regions._network import ModelFile, Network
 from regions._problem import Problem
 from regions._stage import Matrix, Stage
 from regions._store.manifest import DOMAIN, NETWORK, Manifest, checked_bytes, damage_to, write_durably
@@ -27,6 +32,8 @@ def write_problem(folder: Path, problem: Problem) -> Manifest:
         "names": np.array([stage.name for stage in network._stages], dtype=str),
         "notes": np.array(network.notes, dtype=str),
         "classes": None if network.classes is None else np.array(network.classes, dtype=str),
+        "head": None if network._head is None else json.dumps(asdict(network._head), default=str),
+        "model_file": network._file,
     }
     anchors = {"anchors": domain.anchors if isinstance(domain, Slice) else None}
     return Manifest(
@@ -41,7 +48,23 @@ def read_network(folder: Path, manifest: Manifest) -> Network:
         arrays = _read(folder / NETWORK, manifest.network_sha256)
         stages = [_stage(arrays, f"stage{k}", name) for k, name in enumerate(arrays["names"].tolist(), 1)]
         classes = arrays["classes"].tolist() if "classes" in arrays else None
-        return Network._from_stages(stages, arrays["input_shape"].tolist(), arrays["notes"].tolist(), classes)
+        network = Network._from_stages(
+            stages, arrays["input_shape"].tolist(), arrays["notes"].tolist(), classes, _head(arrays)
+        )
+        network._file = ModelFile(*arrays["model_file"].tolist()) if "model_file" in arrays else None
+        return network
+
+
+def _head(arrays: Arrays) -> Head | None:
+    if "head" not in arrays:  # then only a note can tell, and not which outputs the head applies to
+        named = re.search(r"^The final (\S+) was left off", "\n".join(arrays["notes"].tolist()), re.MULTILINE)
+        return Head(named[1], None) if named else None
+    stored = json.loads(arrays["head"].item())
+    outputs = stored["outputs"] and tuple(
+        HeadOutput(o["function"], o["logit"], tuple(o["group"]), Fraction(o["scale"]), Fraction(o["offset"]))
+        for o in stored["outputs"]
+    )
+    return Head(stored["name"], outputs)
 
 
 def read_domain(folder: Path, manifest: Manifest) -> Domain:

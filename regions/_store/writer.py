@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 
 from regions._columns import Columns
 from regions._errors import IncompleteError, InputError
+from regions._files import file_error
 from regions._partition import Partition
 from regions._problem import Problem
 from regions._schedule import Run
@@ -130,7 +131,7 @@ def _whole_folder(folder: Path) -> Iterator[Path]:
         yield scratch
         scratch.rename(folder)
     except OSError as error:
-        raise InputError(f"cannot write {folder}: {error.strerror or error}") from error
+        raise file_error(f"cannot write {folder}", error) from error
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
@@ -143,7 +144,7 @@ def _locked(folder: Path) -> Iterator[None]:
     except Timeout:
         raise InputError(f"another run is writing to {folder}") from None
     except OSError as error:
-        raise InputError(f"cannot write {folder}: {error.strerror or error}") from error
+        raise file_error(f"cannot write {folder}", error) from error
     with held:
         yield
 

@@ -8,6 +8,7 @@ import numpy as np
 from regions._domains import Slice
 from regions._errors import InputError
 from regions._partition import Partition
+from regions._provenance import provenance_texts
 from regions._writers.listing import require_finite
 
 _MAT_BYTES = 1 << 31  # for one variable of a version 5 file
@@ -45,7 +46,7 @@ def _arrays(part: Partition) -> dict[str, Any]:
     arrays |= {"F": part.weights, "g": part.biases, "patterns": part.patterns, "points": part.points}
     if isinstance(part.domain, Slice):
         arrays |= {"origin": part.domain.origin, "directions": part.domain.directions}
-    return arrays | {"complete": part.complete, "domain": str(part.domain)}
+    return arrays | {"complete": part.complete, "domain": str(part.domain)} | provenance_texts(part.network)
 
 
 def _cells(items: Any) -> Any:

@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from regions._errors import InputError
-from regions._files import whole_file
+from regions._files import check_writable, whole_file
 from regions._partition import Partition
 from regions._store.manifest import SUFFIX, folder_at
 
@@ -30,10 +30,7 @@ def checked_target(path: str | os.PathLike[str]) -> Path:
         raise InputError(
             f"cannot tell the format of {os.fspath(path)!r}: the name must end in {', '.join(_WRITERS)} or {SUFFIX}"
         )
-    if not os.path.isdir(target.parent) or not os.access(target.parent, os.W_OK):
-        raise InputError(f"cannot write {path}: it must be in a folder that exists and can be written")
-    if os.path.isdir(target) and not is_folder_name(target):
-        raise InputError(f"cannot write {path}: it is a folder")
+    check_writable(target, folder=is_folder_name(target))
     return target
 
 

@@ -7,7 +7,9 @@ import numpy as np
 
 from regions._adjacency import neighbours
 from regions._arrays import ragged_owners
+from regions._deadline import checkpoint
 from regions._partition import Partition
+from regions._provenance import provenance_texts
 from regions._writers.listing import pattern_texts
 
 _KEYS = (
@@ -24,9 +26,10 @@ def write_graphml(part: Partition, path: Path) -> None:
     with path.open("w", encoding="utf-8") as stream:
         stream.write('<?xml version="1.0" encoding="UTF-8"?>\n')
         stream.write('<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
-        for owner, name, kind in _KEYS:
+        origin = {name: escape(text) for name, text in provenance_texts(part.network).items()}
+        for owner, name, kind in (*_KEYS, *(("graph", name, "string") for name in origin)):
             stream.write(f'<key id="{name}" for="{owner}" attr.name="{name}" attr.type="{kind}"/>\n')
-        facts = _data(complete=str(part.complete).lower(), domain=escape(str(part.domain)))
+        facts = _data(complete=str(part.complete).lower(), domain=escape(str(part.domain)), **origin)
         stream.write(f'<graph edgedefault="undirected">{facts}\n')
         nodes = (
             _data(pattern=pattern, point=point)
@@ -35,6 +38,7 @@ def write_graphml(part: Partition, path: Path) -> None:
         )
         stream.writelines(f'<node id="{index}">{data}</node>\n' for index, data in enumerate(nodes))
         for source, target, layer, unit in map(np.ndarray.tolist, _edges(part)):
+            checkpoint()
             stream.write(
                 f'<edge source="{source}" target="{target}">{_data(layer=layer, unit=unit)}</edge>\n'
             )

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from regions._arrays import Floats
+from regions._deadline import checkpoint
 from regions._errors import InputError
 from regions._geometry import Block
 from regions._partition import Partition
+from regions._provenance import provenance
 
 
 def require_finite(*columns: Floats) -> None:
@@ -33,6 +35,7 @@ def _records(part: Partition) -> Iterator[dict[str, Any]]:
     for block in finite_blocks(part):
         A, b, units, offsets = block.inequalities
         for index, pattern in enumerate(pattern_texts(block)):
+            checkpoint()
             rows = slice(offsets[index], offsets[index + 1])
             yield {
                 "pattern": pattern,
@@ -51,6 +54,7 @@ def write_json(part: Partition, path: Path) -> None:
         "complete": part.complete,
         "domain": str(part.domain),
         "widths": part.network.widths,
+        **provenance(part.network),
     }
     with path.open("w", encoding="utf-8", newline="") as stream:
         stream.write(json.dumps(head).removesuffix("}") + ', "regions": [')
@@ -60,13 +64,16 @@ def write_json(part: Partition, path: Path) -> None:
 
 
 def write_csv(part: Partition, path: Path) -> None:
-    """Arrays are JSON in their cells. That goes for the pattern too, or spreadsheets would read it as a number."""
-    arrays = ["pattern", "point", "A", "b", "units", "weight", "bias"]
+    """Arrays are JSON in their cells. That goes for the pattern too, or spreadsheets would read it as a number,
+    and for the first row's provenance, where they could read a file's name as a formula.
+    """
+    arrays = ["pattern", "point", "A", "b", "units", "weight", "bias", "provenance"]
     with path.open("w", encoding="utf-8", newline="") as stream:
         table = csv.writer(stream)
         table.writerow(["region", "complete", *arrays])
         for index, record in enumerate(_records(part)):
             record["pattern"] = [*map(int, record["pattern"])]
+            record["provenance"] = {} if index else provenance(part.network)
             table.writerow(
                 [index, part.complete, *(json.dumps(record[name], separators=(",", ":")) for name in arrays)]
             )

@@ -10,6 +10,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from regions._arrays import Ints, compressed_rows
 from regions._errors import InputError
 from regions._files import whole_file
+from regions._provenance import provenance_texts
 from regions._readers import load
 from regions._stage import Matrix, Stage
 
@@ -47,6 +48,7 @@ def save_onnx(net: Any, path: str | os.PathLike[str]) -> None:
         ir_version=_IR_VERSION,
         opset_imports=[helper.make_opsetid("", _OPSET)],
     )
+    helper.set_model_props(model, provenance_texts(network))
     with whole_file(path) as scratch:
         scratch.write_bytes(model.SerializeToString())
 

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from regions._partition import Partition
+from regions._provenance import provenance_texts
 from regions._writers.listing import finite_blocks, pattern_texts
 
 
@@ -44,7 +45,7 @@ def _tables(part: Partition) -> Iterator[pa.Table]:
         for name, rows in (("A", A), ("b", b), ("units", units)):
             columns[name] = pa.ListArray.from_arrays(offsets.astype(np.int32), _nested(rows))
         columns |= {"weight": _nested(block.maps[:, :, :-1]), "bias": _nested(block.maps[:, :, -1])}
-        yield pa.table(columns)
+        yield pa.table(columns, metadata=provenance_texts(part.network))
         start += len(block)
 
 

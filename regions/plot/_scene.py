@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from regions._analyze import partition_of
 from regions._arrays import Floats, point_rows, real_array
+from regions._deadline import checkpoint
 from regions._domains import Box, Domain, Slice
 from regions._errors import InputError
 from regions._partition import Partition
@@ -39,6 +40,7 @@ class Scene:
     anchors: Floats | None
     limits: Mapping[str, Any]
     decisions: dict[tuple[float | None, int], "Decision"] = field(default_factory=dict)
+    whole: Partition | None = None  # if ``part`` is a plane through more dimensions
 
     def decision(self, level: float | None, output: int) -> "Decision":
         from regions._decision import decision
@@ -50,12 +52,31 @@ class Scene:
 
     def showing(self, source: Any) -> "Scene":
         """Another model or partition in the same window."""
+        if isinstance(source, Scene):
+            return source
         if isinstance(source, Partition) and source.domain is self.part.domain:
             return replace(self, part=source, decisions={})
         network = source.network if isinstance(source, Partition) else load(source)
-        return replace(
-            self, part=partition_of(Problem.of(network, self.part.domain), **self.limits), decisions={}
-        )
+        part = partition_of(Problem.of(network, self.part.domain), **self.limits)
+        checkpoint()
+        return replace(self, part=part, decisions={})
+
+    @property
+    def counted(self) -> Partition:
+        return self.part if self.whole is None else self.whole
+
+    @property
+    def complete(self) -> bool:
+        return self.part.complete and self.counted.complete
+
+    def __len__(self) -> int:
+        return max(len(self.part), len(self.counted))
+
+    def _first(self, count: int | None) -> "Scene":
+        if count is None or count >= len(self):
+            return self
+        whole = None if self.whole is None else self.whole._first(count)
+        return replace(self, part=self.part._first(count), whole=whole, decisions={})
 
     @cached_property
     def categorical(self) -> bool:
@@ -68,7 +89,7 @@ class Scene:
     def classifies(self) -> bool:
         """Whether the model, the labels or a slice between examples suggest that outputs score classes."""
         network = self.part.network
-        squashed = any(word in note.lower() for note in network.notes for word in ("softmax", "sigmoid"))
+        squashed = network.head not in (None, "tanh")
         scores = network.output_dim > 1 and (self.categorical or self.anchors is not None)
         return bool(network.classes) or squashed or scores
 
@@ -134,6 +155,7 @@ def scene_of(
         else partition_of(problem, progress=progress, **limits)
     )
     if not len(part):
+        checkpoint()
         raise InputError("there is nothing to draw: no region was found before the limit")
     if anchors is not None and anchors.shape[1] != problem.dim:
         anchors = None

@@ -4,6 +4,7 @@ import numpy as np
 
 from regions._analyze import partition_of
 from regions._arrays import Floats
+from regions._deadline import checkpoint
 from regions._domains import Box, Domain, Polytope, Slice
 from regions._network import Network
 from regions._partition import Partition
@@ -36,6 +37,7 @@ def around_data(points: Floats) -> tuple[Floats, Floats]:
 def around_structure(problem: Problem) -> tuple[Floats, Floats]:
     """A box around the corners of the regions, leaving out those that lie far from the rest."""
     part = _outline(problem)
+    checkpoint()
     corners = np.unique(np.vstack([region.vertices for region in part]), axis=0)
     if len(corners) < 2:
         corners = np.vstack([corners, part.points])

@@ -5,9 +5,6 @@ that lie in [-1, 1]: column 0 is the constant, then come the inputs that vary, t
 whose sign is open. A *row* is a form that is certainly >= 0 at every input of the cell that meets the goal.
 """
 
-import hashlib
-from pathlib import Path
-
 from regions._arrays import Bits, Floats, Ints
 from regions._kernels.compiler import Counter, Workspace, routine
 from regions._kernels.lanes import LANES, load, magnitude, multiply_add, splat, store, total
@@ -101,11 +98,6 @@ class Space(Workspace):
     variables: Floats  # where either of them ends
     point: Floats
     scores: Floats
-
-
-# Numba's cache sees edits to an entry point's own file only, so these sources too are part of its signature.
-_SOURCES = hashlib.sha256(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.glob("*.py"))))
-Space._type = type(Space._type)(f"Space_{_SOURCES.hexdigest()[:12]}", Space._type.fields)
 
 
 @routine

@@ -1,0 +1,101 @@
+"""How a command ends: the status for each kind of failure, and what reaches the terminal on the way."""
+
+import logging
+import os
+import sys
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import click
+
+from regions._cli.output import BAD_INPUT, BROKEN, CLOSED_PIPE, INCOMPLETE
+from regions._errors import IncompleteError, MachineError, RegionsError
+
+_FOR_PROGRAMMERS = (
+    DeprecationWarning,
+    PendingDeprecationWarning,
+    FutureWarning,
+    ResourceWarning,
+    ImportWarning,
+)
+
+
+def explain(error: BaseException) -> tuple[int, str]:
+    """The exit status and the message. Python and click would exit with 1, which means "violated"."""
+    if isinstance(error, KeyboardInterrupt):
+        return INCOMPLETE, "Interrupted before there was a result."
+    if isinstance(error, IncompleteError):
+        return INCOMPLETE, f"Error: {error}"
+    if isinstance(error, MachineError | OSError):
+        return BROKEN, f"Error: {error}"
+    if isinstance(error, RegionsError):
+        return BAD_INPUT, f"Error: {error}"
+    if isinstance(error, MemoryError):
+        return BROKEN, "Error: the machine is out of memory"
+    details = "".join(traceback.format_exception(error))
+    return BROKEN, f"{details}Error: regions or its installation has failed. Please report the lines above."
+
+
+@contextmanager
+def trusted_ending() -> Iterator[None]:
+    try:
+        yield
+    except (click.exceptions.Exit, click.UsageError):
+        raise
+    except BrokenPipeError:
+        _drop_output()
+        raise click.exceptions.Exit(CLOSED_PIPE) from None
+    except (Exception, KeyboardInterrupt) as error:
+        status, message = explain(error)
+        with suppress(OSError):
+            click.echo(message, err=True)
+        if isinstance(error, OSError):
+            _drop_output()
+        raise click.exceptions.Exit(status) from None
+
+
+def _drop_output() -> None:
+    """Python flushes the streams again as it exits, and changes the status if that fails."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+class _Terminal(logging.Handler):
+    """Each library's warning once, as one line without its source code."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name == "regions":
+            click.echo(record.getMessage(), err=True)
+        else:
+            self.show(record.getMessage())
+
+    def show(self, message: object, *_: Any, **__: Any) -> None:
+        if (line := " ".join(str(message).split())) not in self._said:
+            self._said.add(line)
+            click.echo(f"Warning: {line}", err=True)
+
+
+@contextmanager
+def tidy_warnings() -> Iterator[None]:
+    terminal = _Terminal()
+    logging.getLogger().addHandler(terminal)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = terminal.show
+            for category in _FOR_PROGRAMMERS:
+                warnings.simplefilter("ignore", category)
+            # Floats only propose, and what overflows is redone in rationals or refused by name.
+            warnings.filterwarnings("ignore", r".* encountered in ", RuntimeWarning)
+            yield
+    finally:
+        logging.getLogger().removeHandler(terminal)

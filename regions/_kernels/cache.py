@@ -1,0 +1,63 @@
+"""Where compiled kernels are kept: in the user's cache, never beside the package.
+
+Files left in the install folder would outlive an uninstall, and then hide any other install of the package.
+"""
+
+import hashlib
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import caching
+from platformdirs import user_cache_path
+
+from regions import __version__
+
+_PACKAGE = Path(__file__).parents[1]
+_COMPILED = ("_kernels/*.py", "_queries/kernels/*.py", "_check/signs.py")
+
+
+@cache
+def cache_folder() -> Path:
+    """Numba notices edits to a kernel's own file only, so the name covers the sources of all its routines."""
+    sources = sorted(path for pattern in _COMPILED for path in _PACKAGE.glob(pattern))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("relu-regions", appauthor=False)
+    return Path(root, f"{__version__}-numba{numba.__version__}-{digest[:12]}")
+
+
+class _Locator(caching._CacheLocator):
+    def get_cache_path(self) -> str:
+        return str(cache_folder())
+
+    def get_source_stamp(self) -> int:
+        return 0
+
+    def get_disambiguator(self) -> str:
+        return "0"
+
+    @classmethod
+    def from_function(cls, function: Any, file: str) -> "_Locator":
+        return cls()
+
+
+class _Files(caching.CompileResultCacheImpl):
+    _locator_classes = (_Locator,)
+
+
+class _Cache(caching.FunctionCache):
+    """A cache that cannot be read or written only costs the time to compile."""
+
+    _impl_class = _Files
+
+    def _guard_against_spurious_io_errors(self) -> Any:
+        return suppress(OSError)
+
+
+def cached(kernel: Any) -> Any:
+    """In place of ``njit(cache=True)``."""
+    kernel._cache = _Cache(kernel.py_func)
+    return kernel
