@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from regions._cli import main
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from scale.endless import JOBS, write_models
+from endless import JOBS, write_models
 
 SECONDS = 3
 

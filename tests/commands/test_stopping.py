@@ -15,8 +15,8 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from endless import JOBS, write_models
 from networks import random_layers
-from scale.endless import JOBS, write_models
 
 import regions
 from regions import Box, Network
