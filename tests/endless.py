@@ -14,7 +14,7 @@ JOBS = [
     "analyze wide.npz --box -1:1",
     *(f"analyze solid.npz --box -1:1 -o out.{suffix}" for suffix in ("json", "parquet", "mat", "graphml")),
     "count solid.npz --box -1:1 --pieces",
-    "count wide.npz --estimate --population 100000",
+    "count solid.npz --box -1:1 --estimate --population 256",
     "plot plane.npz --box -1:1 -o out.png",
     "plot solid.npz --box -1:1 --boundary -o out.png",
     "report plane.npz --box -1:1 -o out.html",

@@ -10,6 +10,7 @@ from regions._check import signs
 from regions._check.evidence import Evidence
 from regions._check.forms import ForwardPass, Numbers, rationals, whole
 from regions._check.report import INEQUALITIES, MAPS, NON_EMPTY, Fault
+from regions._deadline import Stopped
 from regions._errors import RegionsError
 
 VANISHES = 2  # beside a gate's states 0 and 1
@@ -65,6 +66,8 @@ class RationalJudge:
             return Finding([_fault(NON_EMPTY, region, "has a pool without a single winner")])
         try:
             told = evidence.part[region].exact()
+        except Stopped:
+            raise
         except RegionsError:
             return Finding([_fault(NON_EMPTY, region, "is empty: no input has its pattern")])
         (margins,), (outputs,) = self._forward(self._hull[None, :-1], states)

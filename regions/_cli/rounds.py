@@ -23,7 +23,8 @@ from regions._deadline import (
 _FIRST, _MOST_GROWTH, _LEAST_GROWTH = 4096, 64.0, 1.25
 _PLANNED_SHARE = 0.7  # of the time left, since a round that runs over is lost
 _GRACE_SECONDS = 0.8  # to hand in what there is, once the work is stopped
-_FEWEST, _FEWEST_SECONDS = 64, 10.0  # so few regions get longer, as setting up alone may need it
+_FEW = 256
+_ONE_REGION_SECONDS = 10.0  # setting up alone may need more than the grace
 
 
 class Regions(Protocol):
@@ -61,13 +62,11 @@ class Rounds(Generic[Part, Result]):
         self.stopped_by = None if self.part.complete else deadline.stopped_by
 
     def _hand_in(self, found: Part) -> None:
-        grace = Deadline(_GRACE_SECONDS, nested=False)
+        with Deadline(_GRACE_SECONDS, nested=False).in_force():
+            self._grow(found._first, max(_FEW, 4 * self._used))
         if self._used < 0:
-            with Deadline(_FEWEST_SECONDS, nested=False).in_force():
-                self._round(found._first(_FEWEST))
-        if len(found) > self._used:
-            with grace.in_force():
-                self._grow(found._first, 4 * self._used)
+            with Deadline(_ONE_REGION_SECONDS, nested=False).in_force():
+                self._round(found._first(1))
 
     def _grow(self, find: Callable[[int | None], Part], size: int | None) -> None:
         deadline = current_deadline()

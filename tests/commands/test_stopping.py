@@ -80,6 +80,7 @@ def test_a_limit_that_is_ample_changes_nothing(tmp_path):
 
 
 def test_a_stopped_check_is_unknown():
+    """Being stopped in the middle of a region says nothing against it."""
     part = regions.analyze(ENDLESS, Box(-1, 1), max_regions=5000)
     limited = part.check(exact=True, time_limit=0.2)
     with ctrl_c(0.3), pytest.warns(RuntimeWarning, match="Ctrl-C"):
