@@ -18,6 +18,7 @@ from regions._readers.options import flag
 _TOLERANCE = 1e-4  # times 1 + |output|: room for a model that was run in float32
 _SPREADS = (0.5, 1.0, 4.0)  # of the inputs on which a live model is compared
 _ROUNDINGS = 32  # how many times the estimate of its rounding error a live model may be off
+_LEAST_ROOM = 2e-5  # a float64 model may have worked out some constants in float32
 
 
 def confirmed(network: Network, samples: Any) -> Network:
@@ -52,10 +53,10 @@ def check_forward(network: Network, forward: Callable[[Floats], Any], epsilon: f
         )
     miss = abs(given.reshape(ours.shape) - ours)
     miss[~np.isfinite(miss)] = 0  # the model overflowed in its own precision
-    room = _ROUNDINGS * max(epsilon, 1e-12)
-    if (miss <= room * abs(ours)).all():
-        return network
-    if (miss <= room * (abs(ours) + _rounding_scale(network, rows))).all():
+    room = max(_ROUNDINGS * epsilon, _LEAST_ROOM)
+    if (miss <= room * abs(ours)).all() or (
+        miss <= room * (abs(ours) + _rounding_scale(network, rows, epsilon))
+    ).all():
         return network
     raise InputError(
         f"the model as read misses its own forward pass by up to {miss.max():.3g}, so it does something "
@@ -63,12 +64,15 @@ def check_forward(network: Network, forward: Callable[[Floats], Any], epsilon: f
     )
 
 
-def _rounding_scale(network: Network, rows: Floats) -> Floats:
+def _rounding_scale(network: Network, rows: Floats, epsilon: float) -> Floats:
     """How far each output moves, per unit of precision, when every sum is off by that much of its terms."""
-    random, step, trials = np.random.default_rng(0), 1e-9, 8
+    random, step, trials = np.random.default_rng(0), max(epsilon, 1e-9), 8
+    tiny = float(np.finfo(np.float16 if epsilon > 1e-4 else np.float32).tiny)  # smaller numbers lose digits
     values = [np.tile(rows, (trials, 1))]
     for stage in network._stages:
-        terms = abs(stage.bias) + sum((abs(matrix) @ abs(values[at]).T).T for at, matrix in stage.sources)
+        terms = (
+            tiny + abs(stage.bias) + sum((abs(matrix) @ abs(values[at]).T).T for at, matrix in stage.sources)
+        )
         z = stage.preactivation(values) + step * terms * random.normal(size=terms.shape)
         values.append(z * stage.gains(stage.states(z)) if stage.gated else z)
     logits = network(rows)

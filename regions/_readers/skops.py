@@ -7,7 +7,7 @@ from regions._readers import convert
 from regions._readers.formats import parsing, require
 from regions._readers.options import Options, need_trust
 
-# A fitted MLP keeps its optimizer, which is plain data but is not on skops's own list.
+# A fitted MLP keeps its optimizer, and an imputer a dtype. They are plain data, but not on skops's own list.
 _OPTIMIZERS = [f"sklearn.neural_network._stochastic_optimizers.{name}Optimizer" for name in ("Adam", "SGD")]
 
 
@@ -15,7 +15,7 @@ def read(path: Path, options: Options) -> Network:
     library = require("skops.io", "skops")
     with parsing("a skops file"):
         types = library.get_untrusted_types(file=path)
-        unknown = [name for name in types if name not in _OPTIMIZERS]
+        unknown = [name for name in types if name not in (*_OPTIMIZERS, "numpy.dtype")]
         if unknown and not options.trust:
             raise need_trust(f"it holds {', '.join(unknown)}, which could run code")
         model = library.load(path, trusted=types)

@@ -89,6 +89,7 @@ def test_the_whole_collection(shared):
 
 def test_public_networks_match_onnxruntime(shared):
     paths, random = sorted((shared / "public").rglob("*.onnx")), np.random.default_rng(0)
+    paths = [path for path in paths if path.parent.name != "controllers"]  # onnxruntime refuses some
     assert paths
     for path in paths:
         net, session = regions.load(path), onnxruntime.InferenceSession(path)

@@ -1,13 +1,13 @@
 """Piecewise-linear functions, written as gates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from regions._arrays import Ints, ragged_offsets, real_array
 from regions._errors import InputError
 from regions._readers.limits import check_shape
-from regions._readers.lowering.moves import expand, stack
+from regions._readers.lowering.moves import concatenate, expand, move_axis, stack
 from regions._readers.lowering.rows import Rows
 from regions._readers.lowering.tensor import Tensor, Value, constant, graph_of
 
@@ -74,6 +74,32 @@ def largest(x: Value, axes: Sequence[int]) -> Value:
 
 def smallest(x: Value, axes: Sequence[int]) -> Value:
     return -largest(-x, axes)
+
+
+def ranked(x: Value, axis: int, descending: bool = False, count: int | None = None) -> Value:
+    """The first ``count`` entries in order along an axis. Each comparison of two is a unit."""
+    if descending:
+        return -ranked(-x, axis, False, count)
+    y = move_axis(x, axis, 0)
+    if count == 1:
+        return move_axis(smallest(y, [0])[None], 0, axis)
+    for low, high in _comparisons(y.shape[0]):
+        if isinstance(y, Tensor) and not y.rows.is_selection:
+            y.settle()
+        excess = rectify(y[low] - y[high])
+        rest = np.setdiff1d(np.arange(y.shape[0]), [low, high])
+        y = concatenate([y[low] - excess, y[high] + excess, y[rest]], 0)[np.argsort([*low, *high, *rest])]
+    return move_axis(y[:count], 0, axis)
+
+
+def _comparisons(size: int) -> Iterator[tuple[Ints, Ints]]:
+    """The rounds of Batcher's merge exchange, which sorts anything (Knuth, section 5.2.2, Algorithm M)."""
+    strides = [1 << bit for bit in reversed(range((size - 1).bit_length()))]
+    for index, stride in enumerate(strides):
+        for distance, side in [(stride, 0), *((wider - stride, stride) for wider in strides[:index])]:
+            low = np.flatnonzero(np.arange(size - distance) & stride == side)
+            if len(low):
+                yield low, low + distance
 
 
 def grouped(x: Value, axes: Sequence[int]) -> Ints:

@@ -1,6 +1,7 @@
 """The stages made so far, and the network that they become."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -67,6 +68,13 @@ class Graph:
         self._drafts.append(_Draft(rows, slopes, pools, self.place))
         self._starts.append(self._starts[-1] + len(rows.bias))
         return np.arange(*self._starts[-2:])
+
+    def affine_row(self, node: int) -> tuple[Rows, int] | None:
+        """The rows that define a node, and which one is its own, unless it is an input or a gate."""
+        value = bisect_right(self._starts, node) - 1
+        if value == 0 or self._drafts[value - 1].slopes is not None:
+            return None
+        return self._drafts[value - 1].rows, node - self._starts[value]
 
     def network(
         self, output: Rows, classes: Sequence[object] | None = None, head: Head | None = None

@@ -146,7 +146,7 @@ def rearrange(move: Callable[..., Any], *values: Value) -> Value:
     if graph is None:
         return np.asarray(move(*values))
     for value in values:
-        if hasattr(value, "rearranged"):  # a squashed tensor, which has no rows
+        if hasattr(value, "rearranged"):  # a squash or a choice, which has no rows
             return value.rearranged(move, values)
     tensors = [as_tensor(value, graph) for value in values]
     starts = ragged_offsets(np.array([tensor.size for tensor in tensors]))

@@ -20,6 +20,8 @@ from regions._readers.onnx.node import describe
 from regions._readers.onnx.run import flat, run
 from regions._readers.options import Options
 
+_LEAST_LOG = -700.0
+
 
 def read(path: Path, options: Options) -> Network:
     return convert(open_model(path), options)
@@ -80,6 +82,7 @@ def _treats_rows_alike(
     parts = split(rows, 1, [math.prod(shape[1:]) for shape in shapes.values()])
     inputs = {name: part.reshape(shapes[name]) for name, part in zip(shapes, parts, strict=True)}
     outputs = run(model, ends, Graph([1]), inputs)
-    return all(y.shape[:1] == (batch,) for y in outputs) and same_outputs(
-        flat(outputs, batch), real_outputs(network, rows)
-    )
+    together, alone = flat(outputs, batch), real_outputs(network, rows)
+    if network.head == "log-softmax":  # as the log of a softmax, it underflows
+        together, alone = together.clip(_LEAST_LOG), alone.clip(_LEAST_LOG)
+    return all(y.shape[:1] == (batch,) for y in outputs) and same_outputs(together, alone)

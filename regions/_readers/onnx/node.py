@@ -25,6 +25,7 @@ class Node:
     proto: onnx.NodeProto
     inputs: list[Value]  # None where an optional input is left out
     opset: int
+    real: np.dtype  # the number type of the graph's input
 
     @property
     def x(self) -> Value:
@@ -52,22 +53,22 @@ def describe(proto: onnx.NodeProto) -> str:
 
 
 def array_of(tensor: onnx.TensorProto) -> np.ndarray:
-    """Floats of every width as float64, and integers as int64."""
     check_shape(tensor.dims)
     if tensor.data_location == tensor.EXTERNAL:
         raise InputError(f"the data of tensor {tensor.name!r} is in a file that was not loaded")
     try:
-        return widened(numpy_helper.to_array(tensor))
+        return numpy_helper.to_array(tensor)
     except (ValueError, TypeError, KeyError) as error:
         raise InputError(f"tensor {tensor.name!r} is damaged or truncated ({error})") from None
 
 
-def widened(array: np.ndarray) -> np.ndarray:
-    if array.dtype.kind == "c":
+def widened(value: Value) -> Value:
+    """Floats of every width as float64, and integers as int64."""
+    if not isinstance(value, np.ndarray) or value.dtype.kind in "bOSU":
+        return value
+    if value.dtype.kind == "c":
         raise InputError("complex numbers are not supported")
-    return (
-        array if array.dtype.kind in "bOSU" else array.astype(np.int64 if array.dtype.kind in "iu" else float)
-    )
+    return value.astype(np.int64 if "int" in value.dtype.name else float, copy=False)
 
 
 def _decoded(value: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from regions._errors import InputError
 from regions._readers.limits import check_shape
-from regions._readers.lowering import gates, heads, layers, moves, windows
+from regions._readers.lowering import gates, layers, moves, windows
 from regions._readers.lowering.tensor import Value, constant, graph_of
 from regions._readers.onnx.node import Node
 
@@ -37,6 +37,8 @@ def _matmul(a: Value, b: Value) -> Value:
 
 def _gemm(node: Node) -> Value:
     a, b = node.inputs[:2]
+    if a.ndim > 2 and not node.attribute("transA") and sum(size > 1 for size in a.shape[1:]) <= 1:
+        a = a.reshape((a.shape[0], -1))  # MATLAB's 2018 exporter leaves a vector as an image
     if (a.ndim, b.ndim) != (2, 2):
         raise InputError(f"it needs two matrices, but gets the shapes {a.shape} and {b.shape}")
     a, b = a.transpose() if node.attribute("transA") else a, b.transpose() if node.attribute("transB") else b
@@ -130,16 +132,6 @@ def _rnn(node: Node) -> Value:
     return [every.transpose((2, 0, 1, 3)), last.transpose((1, 0, 2))] if batch_first else [every, last]
 
 
-def _softmax(function: str) -> Callable[[Node], Value]:
-    def apply(node: Node) -> Value:
-        if node.opset >= 13:
-            return heads.squash(node.x, function, node.attribute("axis", -1))
-        axis = node.attribute("axis", 1)  # this one and all after it count as one
-        return heads.squash(node.x, function, range(node.x.ndim)[axis:] or [-1])
-
-    return apply
-
-
 def _sum(*values: Value) -> Value:
     return reduce(operator.add, values)
 
@@ -152,7 +144,6 @@ OPERATORS: dict[str, Callable[[Node], Value]] = {
     "Clip": _clip,
     "Conv": _conv,
     "Div": _elementwise(_divide),
-    "Exp": lambda node: heads.exponential(node.x),
     "Gemm": _gemm,
     "GlobalAveragePool": lambda node: layers.reduce(layers.mean, node.x, range(2, node.x.ndim), True),
     "GlobalMaxPool": lambda node: layers.reduce(gates.largest, node.x, range(2, node.x.ndim), True),
@@ -160,8 +151,6 @@ OPERATORS: dict[str, Callable[[Node], Value]] = {
         node.x, node.attribute("alpha", _HARD_SLOPE), node.attribute("beta", 0.5)
     ),
     "LeakyRelu": lambda node: gates.rectify(node.x, node.attribute("alpha", _LEAKY_SLOPE)),
-    "Log": lambda node: heads.logarithm(node.x),
-    "LogSoftmax": _softmax("log-softmax"),
     "MatMul": lambda node: _matmul(*node.inputs),
     "Max": lambda node: gates.maximum(node.inputs),
     "MaxPool": lambda node: windows.max_pool(node.x, _sweeps(node, node.attribute("kernel_shape"))),
@@ -178,26 +167,13 @@ OPERATORS: dict[str, Callable[[Node], Value]] = {
     "ReduceSum": _reduction(layers.total),
     "Relu": lambda node: gates.rectify(node.x),
     "Scaler": _scaler,
-    "Sigmoid": lambda node: heads.squash(node.x, "sigmoid"),
-    "Softmax": _softmax("softmax"),
     "Sub": _elementwise(operator.sub),
     "Sum": _elementwise(_sum),
-    "Tanh": lambda node: heads.squash(node.x, "tanh"),
 }
 
-# Exporters use these on shapes and weights. They are not piecewise linear, so they take only constants.
+# Exporters use these on shapes, which should not cost the import of ONNX's own evaluator.
 ON_CONSTANTS: dict[str, Callable[[Node], Value]] = {
-    "And": _elementwise(operator.and_),
-    "Ceil": lambda node: np.ceil(node.x),
     "Equal": _elementwise(operator.eq),
-    "Floor": lambda node: np.floor(node.x),
-    "Greater": _elementwise(operator.gt),
-    "Less": _elementwise(operator.lt),
     "Mod": lambda node: _elementwise(np.fmod if node.attribute("fmod") else np.mod)(node),
-    "Not": lambda node: np.logical_not(node.x),
-    "Pow": _elementwise(operator.pow),
-    "Reciprocal": lambda node: 1 / node.x,
-    "ReduceL2": _reduction(lambda x, axes: np.sqrt(layers.total(x * x, axes))),
     "ReduceProd": _reduction(lambda x, axes: x.prod(tuple(axes))),
-    "Sqrt": lambda node: np.sqrt(node.x),
 }

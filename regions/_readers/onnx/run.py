@@ -1,5 +1,6 @@
 """Running an ONNX graph, on tensors or on numbers."""
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -9,14 +10,16 @@ from regions._errors import InputError
 from regions._readers.limits import check_entries
 from regions._readers.lowering.graph import Graph
 from regions._readers.lowering.moves import concatenate
-from regions._readers.lowering.tensor import Tensor, Value, graph_of
-from regions._readers.onnx import operators, shapes
+from regions._readers.lowering.tensor import Tensor, Value
+from regions._readers.onnx import constants, operators, restricted, shapes
 from regions._readers.onnx.ends import Ends
-from regions._readers.onnx.node import Node, array_of, describe
+from regions._readers.onnx.node import Node, array_of, describe, widened
 from regions._readers.options import unsupported
 
 _DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
-_OPERATORS = operators.OPERATORS | shapes.OPERATORS
+_OPERATORS = operators.OPERATORS | shapes.OPERATORS | restricted.OPERATORS
+_VALUES_READ = {"Shape": 0, "Size": 0, "CastLike": 1}  # of the other inputs, these need only a shape or type
+_EVALUATED = "Operators on constants alone were evaluated, and rounded to the model's own number type."
 
 
 def run(
@@ -24,7 +27,9 @@ def run(
 ) -> list[Value]:
     """The outputs. If the graph was exported for a ``batch`` of inputs, it is run on just one."""
     stored = {tensor.name: tensor for tensor in model.graph.initializer}
-    values, held = dict(inputs), 0
+    values, varying, held = dict(inputs), set(inputs), 0
+    declared = {given.name: given.type.tensor_type.elem_type for given in model.graph.input}
+    real = onnx.helper.tensor_dtype_to_np_dtype(declared.get(ends.inputs[0]) or onnx.TensorProto.FLOAT)
     opset = max((given.version for given in model.opset_import if given.domain in _DOMAINS[:2]), default=1)
 
     def value_of(name: str) -> Value:
@@ -36,13 +41,22 @@ def run(
 
     for proto in ends.nodes:
         with graph.at(describe(proto)):
-            node = Node(proto, [value_of(name) if name else None for name in proto.input], opset)
-            result = _apply(_for_one_input(node, batch), graph)
-            results = result if isinstance(result, list) else [result]
+            node = Node(proto, [value_of(name) if name else None for name in proto.input], opset, real)
+            if proto.domain not in _DOMAINS:
+                raise _unknown(proto)
+            if proto.input and node.x is None:
+                raise InputError("its first input is missing")
+            if varying.isdisjoint(proto.input[: _VALUES_READ.get(proto.op_type)]):
+                results = constants.evaluate(node)
+                if _may_be_rounded(node, results[0]):
+                    graph.note(_EVALUATED)
+            else:
+                varying.update(filter(None, proto.output))
+                results = _apply(_for_one_input(node, batch))
             values.update(zip(proto.output, results, strict=False))
             check_entries(held := held + sum(map(np.size, results)))
     with graph.at("the output"):
-        return [value_of(name) for name in ends.outputs]
+        return [widened(value_of(name)) for name in ends.outputs]
 
 
 def flat(values: list[Value], batch: int = 1) -> Value:
@@ -50,26 +64,25 @@ def flat(values: list[Value], batch: int = 1) -> Value:
     return concatenate([value.reshape((batch, -1)) for value in values], 1)
 
 
-def _apply(node: Node, graph: Graph) -> Value:
-    kind, fixed = node.proto.op_type, graph_of(*node.inputs) is None
-    function = _OPERATORS.get(kind) or (operators.ON_CONSTANTS.get(kind) if fixed else None)
-    if function is None or node.proto.domain not in _DOMAINS:
-        raise InputError(f"{unsupported()} (its input is {next(iter(node.proto.input), None)!r})")
-    if node.proto.input and node.x is None:
-        raise InputError("its first input is missing")
-    result = function(node)
-    if fixed and kind not in shapes.OPERATORS and _may_be_rounded(node, result):
-        graph.note_rounding()
+def _apply(node: Node) -> list[Value]:
+    if node.proto.op_type not in _OPERATORS:
+        raise _unknown(node.proto)
+    if node.proto.op_type in ("Cast", "CastLike") and not isinstance(node.x, Tensor):
+        return [node.x.astype(float)]  # numbers that stand in for the input are not rounded either
+    result = _OPERATORS[node.proto.op_type](replace(node, inputs=list(map(widened, node.inputs))))
     if isinstance(result, Tensor) and result is node.x:
-        return result.reshape(result.shape)  # outputs share their logits only if those have one name
-    return np.asarray(result) if np.isscalar(result) else result
+        return [copy(result)]  # outputs share their logits only if those have one name
+    return result if isinstance(result, list) else [np.asarray(result) if np.isscalar(result) else result]
 
 
-def _may_be_rounded(node: Node, result: Value) -> bool:
+def _unknown(proto: onnx.NodeProto) -> InputError:
+    return InputError(f"{unsupported()} (its input is {next(iter(proto.input), None)!r})")
+
+
+def _may_be_rounded(node: Node, result: np.ndarray) -> bool:
     """A fractional result computed from constants, unless one was zero, as a recurrent state is at first."""
-    return np.asarray(result[0] if isinstance(result, list) else result).dtype.kind == "f" and all(
-        value is None or value.any() for value in node.inputs
-    )
+    computes = node.proto.op_type not in shapes.OPERATORS and widened(result).dtype.kind == "f"
+    return computes and all(value is None or value.any() for value in node.inputs[:2])
 
 
 def _for_one_input(node: Node, batch: int) -> Node:

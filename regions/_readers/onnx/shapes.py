@@ -8,22 +8,24 @@ import onnx
 
 from regions._errors import InputError
 from regions._readers.limits import check_entries, check_shape
-from regions._readers.lowering import moves
+from regions._readers.lowering import choices, moves
 from regions._readers.lowering.tensor import Tensor, Value, rearrange
-from regions._readers.onnx.node import Node, widened
+from regions._readers.onnx.node import Node
 
 
 def _constant(node: Node) -> Value:
     (attribute,) = node.proto.attribute
     if attribute.name == "sparse_value":
         raise InputError("sparse constants are not supported")
-    return np.asarray(node.attribute(attribute.name))
+    return np.asarray(node.attribute(attribute.name), np.float32 if "float" in attribute.name else None)
 
 
 def _cast(node: Node) -> Value:
     kind = onnx.helper.tensor_dtype_to_np_dtype(node.attribute("to"))
     if not isinstance(node.x, Tensor):
-        return widened(node.x.astype(kind))
+        return node.x.astype(kind)
+    if kind.name == "bool" and choices.is_mask(node.x):
+        return node.x
     if kind.name not in ("float16", "bfloat16", "float32", "float64"):
         raise InputError(f"rounding to {kind.name} is not continuous")
     return node.x
@@ -32,7 +34,7 @@ def _cast(node: Node) -> Value:
 def _cast_like(node: Node) -> Value:
     x, like = node.inputs
     if not isinstance(x, Tensor):
-        return x.astype(float if isinstance(like, Tensor) else like.dtype)
+        return x.astype(node.real if isinstance(like, Tensor) else like.dtype)
     if not isinstance(like, Tensor) and like.dtype.kind != "f":
         raise InputError("rounding to integers is not continuous")
     return x
@@ -41,7 +43,7 @@ def _cast_like(node: Node) -> Value:
 def _range(node: Node) -> Value:
     start, limit, delta = (node.setting("range", index) for index in range(3))
     check_entries(math.ceil((limit - start) / delta))
-    return np.arange(start, limit, delta)
+    return np.arange(start, limit, delta).astype(node.x.dtype)
 
 
 def _reshape(node: Node) -> Value:
@@ -101,14 +103,6 @@ def _places(node: Node) -> tuple[np.ndarray, ...]:
     return tuple(np.moveaxis(indices, -1, 0))
 
 
-def _where(node: Node) -> Value:
-    condition = np.array(node.setting("condition", 0))
-    shape = np.broadcast_shapes(*(value.shape for value in node.inputs))
-    return rearrange(
-        lambda a, b: np.where(condition, a, b), *(moves.expand(v, shape) for v in node.inputs[1:])
-    )
-
-
 def _dropout(node: Node) -> Value:
     if node.setting("training_mode", 2) and isinstance(node.x, Tensor):
         node.x.graph.note("The model was exported in training mode. Its dropout was left out.")
@@ -122,7 +116,7 @@ OPERATORS: dict[str, Callable[[Node], Value]] = {
     "Concat": lambda node: moves.concatenate(node.inputs, node.attribute("axis", 1)),
     "Constant": _constant,
     "ConstantOfShape": lambda node: moves.expand(
-        node.attribute("value", np.zeros(1)).reshape(()), node.setting("shape", 0)
+        node.attribute("value", np.zeros(1, np.float32)).reshape(()), node.setting("shape", 0)
     ),
     "Dropout": _dropout,
     "Expand": lambda node: moves.expand(node.x, node.setting("shape", 1)),
@@ -142,6 +136,5 @@ OPERATORS: dict[str, Callable[[Node], Value]] = {
     "Tile": lambda node: moves.tile(node.x, node.setting("repeats", 1)),
     "Transpose": lambda node: node.x.transpose(node.attribute("perm")),
     "Unsqueeze": lambda node: rearrange(lambda array: np.expand_dims(array, node.setting("axes", 1)), node.x),
-    "Where": _where,
-    "ZipMap": lambda node: node.x,
+    "Where": lambda node: choices.where(*node.inputs),
 }

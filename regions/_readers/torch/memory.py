@@ -26,11 +26,17 @@ class Memory:
         self._cells: dict[int, tuple[torch.Tensor, Tensor | Unreadable]] = {}
 
     def follows_input(self, tensor: Any) -> bool:
-        return isinstance(tensor, torch.Tensor) and not tensor.is_sparse and _address(tensor) in self._cells
+        return (
+            isinstance(tensor, torch.Tensor)
+            and tensor.layout == torch.strided
+            and _address(tensor) in self._cells
+        )
 
     def read(self, tensor: torch.Tensor) -> Value | Unreadable:
         if not self.follows_input(tensor):
             check_shape(tensor.shape)
+            if tensor.is_complex():
+                raise InputError("complex numbers are not supported")
             return tensor.detach().cpu().to_dense().double().numpy().copy()
         held = self._cells[_address(tensor)][1]
         if isinstance(held, Unreadable):
@@ -50,7 +56,10 @@ class Memory:
             return
         if not isinstance(value, Unreadable) and not _is_whole(tensor):
             rest = self.read(tensor.as_strided([_capacity(tensor)], [1], 0))
-            value = rest if isinstance(rest, Unreadable) else overwritten(rest, _places(tensor), value)
+            try:
+                value = rest if isinstance(rest, Unreadable) else overwritten(rest, _places(tensor), value)
+            except InputError as error:
+                value = Unreadable(error)
         if isinstance(value, Tensor | Unreadable):
             self._cells[_address(tensor)] = tensor, value
         else:

@@ -1,7 +1,7 @@
 """Live torch modules, read by following one forward pass."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -9,8 +9,10 @@ from typing import Any
 import torch
 from torch import nn
 
+from regions._arrays import Floats
 from regions._errors import InputError
 from regions._network import Network
+from regions._readers.confirm import check_forward
 from regions._readers.formats import first_line
 from regions._readers.limits import check_shape
 from regions._readers.lowering import heads
@@ -71,7 +73,7 @@ def trace(model: nn.Module, shape: Sequence[int], options: Options, notes: Seque
         (parameter for parameter in model.parameters() if parameter.is_floating_point()), torch.zeros(1)
     )
     tracer = Tracer()
-    with _observed(model, tracer, options):
+    with _observed(model, options, partial(_enter, tracer, options), partial(_leave, tracer, options)):
         inputs = torch.zeros(check_shape(shape), dtype=like.dtype, device=like.device)
         if options.inner_input is None:
             tracer.start(inputs, _without_batch(shape))
@@ -86,7 +88,42 @@ def trace(model: nn.Module, shape: Sequence[int], options: Options, notes: Seque
         tracer.graph.note(f"The module's {len(outputs)} outputs were joined in order.")
     for note in notes:
         tracer.graph.note(note)
-    return heads.network(tracer.graph, outputs)
+    network = heads.network(tracer.graph, outputs)
+    exact = (
+        inputs.is_cpu and torch.get_float32_matmul_precision() == "highest"
+    )  # or products may be shortened
+    epsilon = tracer.epsilon if exact else torch.finfo(torch.bfloat16).eps
+    return check_forward(network, partial(_own_outputs, model, inputs, options), epsilon)
+
+
+def _own_outputs(model: nn.Module, like: torch.Tensor, options: Options, rows: Floats) -> Floats:
+    """What the module gives for each row by itself, with no tracer."""
+
+    def enter(name: str, module: nn.Module, args: tuple[Any, ...]) -> None:
+        if name == options.inner_input:  # in place, because a skip connection may read it too
+            undo.callback(args[0].copy_, args[0].clone())
+            args[0].copy_(row.reshape(args[0].shape))
+
+    def leave(name: str, module: nn.Module, args: Any, result: Any) -> None:
+        if name == options.inner_output:
+            raise _Reached(result)
+
+    outputs = []
+    with _observed(model, options, enter, leave):
+        for row in torch.tensor(rows, dtype=like.dtype, device=like.device):
+            with ExitStack() as undo:
+                try:
+                    result = model(
+                        row.reshape(like.shape).clone()
+                        if options.inner_input is None
+                        else torch.zeros_like(like)
+                    )
+                except _Reached as reached:
+                    result = reached.args[0]
+                except Exception as error:
+                    raise InputError(f"the module fails when it is run again: {first_line(error)}") from None
+                outputs.append(torch.cat([y.cpu().double().reshape(-1) for y in _tensors(result)]))
+        return torch.cat(outputs).numpy()
 
 
 def _forward(model: nn.Module, inputs: torch.Tensor, tracer: Tracer, options: Options) -> Any:
@@ -127,7 +164,9 @@ def _without_batch(shape: Sequence[int]) -> Sequence[int]:
 
 
 @contextmanager
-def _observed(model: nn.Module, tracer: Tracer, options: Options) -> Iterator[None]:
+def _observed(
+    model: nn.Module, options: Options, enter: Callable[..., None], leave: Callable[..., None]
+) -> Iterator[None]:
     """Eval mode and hooks, all undone afterwards."""
     modules = dict(model.named_modules())
     hookable = {
@@ -147,8 +186,8 @@ def _observed(model: nn.Module, tracer: Tracer, options: Options) -> Iterator[No
                 undo.callback(setattr, module, "training", module.training)
                 module.training = False
         for name, module in hookable.items():
-            undo.enter_context(module.register_forward_pre_hook(partial(_enter, tracer, options, name)))
-            undo.enter_context(module.register_forward_hook(partial(_leave, tracer, options, name)))
+            undo.enter_context(module.register_forward_pre_hook(partial(enter, name)))
+            undo.enter_context(module.register_forward_hook(partial(leave, name)))
         yield
 
 

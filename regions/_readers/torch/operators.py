@@ -2,23 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace as Arguments
+from typing import Any
 
 import numpy as np
 
 from regions._errors import InputError
-from regions._readers.lowering import gates, heads, layers, moves, windows
-from regions._readers.lowering.tensor import Value, constant
+from regions._readers.lowering import choices, gates, heads, layers, moves, windows
+from regions._readers.lowering.tensor import Tensor, Value, constant, weighted_sums
 
 # These only move entries, so torch itself can run them on the entries' numbers.
 MOVES = (
     *("cat", "stack", "clone", "flip", "roll", "repeat", "index", "index_select", "gather", "_unsafe_view"),
-    *("pixel_shuffle", "pixel_unshuffle", "upsample_nearest1d", "upsample_nearest2d"),
+    *("pixel_shuffle", "pixel_unshuffle", "channel_shuffle", "take", "_unsafe_index"),
+    *(f"{kind}{rank}d" for kind in ("upsample_nearest", "_upsample_nearest_exact") for rank in (1, 2, 3)),
+    *("index_put", "index_copy", "scatter", "slice_scatter", "select_scatter"),
     *(f"{mode}_pad{rank}d" for mode in ("reflection", "replication") for rank in (1, 2, 3)),
 )
 
 
 def _scaled(x: Value, factor: float) -> Value:
-    return x if factor == 1 else x * factor
+    return x if factor == 1 else x * float(factor)
 
 
 def _divide(a: Arguments) -> Value:
@@ -75,20 +78,25 @@ def _average_pool(x: Value, sweeps: list[windows.Sweep], a: Arguments) -> Value:
 
 
 def _adaptive_places(a: Arguments) -> np.ndarray:
-    """The flat places in each window of a 2-D adaptive pool, filled up with -1."""
-    taps = []
-    for length, count in zip(a.self.shape[-2:], a.output_size, strict=True):
+    """The flat places in each window of an adaptive pool, filled up with -1."""
+    rank = len(a.output_size)
+    taps: list[Any] = []
+    for axis, (length, count) in enumerate(zip(a.self.shape[-rank:], a.output_size, strict=True)):
         starts, ends = np.arange(count) * length // count, -(-np.arange(1, count + 1) * length // count)
         positions = starts[:, None] + np.arange((ends - starts).max())
-        taps.append(np.where(positions < ends[:, None], positions, -1))
-    rows, columns = taps[0][:, None, :, None], taps[1][None, :, None, :]
-    places = np.arange(a.self.size).reshape(a.self.shape)[..., rows, columns]
-    return np.where((rows < 0) | (columns < 0), -1, places).reshape(*places.shape[:-2], -1)
+        others = [other for other in range(2 * rank) if other % rank != axis]
+        taps.append(np.expand_dims(np.where(positions < ends[:, None], positions, -1), others))
+    places = np.pad(
+        np.arange(a.self.size).reshape(a.self.shape),
+        [(0, 0)] * (a.self.ndim - rank) + [(0, 1)] * rank,
+        constant_values=-1,
+    )
+    return places[..., *taps].reshape(*a.self.shape[:-rank], *a.output_size, -1)
 
 
 def _adaptive_average(a: Arguments) -> Value:
     places = _adaptive_places(a)
-    return a.self.weighted_sums(places, np.ones(1)) / (places >= 0).sum(axis=-1)
+    return weighted_sums(a.self, places, np.ones(1)) / (places >= 0).sum(axis=-1)
 
 
 def _batch_norm(a: Arguments) -> Value:
@@ -113,6 +121,58 @@ def _reduction(over: Callable[[Value, Sequence[int]], Value]) -> Callable[[Argum
     return apply
 
 
+def _norm(a: Arguments) -> Value:
+    order = a.ord if hasattr(a, "ord") else a.p
+    over = {1: layers.total, np.inf: gates.largest, -np.inf: gates.smallest}.get(order)
+    if over is None:
+        raise InputError(f"the {order or 2}-norm is not piecewise linear; the 1-norm and the max-norm are")
+    return _reduction(lambda x, axes: over(gates.rectify(x, -1.0), axes))(a)
+
+
+def _order_statistic(rank: Callable[[Arguments, int], int]) -> Callable[[Arguments], Value]:
+    def apply(a: Arguments) -> Value:
+        def pick(x: Value, axes: Sequence[int]) -> Value:
+            y = x.reshape([-1])[gates.grouped(x, axes)]
+            return gates.ranked(y, -1)[..., rank(a, y.shape[-1])]
+
+        return _reduction(pick)(a)
+
+    return apply
+
+
+def _top(a: Arguments) -> Value:
+    if not a.sorted and a.k > 1:
+        raise InputError("the order of its result is not defined")
+    return gates.ranked(a.self, a.dim, a.largest, a.k)
+
+
+def _comparison(sign: int, strict: bool) -> Callable[[Arguments], Value]:
+    """Whether ``sign * (self - other)`` is positive or, if not ``strict``, at least not negative."""
+
+    def apply(a: Arguments) -> Value:
+        side = sign if strict else -sign
+        # A number is rounded where a branch stores it in a tensor, and is kept where a branch adds it.
+        readings = [a.other, float(np.float32(a.other))] if isinstance(a.other, float) else [a.other]
+        mask = choices.exceeds(_scaled(a.self, side), *(_scaled(other, side) for other in readings))
+        return mask if strict else choices.negated(mask)
+
+    return apply
+
+
+def _index_put(a: Arguments) -> Value:
+    """A write through a mask that depends on the input. Other writes are moves."""
+    (mask, *others) = a.indices
+    if (
+        a.accumulate
+        or others
+        or mask.shape != a.self.shape
+        or a.values.size != 1
+        or not choices.is_mask(mask)
+    ):
+        raise InputError("the places that it writes to depend on the input")
+    return choices.where(mask, a.values.reshape(()), a.self)
+
+
 def _constant_pad(a: Arguments) -> Value:
     widths = np.reshape(a.pad, (-1, 2)).tolist()[::-1]
     return moves.pad(a.self, [[0, 0]] * (a.self.ndim - len(widths)) + widths, fill=a.value)
@@ -128,8 +188,29 @@ OPERATORS: dict[str, Callable[[Arguments], Value]] = {
     **{f"max_pool{rank}d_with_indices": _pool(rank, _max_pool) for rank in (2, 3)},
     **{f"avg_pool{rank}d": _pool(rank, _average_pool) for rank in (2, 3)},
     "max_pool1d": _pool(1, _max_pool),
-    "_adaptive_avg_pool2d": _adaptive_average,
-    "adaptive_max_pool2d": lambda a: gates.largest_of(a.self, _adaptive_places(a)),
+    **{f"_adaptive_avg_pool{rank}d": _adaptive_average for rank in (2, 3)},
+    **{
+        f"adaptive_max_pool{rank}d": lambda a: gates.largest_of(a.self, _adaptive_places(a))
+        for rank in (2, 3)
+    },
+    **dict.fromkeys(("linalg_vector_norm", "norm"), _norm),
+    **dict.fromkeys(("logical_not", "bitwise_not"), lambda a: choices.negated(a.self)),
+    "index_put": _index_put,
+    "gt": _comparison(1, strict=True),
+    "ge": _comparison(1, strict=False),
+    "lt": _comparison(-1, strict=True),
+    "le": _comparison(-1, strict=False),
+    "where": lambda a: choices.where(a.condition, a.self, a.other),
+    "masked_fill": lambda a: choices.where(a.mask, a.value, a.self),
+    "sort": lambda a: gates.ranked(a.self, a.dim, a.descending),
+    "topk": _top,
+    "median": _order_statistic(lambda a, size: (size - 1) // 2),
+    "kthvalue": _order_statistic(lambda a, size: a.k - 1),
+    **dict.fromkeys(
+        ("rrelu_with_noise", "rrelu_with_noise_functional"),
+        lambda a: gates.rectify(a.self, (a.lower + a.upper) / 2),
+    ),
+    "softshrink": lambda a: gates.rectify(a.self - a.lambd) - gates.rectify(-a.self - a.lambd),
     "_prelu_kernel": lambda a: gates.rectify(a.self, a.weight),
     "_softmax": lambda a: heads.squash(a.self, "softmax", a.dim),
     "_log_softmax": lambda a: heads.squash(a.self, "log-softmax", a.dim),

@@ -10,22 +10,16 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from regions._errors import InputError
+from regions._readers.lowering.choices import is_mask
 from regions._readers.lowering.graph import Graph
-from regions._readers.lowering.tensor import Tensor, Value, rearrange
+from regions._readers.lowering.tensor import Tensor, Value, graph_of, rearrange
 from regions._readers.options import unsupported
 from regions._readers.torch.memory import Memory, Unreadable
 from regions._readers.torch.operators import MOVES, OPERATORS
 
-_SHAPE_ONLY = (
-    "zeros_like",
-    "ones_like",
-    "empty_like",
-    "full_like",
-    "new_zeros",
-    "new_ones",
-    "new_empty",
-    "new_full",
-)
+_UNSET = ("empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided")
+_SHAPE_ONLY = ("zeros_like", "ones_like", "full_like", "new_zeros", "new_ones", "new_full")
+_WRITTEN = ("values", "src", "source")  # the arguments of a move that it writes into its first
 _ESCAPE = "it turns a value that depends on the input into a Python or NumPy number, as a branch does"
 
 
@@ -37,6 +31,7 @@ class Tracer(TorchDispatchMode):
         self.memory = Memory()
         self.graph, self.started = Graph([1]), False
         self.modules: list[str] = []  # those being run, outermost first
+        self.epsilon = 0.0  # of the coarsest number type that the input passes through
         self.refusal: InputError | None = None  # TorchScript would wrap it in an error of its own
 
     def start(self, inputs: torch.Tensor, shape: Sequence[int]) -> None:
@@ -50,7 +45,11 @@ class Tracer(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, func.overloadpacket.__name__.removesuffix("_")
-        if torch.Tag.nondeterministic_seeded in func.tags and "attention" not in name:
+        if name in _UNSET:  # whatever the memory held, even a NaN, is not part of the model
+            result = func(*args, **kwargs)
+            return result if result.is_quantized else result.zero_()
+        seeded = torch.Tag.nondeterministic_seeded in func.tags and "attention" not in name
+        if seeded and _named(func, args, kwargs).get("training", True):
             raise self.refuse(f"it draws random numbers ({name}), even in eval mode")
         traced = any(map(self.memory.follows_input, _leaves([args, list(kwargs.values())])))
         if not traced or func.is_view or torch.Tag.inplace_view in func.tags or name in _SHAPE_ONLY:
@@ -67,6 +66,8 @@ class Tracer(TorchDispatchMode):
         for index, output in enumerate(outputs):
             if isinstance(output, torch.Tensor) and self._is_read(value, index, output):
                 self.memory.write(output, value)
+                if output.is_floating_point():
+                    self.epsilon = max(self.epsilon, torch.finfo(output.dtype).eps)
             elif isinstance(output, torch.Tensor):
                 self.memory.write(
                     output, Unreadable(InputError(f"{self._place(name)}: its result is not continuous"))
@@ -76,7 +77,9 @@ class Tracer(TorchDispatchMode):
     @staticmethod
     def _is_read(value: Value, index: int, output: torch.Tensor) -> bool:
         """Further outputs are indices or statistics, and a conversion to integers rounds."""
-        return isinstance(value, Unreadable) or (index == 0 and output.is_floating_point())
+        return isinstance(value, Unreadable) or (
+            index == 0 and (output.is_floating_point() or (output.dtype == torch.bool and is_mask(value)))
+        )
 
     def _place(self, name: str) -> str:
         return f"{name} in {self.modules[-1]}" if self.modules else name
@@ -86,7 +89,8 @@ class Tracer(TorchDispatchMode):
         for value in _leaves(list(values.values())):
             if isinstance(value, Unreadable):
                 return value
-        if name in MOVES:
+        settings = [value for key, value in list(values.items())[1:] if key not in _WRITTEN]
+        if name in MOVES and graph_of(*_leaves(settings)) is None:
             return _move(func, arguments, values)
         if name not in OPERATORS:
             raise InputError(unsupported())
@@ -108,15 +112,16 @@ class EscapeGuard(TorchFunctionMode):
 
 
 def _move(func: Any, arguments: dict[str, Any], values: dict[str, Any]) -> Value:
-    first, *_ = arguments
-    others = {name: value for name, value in arguments.items() if name != first}
-    several = isinstance(values[first], list)
+    if any(arguments.get(key) for key in ("accumulate", "reduce")) or "value" in arguments:
+        raise InputError("it is supported only where it writes a tensor over the old entries")
+    moved = [key for index, key in enumerate(arguments) if index == 0 or key in _WRITTEN]
 
     def move(*places: np.ndarray) -> np.ndarray:
-        tensors = [torch.tensor(array, dtype=torch.float64) for array in places]
-        return func(tensors if several else tensors[0], **others).long().numpy()
+        tensors = (torch.tensor(array, dtype=torch.float64) for array in places)
+        given = arguments | {key: _mapped(arguments[key], lambda _: next(tensors)) for key in moved}
+        return func(given.pop(moved[0]), **given).long().numpy()
 
-    return rearrange(move, *_leaves(values[first]))
+    return rearrange(move, *_leaves([values[key] for key in moved]))
 
 
 def _named(func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
