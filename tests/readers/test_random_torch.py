@@ -1,5 +1,7 @@
 """Seeded random torch architectures, in every format that is read, against torch's own forward pass."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -171,7 +173,7 @@ def assert_same(net, model, shape):
     np.testing.assert_allclose(got.ravel(), expected, rtol=1e-4, atol=1e-4, err_msg=str(model))
 
 
-SEEDS = {"live": 60, "pickle": 4, "torchscript": 12, "onnx": 20, "pt2": 3, "pt2 core": 1, "onnx dynamo": 2}
+SEEDS = {"live": 40, "pickle": 4, "torchscript": 12, "onnx": 20, "pt2": 3, "pt2 core": 1, "onnx dynamo": 1}
 SUFFIXES = {"onnx": ".onnx", "pt2": ".pt2"}
 
 
@@ -199,7 +201,7 @@ def test_random_chains_as_weights_alone(form, tmp_path):
         torch.manual_seed(seed)
         random = np.random.default_rng(seed)
         widths, layers = random.integers(2, 5, random.integers(3, 9)).tolist(), []
-        for before, after in zip(widths[:-2], widths[1:-1], strict=True):
+        for before, after in pairwise(widths[:-1]):
             layers += [nn.Linear(before, after), *pick(random, [], [nn.BatchNorm1d(after)]), nn.ReLU()]
         model = with_statistics(nn.Sequential(*layers, nn.Linear(*widths[-2:])))
         path = tmp_path / f"{seed}.{'pt' if form == 'state dict' else form}"

@@ -79,6 +79,7 @@ def test_function(name):
         (lambda h: torch.where(h > 0, h + 1e-300, 0), "not continuous"),
         (lambda h: torch.where(h > 0, h.flip(1), 0), "not continuous"),
         (lambda h: torch.where(h.relu() > 0, h, 0.1 * h + 1), "not continuous"),
+        (lambda h: torch.where(h > 0.1, h, torch.tensor(0.1, dtype=torch.float32)), "not continuous"),
         (lambda h: h.masked_fill(h < 0, 1), "not continuous"),
         (lambda h: h + (h > 0), "not continuous"),
         (lambda h: h * ((h > 0) * 0.5).long(), "not continuous"),

@@ -1,5 +1,6 @@
 """A model's final sigmoid, tanh or softmax, which the network leaves off and its ``Head`` describes."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -11,7 +12,6 @@ from regions._arrays import Ints
 from regions._errors import InputError
 from regions._head import Head, HeadOutput
 from regions._network import Network
-from regions._readers.limits import check_shape
 from regions._readers.lowering.gates import grouped
 from regions._readers.lowering.graph import Graph
 from regions._readers.lowering.moves import expand
@@ -20,6 +20,7 @@ from regions._readers.lowering.tensor import Tensor, Value, as_tensor, constant,
 from regions._readers.options import unsupported
 
 SQUASHES = ("sigmoid", "tanh", "softmax", "log-softmax")
+_ENTRIES = 4_000_000  # each is a Python object
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,7 @@ class Squashed(Tensor):
         self.shape, self.ndim, self.size = entries.shape, entries.ndim, entries.size
 
     def refuse(self) -> NoReturn:
-        raise InputError(f"it follows {self.place}, which is only read as the last step: {unsupported()}")
+        raise InputError(f"it follows {self.place}; except as the last step, {unsupported()}")
 
     rows = property(refuse)  # type: ignore[assignment]
 
@@ -53,6 +54,7 @@ class Squashed(Tensor):
             np.arange(end - np.size(v), end).reshape(np.shape(v)) for v, end in zip(values, ends, strict=True)
         ]
         moved = np.asarray(move(*places))
+        _check_size(moved.size)
         entries = pool[moved.ravel()].reshape(moved.shape)
         plain = rearrange(move, *(_plain(value, self.graph) for value in values))
         return Squashed(self.graph, self.place, entries, plain) if any(entries.flat) else plain
@@ -81,7 +83,8 @@ class Squashed(Tensor):
         if isinstance(other, Tensor):
             self.refuse()
         constants = constant(other)
-        shape = check_shape(np.broadcast_shapes(self.shape, constants.shape))
+        shape = np.broadcast_shapes(self.shape, constants.shape)
+        _check_size(math.prod(shape))
         each = np.frompyfunc(lambda e, c: e and _Entry(e.logits, change(e.output, Fraction(c))), 2, 1)
         entries = np.asarray(each(self.entries, constants), dtype=object)
         return Squashed(self.graph, self.place, entries, expand(on_plain(self.plain, constants), shape))
@@ -91,6 +94,7 @@ def squash(x: Value, function: str, axis: int | Sequence[int] = -1) -> Value:
     """One of ``SQUASHES``. Only the softmaxes use ``axis``, which may be several taken as one."""
     if isinstance(x, Squashed):
         x.refuse()
+    _check_size(x.size)
     over_axis = function.endswith("softmax")
     places = grouped(x.reshape(x.shape or (1,)), np.ravel(axis).tolist() if over_axis else [-1])
     places = places.reshape(-1, places.shape[-1])
@@ -172,6 +176,11 @@ def _in_pairs(real: Sequence[HeadOutput]) -> set[str]:
     forms = {(y.logit, y.scale, y.offset) for y in real if y.function == "sigmoid"}
     paired = all(form[1:] in ((1, 0), (-1, 1)) and (form[0], 1, 0) in forms for form in forms)
     return {"sigmoid"} if paired else set()
+
+
+def _check_size(count: int) -> None:
+    if count > _ENTRIES:
+        raise InputError(f"it has {count:,} entries, and the limit for a final activation is {_ENTRIES:,}")
 
 
 def _times(y: HeadOutput, factor: Fraction) -> HeadOutput:

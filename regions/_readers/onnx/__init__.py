@@ -68,7 +68,9 @@ def _lower(model: onnx.ModelProto, ends: Ends, shapes: dict[str, Shape], batch: 
     outputs = run(model, ends, graph, inputs, batch)
     if batch > 1:
         graph.note(batch_note(batch))
-    for side, names in (("inputs", list(shapes)), ("outputs", ends.outputs)):
+    # Labels and probabilities that come from one squash are one set of logits.
+    one_squash = ends.labelled and len({getattr(output, "place", id(output)) for output in outputs}) == 1
+    for side, names in (("inputs", list(shapes)), ("outputs", [] if one_squash else ends.outputs)):
         if len(names) > 1:
             graph.note(f"The {side} {', '.join(map(repr, names))} were joined in that order.")
     return heads.network(graph, outputs, ends.classes, share_logits=True, labelled=ends.labelled)

@@ -1,4 +1,7 @@
-"""The ATen operators that torch reduces its layers to. Arguments arrive by their names in the schema."""
+"""The ATen operators that torch reduces its layers to. Arguments arrive by their names in the schema.
+
+``given`` is the first argument as torch holds it.
+"""
 
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace as Arguments
@@ -8,7 +11,7 @@ import numpy as np
 
 from regions._errors import InputError
 from regions._readers.lowering import choices, gates, heads, layers, moves, windows
-from regions._readers.lowering.tensor import Tensor, Value, constant, weighted_sums
+from regions._readers.lowering.tensor import Value, constant, weighted_sums
 
 # These only move entries, so torch itself can run them on the entries' numbers.
 MOVES = (
@@ -152,7 +155,7 @@ def _comparison(sign: int, strict: bool) -> Callable[[Arguments], Value]:
     def apply(a: Arguments) -> Value:
         side = sign if strict else -sign
         # A number is rounded where a branch stores it in a tensor, and is kept where a branch adds it.
-        readings = [a.other, float(np.float32(a.other))] if isinstance(a.other, float) else [a.other]
+        readings = [a.other, a.given.new_tensor(a.other).item()] if isinstance(a.other, float) else [a.other]
         mask = choices.exceeds(_scaled(a.self, side), *(_scaled(other, side) for other in readings))
         return mask if strict else choices.negated(mask)
 

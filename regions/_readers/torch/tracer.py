@@ -94,7 +94,7 @@ class Tracer(TorchDispatchMode):
             return _move(func, arguments, values)
         if name not in OPERATORS:
             raise InputError(unsupported())
-        return OPERATORS[name](SimpleNamespace(**values))
+        return OPERATORS[name](SimpleNamespace(**values, given=next(iter(arguments.values()))))
 
 
 class EscapeGuard(TorchFunctionMode):
