@@ -84,7 +84,9 @@ def _treats_rows_alike(
     parts = split(rows, 1, [math.prod(shape[1:]) for shape in shapes.values()])
     inputs = {name: part.reshape(shapes[name]) for name, part in zip(shapes, parts, strict=True)}
     outputs = run(model, ends, Graph([1]), inputs)
+    if any(y.shape[:1] != (batch,) for y in outputs):
+        return False
     together, alone = flat(outputs, batch), real_outputs(network, rows)
     if network.head == "log-softmax":  # as the log of a softmax, it underflows
         together, alone = together.clip(_LEAST_LOG), alone.clip(_LEAST_LOG)
-    return all(y.shape[:1] == (batch,) for y in outputs) and same_outputs(together, alone)
+    return same_outputs(together, alone)
