@@ -14,6 +14,7 @@ from regions._exact.rows import ExactRows
 from regions._locate import Locator
 from regions._problem import Problem
 from regions._readers import load
+from regions._stage import Stage
 
 _DUAL_NORMS = {"1": math.inf, "2": 2.0, "inf": 1.0}
 _NUMBERS_PER_BATCH = 1 << 22
@@ -39,6 +40,14 @@ def boundary_distances(net: Any, inputs: Any, norm: int | float | str = 2) -> An
     return float(distances[0]) if bare else distances
 
 
+def _growth(stage: Stage) -> float:
+    """The most by which the stage multiplies a square that has underflowed."""
+    sums = sum((matrix**2).sum(axis=1) for _, matrix in stage.sources)
+    return float(
+        np.max(sums, initial=1.0) * np.max(stage.slopes**2 if stage.slopes is not None else 1, initial=1)
+    )
+
+
 class _Ruler:
     """A region is convex, so from inside it the nearest of its units' hyperplanes is the nearest boundary."""
 
@@ -49,6 +58,7 @@ class _Ruler:
         self._forward = ForwardPass(problem.stages, lambda numbers: numbers)
         self._squares = ForwardPass(problem.stages, lambda numbers: numbers**2, 1)
         self._paths = ForwardPass(problem.stages, lambda numbers: (numbers != 0) * 1.0, 1)
+        self._underflow = _UNDERFLOW * math.prod(_growth(stage) for stage in problem.stages[1:])
         gated = [stage for stage in problem.stages if stage.gated]
         self._pooled = np.concatenate([np.full(stage.width, stage.pools is not None) for stage in gated])
         nodes = problem.dim + sum(stage.width for stage in problem.stages)
@@ -62,11 +72,17 @@ class _Ruler:
         margins, lengths = abs(self._forward(points[..., None], patterns)[0][..., 0]), self._lengths(patterns)
         probes = np.stack([np.ones_like(points), points**2], axis=2)
         squares = self._squares(probes, patterns)[0].transpose(2, 0, 1)
-        length_errors, margin_errors = _NOISE * np.sqrt(squares + _UNDERFLOW)
+        length_errors, margin_errors = _NOISE * np.sqrt(squares + self._underflow)
         varies = (self._paths(probes, patterns)[0][..., 0] != 0) & ~(self._pooled & (patterns == 1))
-        clear = (length_errors < _SWAMPED * lengths) & (margin_errors < _SWAMPED * margins)
+        clear = (
+            np.isfinite(margins + lengths)
+            & (length_errors < _SWAMPED * lengths)
+            & (margin_errors < _SWAMPED * margins)
+        )
         nearest = np.where(clear, margins / lengths, np.inf).min(axis=1)
-        beyond = (margins - margin_errors) / (lengths + length_errors) > nearest[:, None]
+        beyond = np.isfinite(margins) & (
+            (margins - margin_errors) / (lengths + length_errors) > nearest[:, None]
+        )
         doubtful = varies & ~clear & ~beyond
         for index in np.flatnonzero(doubtful.any(axis=1)):
             nearest[index] = min(

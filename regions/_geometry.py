@@ -6,15 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from regions._arrays import Bits, Floats, Ints, ragged_offsets
+from regions._coefficients import float_maps, float_walls, rounded_wall
 from regions._columns import Columns
-from regions._engine.frame import Frame
 from regions._engine.plan import Plan
-from regions._engine.survey import Shapes, facets_by_programs, float_rows, shapes_by_vertices
+from regions._engine.survey import Shapes, facets_by_programs, shapes_by_vertices
 from regions._errors import InputError
 from regions._exact.numbers import nearest_floats
 from regions._exact.region import RationalRegion
-
-_BACKWARDS_FROM = 32  # inputs; with fewer, the kernel that shares work between neighbours is faster
 
 
 class Inequalities(NamedTuple):
@@ -59,38 +57,11 @@ class Block:
         return RationalRegion(self.problem, self.plan.wiring.exact, self.patterns[region], walls)
 
     @cached_property
-    def _in_inputs(self) -> Plan:
-        return Plan(self.problem, self.plan.wiring, Frame.identity(self.problem.dim))
-
-    @cached_property
     def maps(self) -> Floats:
         """For each region and output: the weights, then the bias."""
-        dim, outputs = self.problem.dim, self.problem.network.output_dim
-        if dim >= max(_BACKWARDS_FROM, outputs):
-            return self._maps_backwards()
-        rows, garbled = float_rows(self._in_inputs, self.columns, maps=True)
-        maps = rows.reshape(len(self), outputs, dim + 1)
-        for region in np.unique(garbled // outputs):
+        maps, garbled = float_maps(self.plan, self.columns)
+        for region in np.flatnonzero(garbled).tolist():
             maps[region] = [nearest_floats(row) for row in self.rational(region, with_facets=False).outputs()]
-        return maps
-
-    def _maps_backwards(self) -> Floats:
-        stages, outputs = self.problem.stages, self.problem.network.output_dim
-        maps = np.zeros((len(self), outputs, self.problem.dim + 1))
-        gradients = {len(stages): np.tile(np.eye(outputs), (len(self), 1, 1))}
-        for index, states in reversed(list(enumerate(self.problem.stage_states(self.patterns), start=1))):
-            if index not in gradients:
-                continue
-            stage, gradient = stages[index - 1], gradients.pop(index)
-            if states is not None:
-                gradient = gradient * stage.gains(states)[:, None, :]
-            maps[:, :, -1] += gradient @ stage.bias
-            for source, matrix in stage.sources:
-                term = (gradient.reshape(-1, stage.width) @ matrix).reshape(
-                    len(self), outputs, matrix.shape[1]
-                )
-                gradients[source] = gradients.get(source, 0) + term
-        maps[:, :, :-1] = gradients.get(0, 0)
         return maps
 
     @cached_property
@@ -109,11 +80,11 @@ class Block:
         columns = Columns(self.columns.packed, self.columns.points, walls.astype(np.int32), offsets, True)
         gates, sides = np.flatnonzero(walls < self.problem.gate_count), walls >= self.problem.gate_count
         rows = np.empty((len(walls), self.problem.dim + 1))
-        rows[gates], garbled = float_rows(self._in_inputs, columns, maps=False)
+        rows[gates], garbled = float_walls(self.plan, columns)
         rows[sides] = self.problem.domain_rows(walls[sides])
         for place in gates[garbled]:
             region = int(np.searchsorted(offsets, place, side="right")) - 1
-            rows[place] = nearest_floats(self.rational(region, with_facets=False).wall_row(walls[place]))
+            rows[place] = rounded_wall(self.rational(region, with_facets=False).wall_row(walls[place]))
         return Inequalities(0.0 - rows[:, :-1], rows[:, -1].copy(), self.problem.wall_units(walls), offsets)
 
     @cached_property

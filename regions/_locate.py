@@ -29,6 +29,7 @@ class Locator:
     def __init__(self, problem: Problem, wiring: Wiring) -> None:
         self._problem, self._wiring = problem, wiring
 
+    @np.errstate(all="ignore")
     def contains(self, points: Floats) -> Bits:
         problem = self._problem
         inside = np.logical_and.reduce((problem.lower <= points) & (points <= problem.upper), axis=1)
@@ -50,6 +51,7 @@ class Locator:
             packed[start : start + step] = np.packbits(patterns, axis=1, bitorder="little")
         return packed
 
+    @np.errstate(all="ignore")
     def nearby_interior_point(self, x: Floats, pattern: Bits) -> Floats:
         """``x`` if it is surely interior, else a point a small step away; NaN if floats find none."""
         problem = self._problem
@@ -77,7 +79,7 @@ class Locator:
             error = np.tile(_at_least(abs(stage.bias), rounding), (len(points), 1))
             for (source, _), magnitude in zip(stage.sources, magnitudes, strict=True):
                 error += (errors[source] + _at_least(abs(values[source]), rounding)) @ magnitude.T
-            error = _at_least(error, SAFETY)
+            error = np.where(np.isfinite(z), _at_least(error, SAFETY), np.inf)  # an overflow has any sign
             if stage.gated:
                 states = stage.states(z)
                 doubt, error = _after_gates(stage, z, states, error)

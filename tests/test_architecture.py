@@ -11,8 +11,8 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     "_errors _deadline",
     "_arguments _arrays _domains _exact _files _head _kernels _network _problem _provenance _stage",
-    "_adjacency _check _columns _crossing _engine _geometry _locate _maps _partition _pieces _region _residues "
-    "_tally _wording",
+    "_adjacency _check _coefficients _columns _crossing _engine _geometry _locate _maps _partition _pieces "
+    "_region _residues _tally _wording",
     "_analyze _cluster _distances _estimate _local _readers _schedule _store _workers _writers",
     "__init__ __main__ _cli _decision _properties _queries _report construct plot theory train",
 ]

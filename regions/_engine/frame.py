@@ -36,8 +36,13 @@ class Frame:
 
     @classmethod
     def identity(cls, dim: int) -> "Frame":
-        endless = np.full(dim, np.inf)
-        return cls(np.arange(dim), np.zeros(dim), np.ones(dim), -endless, endless)
+        return cls.along(np.arange(dim), dim)
+
+    @classmethod
+    def along(cls, axes: Ints, dim: int) -> "Frame":
+        """These coordinates as they are, with the others held at zero."""
+        endless = np.full(len(axes), np.inf)
+        return cls(axes, np.zeros(dim), np.ones(len(axes)), -endless, endless)
 
     @classmethod
     def of(cls, problem: Problem) -> "Frame":

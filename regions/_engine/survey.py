@@ -45,15 +45,19 @@ def _load(ws: Rows, columns: Columns, done: int = 0) -> None:
     ws.regions, ws.followed = done, _NO_REGION
 
 
-def float_rows(plan: Plan, columns: Columns, *, maps: bool) -> tuple[Floats, Ints]:
-    """The rows of each region's outputs, or of its gate walls; and which of them rounding has garbled."""
+def float_rows(plan: Plan, columns: Columns, *, maps: bool, biased: bool = True) -> tuple[Floats, Floats]:
+    """The rows of each region's outputs, or of its gate walls; and a bound on the L1 error of each.
+
+    Unless ``biased``, the constants are zero, so that the bound is on the slopes alone.
+    """
     ws = plan.rows(Rows())
+    ws.bias = ws.bias * biased
     _load(ws, columns)
     count = len(columns) * plan.problem.network.output_dim if maps else len(ws.walls)
-    ws.wants_maps, ws.results, ws.doubtful = maps, np.empty((count, ws.dim + 1)), np.zeros(count, np.uint8)
+    ws.wants_maps, ws.results = maps, np.empty((count, ws.dim + 2))
     read_rows.prepare(ws)
     watched(lambda: read_rows(ws)) if len(columns) * ws.gates > _BRIEF else read_rows(ws)
-    return ws.results, np.flatnonzero(ws.doubtful)
+    return ws.results[:, :-1], ws.results[:, -1]
 
 
 def _finish(runner: Runner, kernel: Entry) -> int:

@@ -30,8 +30,6 @@ from regions._kernels.state import (
 
 SPARE_COLUMNS = 3  # a dense product runs this far past the last column
 
-_GARBLED = 1e-4  # a row this uncertain is worked out exactly before a user sees it
-
 
 @routine
 def _gather(ws: Rows, stage: int, columns: int, span: int) -> tuple[int, float]:
@@ -213,13 +211,16 @@ def gate_node(ws: Rows, gate: int) -> int:
 @routine
 def _write_row(ws: Rows, node: int, sign: float, place: int) -> None:
     for c in range(ws.dim + 1):
-        ws.results[place * (ws.dim + 1) + c] = sign * ws.rows[c * ws.stride + node] + 0.0
-    ws.doubtful[place] = not ws.error[node] <= _GARBLED * ws.norm[node]
+        ws.results[place * (ws.dim + 2) + c] = sign * ws.rows[c * ws.stride + node] + 0.0
+    ws.results[place * (ws.dim + 2) + ws.dim + 1] = ws.error[node]
 
 
 @Entry
 def read_rows(ws: Rows) -> None:
-    """For each region, the rows of its outputs, or of its walls (which are gates), signed to be >= 0."""
+    """For each region, the rows of its outputs, or of its walls (which are gates), signed to be >= 0.
+
+    Each is followed by the bound on its error.
+    """
     compute_fixed(ws)
     last = ws.all_stages - 1
     for region in range(ws.capacity):
