@@ -10,7 +10,7 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
@@ -22,6 +22,8 @@ from regions._errors import IncompleteError, InputError
 
 INTERRUPT, TIME_LIMIT, NO_MEMORY = "Ctrl-C", "the time limit", "a lack of memory"
 POLL_SECONDS = 0.1
+
+_STEPS_BETWEEN_CHECKS = 50_000
 
 Result = TypeVar("Result")
 
@@ -120,6 +122,15 @@ def current_deadline() -> Deadline:
 def checkpoint() -> None:
     if (deadline := _CURRENT.get()) is not None and (reason := deadline.stopped_by):
         raise Stopped(reason)
+
+
+def paced(items: Iterable[Result], cost: int) -> Iterator[Result]:
+    """With checkpoints, for items that take about ``cost`` microseconds each. A brief loop always finishes."""
+    stride = 1 + _STEPS_BETWEEN_CHECKS // max(1, cost)
+    for count, item in enumerate(items, start=1):
+        yield item
+        if count % stride == 0:
+            checkpoint()
 
 
 @contextmanager

@@ -1,11 +1,20 @@
 """The final activation of a model, which the network leaves off because it is not piecewise linear."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
 from regions._arrays import Floats
+
+_FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
+    "identity": np.positive,
+    "sigmoid": lambda z: np.exp(-np.logaddexp(0, -z)),
+    "tanh": np.tanh,
+    "softmax": np.exp,  # this and the next take the log-softmax
+    "log-softmax": np.positive,
+}
 
 
 @dataclass(frozen=True)
@@ -22,18 +31,6 @@ class HeadOutput:
     scale: Fraction = Fraction(1)
     offset: Fraction = Fraction(0)
 
-    def __call__(self, logits: Floats) -> Floats:
-        value = logits[..., self.logit]
-        if self.group:
-            value = value - np.logaddexp.reduce(logits[..., list(self.group)], axis=-1)
-        if self.function == "softmax":
-            value = np.exp(value)
-        elif self.function == "sigmoid":
-            value = np.exp(-np.logaddexp(0, -value))
-        elif self.function == "tanh":
-            value = np.tanh(value)
-        return float(self.scale) * value + float(self.offset)
-
 
 @dataclass(frozen=True)
 class Head:
@@ -46,7 +43,18 @@ class Head:
     name: str
     outputs: tuple[HeadOutput, ...] | None
 
-    def __call__(self, logits: Floats) -> Floats:
-        """The model's outputs in float64, along the last axis."""
+    @np.errstate(all="ignore")
+    def __call__(self, logits: Floats, dtype: type[np.floating] = np.float64) -> Floats:
+        """The model's outputs along the last axis, with each step rounded to ``dtype``."""
         assert self.outputs is not None
-        return np.stack([output(logits) for output in self.outputs], axis=-1)
+        columns, group = [], None
+        for y in self.outputs:
+            value = logits[..., y.logit]
+            if y.group:
+                if y.group is not group:
+                    members = logits[..., list(group := y.group)]
+                    top = members.max(axis=-1)
+                    rest = np.logaddexp.reduce(members - top[..., None], axis=-1)
+                value = value - top - rest
+            columns.append(dtype(y.scale) * dtype(_FUNCTIONS[y.function](value)) + dtype(y.offset))
+        return np.stack(columns, axis=-1).astype(np.float64)

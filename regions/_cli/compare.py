@@ -1,5 +1,6 @@
 """``regions compare``."""
 
+import math
 from typing import Any
 
 import click
@@ -22,20 +23,23 @@ def command(other: str, as_json: bool, **given: Any) -> None:
     network, domain, limits = query.read_query(**given)
     second = read_model(other, **query.loading_of(given))
     result = compare(network, second, domain, **limits)
-    if result.witness is None:
-        lines = ["The gap between the outputs grows without bound."]
-    else:
-        lines = [f"The outputs differ by {result.max_gap:.10g} at {query.vector(result.witness)}."]
-        lines.append(
-            "No gap is larger." if result.upper == result.max_gap else f"No gap is above {result.upper:.10g}."
+    lines = ["The gap between the outputs grows without bound."]
+    if result.max_gap < math.inf:
+        limit = query.up(result.upper)
+        lines = ["No gap is larger." if limit == query.down(result.max_gap) else f"No gap is above {limit}."]
+    if result.witness is not None:
+        lines.insert(
+            0, f"The outputs differ by {query.down(result.max_gap)} at {query.vector(result.witness)}."
         )
     if result.disagreement is not None:
         lines += [
             f"The labels differ at {query.vector(result.disagreement)}.",
             *query.caveats(result.precision),
         ]
+    elif result.same_labels is None and result.complete:
+        lines.append("The labels were not compared: a model's outputs do not rank as its logits do.")
     else:
         lines.append(
             "The labels are the same everywhere." if result.same_labels else "The labels may differ."
         )
-    query.finish_bounds(as_json, query.facts_of(result), lines)
+    query.finish_bounds(as_json, query.facts_of(result, network.head or second.head), lines)

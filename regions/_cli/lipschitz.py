@@ -18,11 +18,13 @@ def command(norm: str, as_json: bool, **given: Any) -> None:
 
     network, domain, limits = query.read_query(**given)
     result = lipschitz(network, domain, norm, **limits)
-    size = (
-        f"{result.value:.10g}" if result.complete else f"between {result.value:.10g} and {result.upper:.10g}"
-    )
-    lines = [f"The Lipschitz constant in the {norm}-norm is {size}."]
+    between = f"between {query.down(result.value)} and {query.up(result.upper)}"
+    lines = [f"The Lipschitz constant in the {norm}-norm is {between}."]
+    if result.complete:
+        lines = [
+            f"The Lipschitz constant in the {norm}-norm is {result.value:.10g}. With rounding, it is {between}."
+        ]
     if result.region is not None:
         lines.append(f"The steepest region found holds {query.vector(result.region.point)}.")
-    facts = query.facts_of(result) | {"norm": norm, "region": query.region_facts(result.region)}
+    facts = query.facts_of(result, network.head) | {"norm": norm, "region": query.region_facts(result.region)}
     query.finish_bounds(as_json, facts, lines)

@@ -30,12 +30,17 @@ def command(axis: int, output: int, as_json: bool, **given: Any) -> None:
     result = monotonicity(network, domain, axis, output, **limits)
     lines = [
         f"{result.status.capitalize()}: y{output} {_CLAIMS[result.status]} as input {axis} grows.",
-        f"Its slope is nowhere outside [{result.lower:.7g}, {result.upper:.7g}].",
+        f"Its slope is nowhere outside [{query.down(result.lower, 7)}, {query.up(result.upper, 7)}].",
     ]
     for verb, region in (("rises", result.rising), ("falls", result.falling)):
         if region is not None:
-            lines.append(
-                f"It {verb} with slope {region.weight[output, axis]:.7g} at {query.vector(region.point)}."
-            )
+            after_head = network.head and result.about == "model"  # a region's map gives the logits
+            slope = "" if after_head else f" with slope {region.weight[output, axis]:.7g}"
+            lines.append(f"It {verb}{slope} at {query.vector(region.point)}.")
     regions = {"rising": query.region_facts(result.rising), "falling": query.region_facts(result.falling)}
-    query.finish(as_json, query.facts_of(result) | regions, lines, INCOMPLETE * (result.status == "unknown"))
+    query.finish(
+        as_json,
+        query.facts_of(result, network.head) | regions,
+        lines,
+        INCOMPLETE * (result.status == "unknown"),
+    )

@@ -1,5 +1,6 @@
 """``regions preimage``."""
 
+from decimal import Decimal
 from typing import Any
 
 import click
@@ -24,9 +25,12 @@ def command(where: str, as_json: bool, **given: Any) -> None:
     count = len(result.polyhedra)
     lines = [f"Found {count:,} polyhedr{'on' if count == 1 else 'a'} on which {where}."]
     if result.share is not None:
-        share = (
-            f"{result.share:.6%}" if result.complete else f"between {result.share:.6%} and {result.upper:.6%}"
-        )
+        share = f"{result.share:.6%}"
+        if not result.complete and result.upper is not None:
+            least, most = (
+                Decimal(bound) for bound in (query.down(result.share, 8), query.up(result.upper, 8))
+            )
+            share = f"between {least:%} and {most:%}"
         lines.append(f"The preimage takes {share} of the domain's volume.")
     polyhedra = [{"A": polyhedron.A, "b": polyhedron.b} for polyhedron in result.polyhedra]
-    query.finish_bounds(as_json, query.facts_of(result) | {"polyhedra": polyhedra}, lines)
+    query.finish_bounds(as_json, query.facts_of(result, network.head) | {"polyhedra": polyhedra}, lines)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import fields
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
@@ -21,12 +22,19 @@ if TYPE_CHECKING:
 UNFINISHED = "Unfinished: the search was stopped, so these are only bounds."
 DOMAIN_OPTIONS = ("box", "through", "axes", "at")
 
-_LIMITS = ("time_limit", "workers")
+_KEYWORDS = ("time_limit", "workers", "outputs")
 _CAVEATS = {
     "float64": "This input does not show it in float32; evaluate the network in float64.",
     "rational": "The exact input has no float64 form, and this rounding of it does not show it.",
 }
 _MOST_SHOWN = 16
+
+outputs_option = click.option(
+    "--outputs",
+    type=click.Choice(["logits", "model"]),
+    help="Ask about the values before a final sigmoid, tanh or softmax, or the model's own. "
+    "Default: logits, but model for a VNN-LIB file and for robustness.",
+)
 
 
 def norm_option(default: str) -> Callable[..., Any]:
@@ -41,6 +49,7 @@ def query_options(verb: Callable[..., Any]) -> Callable[..., Any]:
         options.as_json,
         options.time_limit,
         options.workers,
+        outputs_option,
         loader_options,
     )
     for decorator in reversed(shared):
@@ -51,11 +60,13 @@ def query_options(verb: Callable[..., Any]) -> Callable[..., Any]:
 def read_query(**given: Any) -> tuple["Network", "Domain | None", dict[str, Any]]:
     """The network, the domain, and the keywords that every query takes."""
     source = read_source(given["model"], *(given[name] for name in DOMAIN_OPTIONS), **loading_of(given))
-    return source.network, source.domain, {name: given[name] for name in _LIMITS}
+    return source.network, source.domain, {name: given[name] for name in _KEYWORDS if given[name] is not None}
 
 
 def loading_of(given: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in given.items() if name not in ("model", *DOMAIN_OPTIONS, *_LIMITS)}
+    return {
+        name: value for name, value in given.items() if name not in ("model", *DOMAIN_OPTIONS, *_KEYWORDS)
+    }
 
 
 def caveats(precision: str | None) -> list[str]:
@@ -68,8 +79,21 @@ def vector(values: "Floats") -> str:
     return f"({shown})" if len(values) <= _MOST_SHOWN else f"({shown}, ...; --json gives all {len(values)})"
 
 
-def facts_of(result: Any) -> dict[str, Any]:
-    return {field.name: getattr(result, field.name) for field in fields(result)}
+def down(bound: float, digits: int = 10) -> str:
+    return _rounded(bound, Context(digits, ROUND_FLOOR))
+
+
+def up(bound: float, digits: int = 10) -> str:
+    return _rounded(bound, Context(digits, ROUND_CEILING))
+
+
+def _rounded(bound: float, context: Context) -> str:
+    number = context.create_decimal_from_float(float(bound)).normalize(context)
+    return f"{float(number):.{context.prec}g}" if abs(number.adjusted()) < 300 else f"{number:g}"
+
+
+def facts_of(result: Any, head: str | None) -> dict[str, Any]:
+    return {field.name: getattr(result, field.name) for field in fields(result)} | {"head": head}
 
 
 def region_facts(region: "Region | None") -> dict[str, Any] | None:
@@ -82,7 +106,8 @@ def finish(as_json: bool, facts: dict[str, Any], lines: list[str], status: int) 
     if as_json:
         print_json(facts)
     else:
-        click.echo("\n".join(lines))
+        caveat = f"This is about the logits, before the model's final {facts.get('head')}."
+        click.echo("\n".join(lines + [caveat] * (facts.get("about") == "logits")))
     raise click.exceptions.Exit(status)
 
 

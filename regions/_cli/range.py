@@ -18,9 +18,9 @@ def command(as_json: bool, **given: Any) -> None:
 
     network, domain, limits = query.read_query(**given)
     result, lines = output_range(network, domain, **limits), []
-    for k in range(network.output_dim):
-        lines.append(f"y{k} lies in [{result.lower[k]:.10g}, {result.upper[k]:.10g}]")
+    for k in range(len(result.lower)):
+        lines.append(f"y{k} lies in [{query.down(result.lower[k])}, {query.up(result.upper[k])}]")
         for value, point in ((result.lowest[k], result.argmin[k]), (result.highest[k], result.argmax[k])):
-            if math.isfinite(value):
+            if not math.isnan(point[0]):
                 lines.append(f"  {value:.10g} at {query.vector(point)}")
-    query.finish_bounds(as_json, query.facts_of(result), lines)
+    query.finish_bounds(as_json, query.facts_of(result, network.head), lines)

@@ -21,6 +21,7 @@ from regions._cli.source import read_source
 @options.as_json
 @options.time_limit
 @options.workers
+@query.outputs_option
 @loader_options
 def command(
     model: str,
@@ -30,6 +31,7 @@ def command(
     as_json: bool,
     time_limit: float | None,
     workers: int | None,
+    outputs: str | None,
     **loading: Any,
 ) -> None:
     """Find the distance to the nearest input of another class."""
@@ -38,13 +40,18 @@ def command(
     source = read_source(model, box, **loading)
     network, domain = source.network, source.domain
     point, _ = fixed_input(at, network.input_dim)
-    result = robustness(network, point, norm, domain=domain, time_limit=time_limit, workers=workers)
+    result = robustness(
+        network, point, norm, domain=domain, time_limit=time_limit, workers=workers, outputs=outputs
+    )
     names = network.classes or range(max(2, network.output_dim))
-    size = f"{result.radius:.7g}" if result.complete else f"between {result.lower:.7g} and {result.upper:.7g}"
+    between = f"between {query.down(result.lower, 8)} and {query.up(result.upper, 8)}"
+    size = f"{result.radius:.7g}" if result.complete else between
     lines = [f"The input has class {names[result.label]}. In the {norm}-norm, the next class is {size} away."]
     if result.radius == math.inf:
         lines = [f"Every input of the domain has class {names[result.label]}."]
+    elif result.complete:
+        lines.append(f"With rounding, it is {between} away.")
     if result.witness is not None and result.witness_label is not None:
         lines.append(f"Class {names[result.witness_label]} is chosen at {query.vector(result.witness)}.")
         lines += query.caveats(result.precision)
-    query.finish_bounds(as_json, query.facts_of(result) | {"norm": norm}, lines)
+    query.finish_bounds(as_json, query.facts_of(result, network.head) | {"norm": norm}, lines)

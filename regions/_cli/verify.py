@@ -73,6 +73,10 @@ def command(
         raise InputError("give one of: a model and a VNN-LIB file, a model and --assert, or an instances.csv")
     if not assertions and any(given[name] is not None for name in query.DOMAIN_OPTIONS):
         raise InputError("a VNN-LIB file states its own inputs; --box and slices go with --assert")
+    if is_list and given["outputs"] == "logits":
+        raise InputError(
+            "a list of instances is about the models' own outputs; --outputs logits takes one model"
+        )
     if result is not None:
         _check_target(Path(result), [vnnlib, *given.values()])
     with connected(scheduler) as client:
@@ -83,7 +87,7 @@ def command(
         verdict = verify(network, vnnlib or Property(domain, condition), client=client, **limits)
     if result is not None:
         _write_result(result, verdict)
-    facts = query.facts_of(verdict) | {"property": str(verdict.property)}
+    facts = query.facts_of(verdict, network.head) | {"property": str(verdict.property)}
     query.finish(as_json, facts, _describe(verdict), _STATUSES[verdict.status])
 
 
@@ -118,6 +122,8 @@ def _write_result(path: str, verdict: "Verdict") -> None:
     text, inputs, domain = WORDS[verdict.status] + "\n", verdict.witness, verdict.property.domain
     if inputs is not None and verdict.outputs is not None:
         text += assignment(domain.embed(inputs) if isinstance(domain, Slice) else inputs, verdict.outputs)
+    if verdict.about == "logits":
+        text += "; Y stands for the logits, before the model's final activation\n"
     with whole_file(path) as scratch:
         scratch.write_text(text)
 
@@ -154,14 +160,15 @@ def _run_instance(instance: "Instance", given: dict[str, Any], client: Any) -> d
 
     started, limit = time.monotonic(), given["time_limit"]
     try:
+        network = read_model(str(instance.folder / instance.model), **query.loading_of(given))
         verdict = verify(
-            read_model(str(instance.folder / instance.model), **query.loading_of(given)),
+            network,
             instance.folder / instance.property,
             time_limit=instance.timeout if limit is None else min(limit, instance.timeout),
             workers=given["workers"],
             client=client,
         )
-        facts = query.facts_of(verdict)
+        facts = query.facts_of(verdict, network.head)
     except MachineError:
         raise
     except IncompleteError as error:

@@ -57,6 +57,16 @@ def nearest_float(value: Rational) -> float:
         return math.inf if value > 0 else -math.inf
 
 
+def float_below(value: Rational) -> float:
+    nearest = nearest_float(value)
+    too_high = nearest == math.inf or (nearest != -math.inf and rational(nearest) > value)
+    return math.nextafter(nearest, -math.inf) if too_high else nearest
+
+
+def float_above(value: Rational) -> float:
+    return 0.0 - float_below(-value)
+
+
 def nearest_floats(values: Sequence[Rational]) -> Floats:
     return np.array([nearest_float(value) for value in values], dtype=np.float64)
 

@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, pairwise, product
@@ -142,6 +142,12 @@ def negate(formula: Formula) -> Formula:
     if isinstance(formula, Atom):
         return Atom.of(minus(dict(formula.terms)), not formula.strict)
     return Junction("or" if formula.word == "and" else "and", tuple(map(negate, formula.parts)))
+
+
+def replaced(formula: Formula, change: Callable[[Atom], Atom]) -> Formula:
+    if isinstance(formula, Atom):
+        return change(formula)
+    return Junction(formula.word, tuple(replaced(part, change) for part in formula.parts))
 
 
 def atoms(formula: Formula) -> Iterator[Atom]:

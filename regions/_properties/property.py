@@ -10,7 +10,6 @@ import numpy as np
 from regions._arrays import Floats
 from regions._domains import Box, Domain, Polytope
 from regions._errors import InputError
-from regions._network import Network
 from regions._properties import formula as f
 from regions._properties.formula import ONE, Atom, Case, Formula
 from regions._properties.typed import parse_condition
@@ -28,6 +27,8 @@ class Property:
     _unsafe: Formula
     _words: str
     _declared: set[f.Variable]  # by a VNN-LIB file, whose own assertions bound the inputs
+    _path: str | os.PathLike[str] | None = None  # of that file
+    _is_read = True
 
     def __init__(self, domain: Domain | None, condition: str) -> None:
         if isinstance(domain, str):
@@ -38,15 +39,22 @@ class Property:
 
     @classmethod
     def _read(cls, path: str | os.PathLike[str]) -> "Property":
-        self = cls.__new__(cls)
-        self.domain = None
-        self._unsafe, self._declared = read_vnnlib(path)
+        self = cls._unread(path)
+        (self._unsafe, self._declared), self._is_read = read_vnnlib(path), True
         inputs, outputs = _separate(self._unsafe)
         lower, upper, _ = box_of(plain := self._common(inputs), self._count("x"))
         others = [part for part in inputs if not isinstance(part, Atom) or _side(part) is None or part.strict]
         where = f" in {Box(lower, upper)}" if plain and len(lower) and (lower <= upper).all() else ""
         where += f" with {f.join('and', others)}" if others else ""
         self._words = f"for every input{where}, it must never be that {f.join('and', outputs)}"
+        return self
+
+    @classmethod
+    def _unread(cls, path: str | os.PathLike[str]) -> "Property":
+        """Verifying it reads the file. It stays so in a verdict if there was no time for that."""
+        self = cls.__new__(cls)
+        self.domain, self._path, self._words = None, path, f"what {path} states"
+        self._is_read = False
         return self
 
     @staticmethod
@@ -64,8 +72,8 @@ class Property:
         parts = f.conjuncts(self._unsafe)
         return self._common(parts), f.cases(f.join("and", [p for p in parts if not isinstance(p, Atom)]))
 
-    def _check_fit(self, network: Network) -> None:
-        sizes = {"x": (network.input_dim, "input"), "y": (network.output_dim, "output")}
+    def _check_fit(self, inputs: int, outputs: int) -> None:
+        sizes = {"x": (inputs, "input"), "y": (outputs, "output")}
         for letter, (size, noun) in sizes.items():
             if (declared := self._count(letter)) not in (0, size):
                 raise InputError(f"the property declares {declared} {noun}s but the network has {size}")

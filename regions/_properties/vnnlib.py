@@ -4,15 +4,19 @@ import os
 import re
 from fractions import Fraction
 from functools import reduce
+from itertools import count
 from typing import NamedTuple, TypeAlias
 
+from regions._deadline import checkpoint, paced
 from regions._errors import InputError
 from regions._properties import formula as f
 from regions._properties.formula import Formula, Sum, Variable
 from regions._properties.source import Source, Token, read_text
+from regions._wording import counted
 
 _TOKEN = re.compile(r";[^\n]*|[()]|[^\s();]+")
 _NUMBER = re.compile(rf"[-+]?{f.NUMBER}")
+_BRIEF = 2000  # conditions between checkpoints
 _VERSION_2 = ("vnnlib-version", "declare-network")
 _IGNORED = ("set-logic", "set-info", "set-option", "check-sat", "get-model", "exit")
 
@@ -41,7 +45,7 @@ def parse_vnnlib(source: Source) -> tuple[Formula, set[Variable]]:
 
 def _commands(source: Source) -> list[_Expression]:
     open_lists: list[tuple[Token, list[_Expression]]] = [(Token("", 0), [])]
-    for match in _TOKEN.finditer(source.text):
+    for match in paced(_TOKEN.finditer(source.text), 2):
         token = Token(match[0], match.start())
         if token.text == "(":
             source.check_depth(token, len(open_lists))
@@ -66,6 +70,7 @@ class _Reader:
         self.source = source
         self.declared: dict[str, Variable] = {}
         self.assertions: list[Formula] = []
+        self._read = count(1)
 
     def obey(self, command: _Expression) -> None:
         match command:
@@ -90,6 +95,8 @@ class _Reader:
         self.declared[name.text] = variable
 
     def _condition(self, expression: _Expression) -> Formula:
+        if next(self._read) % _BRIEF == 0:
+            checkpoint()
         match expression:
             case Token("true" | "false" as truth):
                 return f.join("and" if truth == "true" else "or", [])
@@ -127,6 +134,5 @@ class _Reader:
     def _unexpected(self, found: _Expression, wanted: str) -> InputError:
         if isinstance(found, Token):
             return self.source.error(found, f"expected {wanted}, but found {found}")
-        count = len(found.arguments)
-        shape = f"{found.head} with {count} argument{'s' * (count != 1)}"
+        shape = f"{found.head} with {counted(len(found.arguments), 'argument')}"
         return self.source.error(found.head, f"expected {wanted}, but found {shape}")

@@ -10,6 +10,7 @@ import numpy as np
 from flint import fmpq
 
 from regions._arrays import Floats, Ints, compressed_rows, ragged_offsets, ragged_owners
+from regions._deadline import paced
 from regions._exact.numbers import Rational, rational
 from regions._stage import Stage
 
@@ -40,13 +41,20 @@ class Circuit:
     def size(self) -> int:
         return len(self.slopes)
 
+    @property
+    def mean_links(self) -> int:
+        return 1 + len(self.weights) // self.size
+
     @cached_property
     def rationals(self) -> list[tuple[list[tuple[int, Rational]], Rational]]:
         """The (source, weight) pairs and the slope of each node after the inputs."""
-        weights = [fmpq(*weight.as_integer_ratio()) for weight in self.weights.tolist()]
-        links, offsets = list(zip(self.sources.tolist(), weights, strict=True)), self.offsets.tolist()
-        nodes = range(self.inputs, self.size)
-        return [(links[offsets[node] : offsets[node + 1]], rational(self.slopes[node])) for node in nodes]
+        nodes, offsets = [], self.offsets.tolist()
+        for node in paced(range(self.inputs, self.size), self.mean_links):
+            links = slice(offsets[node], offsets[node + 1])
+            weights = [fmpq(*weight.as_integer_ratio()) for weight in self.weights[links].tolist()]
+            pairs = list(zip(self.sources[links].tolist(), weights, strict=True))
+            nodes.append((pairs, rational(self.slopes[node])))
+        return nodes
 
     @cached_property
     def matrices(self) -> list[tuple[slice, Any]]:
@@ -150,7 +158,8 @@ class Builder:
         kept = kept[np.argsort(units[kept], kind="stable")]
         offsets = np.searchsorted(units[kept], np.arange(len(slopes) + 1)).tolist()
         sources, weights, nodes = sources[kept], weights[kept], []
-        for start, end, slope in zip(offsets, offsets[1:], slopes.tolist(), strict=False):
+        cost = 3 + len(kept) // (4 * len(slopes))
+        for start, end, slope in paced(zip(offsets, offsets[1:], slopes.tolist(), strict=False), cost):
             row = sources[start:end], weights[start:end]
             nodes.append(self._known.setdefault((row[0].tobytes(), row[1].tobytes(), slope), len(self._rows)))
             if nodes[-1] == len(self._rows):

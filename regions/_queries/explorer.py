@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from regions._arrays import Bits, Floats
-from regions._exact.numbers import Rational, nearest_float, rational
+from regions._deadline import checkpoint, paced, watched
+from regions._exact.numbers import Rational, float_below, rational
 from regions._queries.circuit import UNGATED
 from regions._queries.kernels import space
 from regions._queries.kernels.branch import explore
@@ -18,6 +19,7 @@ from regions._queries.rationals import Relaxation, best_point, meets, values_at
 from regions._queries.workspace import make_room, new_space
 
 _MOST_PATIENCE = 1 << 20
+_BRIEF = 1 << 16  # weights; bounding fewer is not worth a thread
 _WORK_OF_A_CLOSER_LOOK = 100  # for each weight
 
 
@@ -31,7 +33,7 @@ class Cell(NamedTuple):
         signs = np.full(question.circuit.size, space.OPEN, dtype=np.uint8)
         return [
             cls(np.append(goal.lower, goal.upper), signs, np.array([index, math.inf, math.inf, 0, 0]))
-            for index, goal in enumerate(question.goals)
+            for index, goal in enumerate(paced(question.goals, 10))
         ]
 
 
@@ -93,12 +95,14 @@ class Explorer:
         """Signs that bounds alone give the nodes on a box of the domain; None if they rule out every goal."""
         box = np.concatenate([[1.0], lower, [1.0], upper])
         self.ws.signs_only = True
-        errands = (
-            Errand([cell._replace(box=box)], rational(0), 1, 0.0) for cell in Cell.roots(self.question)
-        )
-        signs = next((cell.signs for errand in errands for cell in self.run(errand).rest), None)
+        cells = paced(Cell.roots(self.question), 100 + len(self.ws.weights) // 10)
+        errands = (Errand([cell._replace(box=box)], rational(0), 1, 0.0) for cell in cells)
+        signs = next((cell.signs for errand in errands for cell in self._attend(errand).rest), None)
         self.ws.signs_only = False
         return signs
+
+    def _attend(self, errand: Errand) -> Outcome:
+        return watched(lambda: self.run(errand)) if len(self.ws.weights) > _BRIEF else self.run(errand)
 
     def _explore(self) -> int:
         while (status := explore(self.ws)) == space.CROWDED:
@@ -143,11 +147,6 @@ class Explorer:
         return Relaxation(lower, upper, signs[ws.top], gates)
 
     def _checkpoint(self) -> None:
+        checkpoint()
         if time.monotonic() > self._deadline:
             raise _OutOfTime
-
-
-def float_below(value: Rational) -> float:
-    nearest = nearest_float(value)
-    too_high = nearest == math.inf or (nearest != -math.inf and rational(nearest) > value)
-    return math.nextafter(nearest, -math.inf) if too_high else nearest

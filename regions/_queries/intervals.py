@@ -21,6 +21,7 @@ def _sizes(values: Floats) -> Floats:
 class SlopeIntervals:
     """Results have a row for each direction, or region, and a column for each output."""
 
+    @np.errstate(over="ignore")
     def __init__(self, encoding: Encoding) -> None:
         self._problem, self._nodes = encoding.problem, encoding.layers[1:]
         self._blocks = [
@@ -44,18 +45,6 @@ class SlopeIntervals:
         stages = zip(self._problem.stages, self._problem.stage_states(patterns), strict=True)
         gains = [None if states is None else (stage.gains(states),) * 2 for stage, states in stages]
         return self._propagate(np.repeat(direction, len(patterns), axis=0), gains)
-
-    def largest_error(self, directions: Floats) -> Floats:
-        """The most that rounding can change any region's slopes."""
-        sizes = [abs(directions)]
-        with np.errstate(over="ignore", invalid="ignore"):
-            for stage, blocks in zip(self._problem.stages, self._blocks, strict=True):
-                size = sum(
-                    (sizes[k] @ (up + down) for k, up, down in blocks),
-                    np.zeros((len(directions), stage.width)),
-                )
-                sizes.append(size if stage.slopes is None else size * np.maximum(abs(stage.slopes), 1))
-        return self.rounding * sizes[-1]
 
     @np.errstate(over="ignore", invalid="ignore")
     def _propagate(self, directions: Floats, gains: Sequence[Interval | None]) -> Interval:

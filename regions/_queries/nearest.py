@@ -1,4 +1,4 @@
-"""Floating-point guesses at the nearest input of another class. Nothing here is trusted."""
+"""Floating-point guesses at the nearest input of another class. Nothing here is trusted, so it may overflow."""
 
 import math
 
@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import linprog, nnls
 
 from regions._arrays import Floats
+from regions._deadline import paced, watched
 from regions._problem import Problem
 from regions._queries.circuit import UNGATED, Circuit
 from regions._queries.question import Condition
@@ -17,7 +18,7 @@ class LinearCell:
     def __init__(self, circuit: Circuit, point: Floats) -> None:
         self._forms, self._at = np.eye(circuit.size, circuit.inputs), np.append(1.0, point)
         self._walls = []
-        for nodes, matrix in circuit.matrices:
+        for nodes, matrix in paced(circuit.matrices, len(circuit.weights) * circuit.inputs // 1000):
             z, slopes = matrix @ self._forms, circuit.slopes[nodes]
             on = z @ self._at > 0
             self._walls.append((z * np.where(on, 1, -1)[:, None])[slopes != UNGATED])
@@ -42,16 +43,17 @@ class LinearCell:
         ]
         rows = np.vstack([*self._walls, self.row(condition), *sides])
         lengths = np.linalg.norm(rows[:, 1:], {1: np.inf, 2: 2, math.inf: 1}[order], axis=1)
-        with np.errstate(all="ignore"):
-            normals, room = (
-                rows[:, 1:] / lengths[:, None],
-                (rows[:, 0] + rows[:, 1:] @ centre) / lengths / unit,
-            )
-        near = np.isfinite(room) & (room <= 1)  # the answer is at most one unit away
+        normals, room = rows[:, 1:] / lengths[:, None], (rows[:, 0] + rows[:, 1:] @ centre) / lengths / unit
+        near = (
+            np.isfinite(room) & np.isfinite(normals).all(axis=1) & (room <= 1)
+        )  # the answer is at most one unit away
         if not near.any():
             return centre
-        step = (_least_squares if order == 2 else _least_linear)(normals[near], room[near], order)
-        return None if step is None else np.clip(centre + unit * step, problem.lower, problem.upper)
+        step = watched(
+            lambda: (_least_squares if order == 2 else _least_linear)(normals[near], room[near], order)
+        )
+        point = None if step is None else np.clip(centre + unit * step, problem.lower, problem.upper)
+        return point if point is not None and np.isfinite(point).all() else None
 
 
 def _least_squares(normals: Floats, room: Floats, order: float) -> Floats | None:

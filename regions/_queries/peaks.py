@@ -1,15 +1,16 @@
 """Maxima of linear terms in the outputs: look for a better point until there provably is none."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from regions._arrays import Floats
-from regions._exact.numbers import Rational, nearest_float, nearest_floats
-from regions._queries.circuit import ONE_NODE
-from regions._queries.explorer import float_below
+from regions._deadline import paced
+from regions._exact.numbers import Rational, float_above, float_below, nearest_floats
+from regions._queries.circuit import ONE_NODE, Circuit
 from regions._queries.question import FINITE, Condition, Encoding, Goal, Question, coordinates
 from regions._queries.rationals import total, values_at
 from regions._queries.search import Crew, Search
@@ -17,14 +18,17 @@ from regions._queries.witness import Target, some_input
 
 EXACT_UP_TO = 16  # inputs; with more, rational linear programs are too slow to close the last digits
 _RELATIVE_GAP = 10**9
+_CLIMBING_ENTRIES = 1 << 26  # in the workspaces of the peaks that are climbed together
 
 
 class Peak:
     """The maximum, over the domain, of the largest of some sums of nodes."""
 
-    def __init__(self, encoding: Encoding, objectives: Sequence[Condition], start: list[Rational]) -> None:
+    def __init__(
+        self, encoding: Encoding, objectives: Sequence[Condition], start: list[Rational], point: Floats
+    ) -> None:
         self._encoding, self._objectives = encoding, objectives
-        self._best, self._values = self._height(start), start
+        self._best, self._point = self._height(start), point
         self._search: Search | None = None
         self.infinite = False
 
@@ -34,26 +38,21 @@ class Peak:
 
     @property
     def attained(self) -> float:
-        return math.inf if self.infinite else nearest_float(self._best)
+        return math.inf if self.infinite else float_below(self._best)
 
     @property
     def bound(self) -> float:
-        """No input gives more. Once complete and exact, this is the maximum rounded to the nearest float."""
-        if self._search is None:
-            return math.inf
-        if self.complete and self._level() == self._best:
-            return self.attained
-        return max(-float_below(-self._level()), self._search.bound)
+        """No input gives more. Once complete and exact, this is the maximum rounded up."""
+        return math.inf if self._search is None else max(float_above(self._level()), self._search.bound)
 
     @property
     def point(self) -> Floats:
         """Where ``attained`` is attained; NaN if it is infinite."""
-        point = nearest_floats(coordinates(self._values[: self._encoding.circuit.inputs]))
-        return np.full_like(point, np.nan) if self.infinite else point
+        return np.full_like(self._point, np.nan) if self.infinite else self._point
 
     def consider(self, values: list[Rational]) -> None:
         if (height := self._height(values)) > self._best:
-            self._best, self._values = height, values
+            self._best, self._point = height, _point(self._encoding, values)
             if self._search is not None:
                 self._search.level = self._level()
 
@@ -63,7 +62,7 @@ class Peak:
         goals = [
             _maximising(goal, objective)
             for goal in self._encoding.goals(())
-            for objective in self._objectives
+            for objective in paced(self._objectives, 10)
         ]
         horizon = Search(
             Question(circuit, tuple(_at_infinity(g) for g in goals if not g.lower[ONE_NODE])), crew
@@ -78,7 +77,8 @@ class Peak:
             yield from (None if finding is None else finding.values for finding in self._search)
 
     def _height(self, values: list[Rational]) -> Rational:
-        return max(total(objective.terms, values) for objective in self._objectives) / values[ONE_NODE]
+        objectives = paced(self._objectives, 3)
+        return max(total(objective.terms, values) for objective in objectives) / values[ONE_NODE]
 
     def _level(self) -> Rational:
         exact = len(self._encoding.problem.free) <= EXACT_UP_TO
@@ -94,19 +94,30 @@ def _at_infinity(goal: Goal) -> Goal:
     return replace(goal, upper=np.append(0.0, goal.upper[1:]))
 
 
-def find_peaks(encoding: Encoding, groups: Sequence[Sequence[Condition]], crew: Crew) -> list[Peak]:
-    """A peak for each group. They take turns, so that a time limit leaves bounds on all of them."""
+def _point(encoding: Encoding, values: list[Rational]) -> Floats:
+    return nearest_floats(coordinates(values[: encoding.circuit.inputs]))
+
+
+def first_peaks(encoding: Encoding, groups: Iterable[Sequence[Condition]]) -> list[Peak]:
+    """A peak for each group, which knows one input so far."""
     start = values_at(encoding.circuit, some_input(encoding, [Target(())], "the domain"))
-    peaks = [Peak(encoding, group, start) for group in groups]
-    climbs = [peak.climb(crew) for peak in peaks]
-    while climbs:
-        for climb in list(climbs):
+    point = _point(encoding, start)
+    return [Peak(encoding, group, start, point) for group in paced(groups, 20)]
+
+
+def climb_all(peaks: Sequence[Peak], circuit: Circuit, crew: Crew) -> None:
+    """As many as memory allows take turns, so that a time limit leaves bounds on all of them."""
+    room = 2 + _CLIMBING_ENTRIES // (len(circuit.weights) + circuit.size * (circuit.inputs + 200))
+    waiting = ((peak, peak.climb(crew)) for peak in peaks)
+    climbs = dict(islice(waiting, room))
+    while climbs and crew.may_go_on():
+        for peak, climb in list(climbs.items()):
             try:
-                values = next(climb)
+                values = next(climb) if crew.may_go_on() else None
             except StopIteration:
-                climbs.remove(climb)
+                del climbs[peak]
+                climbs.update(islice(waiting, 1))
                 continue
             if values is not None:
-                for peak in peaks:
-                    peak.consider(values)
-    return peaks
+                for other in climbs:
+                    other.consider(values)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from regions._arrays import Floats, Ints
+from regions._deadline import paced
 from regions._errors import InputError
 from regions._exact.numbers import Rational, rational
 from regions._problem import Problem
@@ -70,7 +71,7 @@ class Encoding:
         self.y: Ints = self.layers[-1]
         self.walls = [
             Condition.of([(ONE_NODE, limit), *zip(self.builder.coordinates, -row, strict=True)])
-            for row, limit in zip(problem.A, problem.b, strict=True)
+            for row, limit in paced(zip(problem.A, problem.b, strict=True), 3 * problem.dim)
         ]
 
     def condition(self, atom: Atom) -> Condition:
@@ -134,8 +135,9 @@ def coordinates(point: Point) -> list[Rational]:
 
 def beats(outputs: Ints, rival: int, label: int) -> Condition:
     """Class ``rival`` is preferred to ``label``. Ties go to the lower index; one output is a score for 1."""
-    scores = [[], [outputs[0]]] if len(outputs) == 1 else [[node] for node in outputs]
-    terms = [*((node, 1) for node in scores[rival]), *((node, -1) for node in scores[label])]
+    terms = (
+        [(outputs[0], rival - label)] if len(outputs) == 1 else [(outputs[rival], 1), (outputs[label], -1)]
+    )
     return Condition.of(terms, strict=rival > label)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from flint import fmpq, fmpq_poly
 
 from regions._arrays import Bits, Floats
+from regions._deadline import paced
 from regions._exact.numbers import Rational, rational
 from regions._exact.simplex import maximize
 from regions._queries.circuit import ONE_NODE, Circuit
@@ -42,7 +43,7 @@ def meets(conditions: Iterable[Condition], values: Sequence[Rational], level: Ra
 
 def values_at(circuit: Circuit, point: Point) -> list[Rational]:
     values = list(point)
-    for links, slope in circuit.rationals:
+    for links, slope in paced(circuit.rationals, circuit.mean_links):
         z = total(links, values)
         values.append(z if z > 0 else z * slope)
     return values

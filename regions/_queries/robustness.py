@@ -11,14 +11,17 @@ from typing import Any
 import numpy as np
 
 from regions._arrays import Floats, point_rows
+from regions._deadline import Deadline, paced
 from regions._domains import Domain, Slice
 from regions._errors import InputError
 from regions._exact.numbers import Rational, nearest_floats, rational
+from regions._exact.rows import ExactRows, ExactStages
 from regions._problem import Problem
 from regions._queries.circuit import ONE_NODE
 from regions._queries.nearest import LinearCell
+from regions._queries.outputs import LOGITS, MODEL, Outputs, keeps_classes
 from regions._queries.question import Condition, Encoding, beats, coordinates, norm_order
-from regions._queries.rationals import meets, values_at
+from regions._queries.rationals import meets, total, values_at
 from regions._queries.search import Crew
 from regions._queries.witness import FLOAT64, Target, Witness, rounded_witness, search_for
 from regions._readers import load
@@ -29,6 +32,8 @@ RELATIVE_GAP = 1e-7
 _SLACK = 2.0**-45  # for the rounding of a distance
 _NUDGES = [rational(share) for share in (0.0, 2.0**-44, 2.0**-36, 2.0**-28, 2.0**-18, 2.0**-8, 1.0)]
 _LINEAR_STEPS = 20
+_LEAST_GAIN = 0.05  # of the gap between the bounds; after a witness that gains less, the gap is halved
+_RADII = 1e-300, 1e300  # floats cannot describe a ball beyond these
 _FAR = 16  # times the first guess; then ask whether there is another class at all
 
 
@@ -42,6 +47,7 @@ class Robustness:
         label: the class of the given input.
         witness, witness_label: the nearest input found of another class, and that class; or None.
         precision: the lowest precision in which the witness has another class, as for a ``Verdict``.
+        about: "model" if the classes are known to be those of the outputs after the model's ``head``, else "logits".
     """
 
     radius: float
@@ -52,6 +58,7 @@ class Robustness:
     witness_label: int | None
     precision: str | None
     complete: bool
+    about: str = MODEL
 
 
 def robustness(
@@ -62,63 +69,103 @@ def robustness(
     domain: Domain | None = None,
     time_limit: float | None = None,
     workers: int | None = None,
+    outputs: str | None = None,
 ) -> Robustness:
     """How far ``x`` is, in the 1, 2 or "inf" norm, from the nearest input in ``domain`` of another class.
 
     The class is the largest output, the first on a tie. A single output gives class 1 where it is positive.
+    A ``head`` that ranks the outputs otherwise than their logits is refused, unless ``outputs`` is "logits".
     """
     order, problem = norm_order(norm), Problem.of(load(net), domain)
     points, _ = point_rows(x, problem.dim)
     if len(points) != 1:
         raise InputError(f"expected one input, but got {len(points)}")
-    hunt = _Hunt(problem, points[0], order, Crew(time_limit, workers))
-    hunt.run()
+    head = problem.network._head
+    default = LOGITS if head is not None and head.outputs is None else MODEL
+    view = Outputs(problem.network, default if outputs is None else outputs)
+    if view.head is not None and not keeps_classes(problem.network):
+        raise view.refusal("the model's outputs do not rank the classes as their logits do")
+    hunt, label = None, _label_at(problem, points[0])
+    with Crew(time_limit, workers) as crew, np.errstate(all="ignore"):
+        hunt = _Hunt(problem, points[0], label, order, crew)
+        hunt.run()
+    if hunt is None:
+        return Robustness(0.0, 0.0, math.inf, label, None, None, None, False, view.about)
     radius = min(max(hunt.estimate, hunt.lower), hunt.upper) if hunt.complete else hunt.lower
-    if hunt.witness is None:
-        return Robustness(radius, hunt.lower, hunt.upper, hunt.label, None, None, None, hunt.complete)
-    point, other, precision = hunt.witness.point, hunt.witness_label, hunt.witness.precision
-    return Robustness(radius, hunt.lower, hunt.upper, hunt.label, point, other, precision, hunt.complete)
+    bounds, witness = (radius, hunt.lower, hunt.upper), hunt.witness
+    if witness is None:
+        return Robustness(*bounds, label, None, None, None, hunt.complete, view.about)
+    return Robustness(
+        *bounds, label, witness.point, hunt.witness_label, witness.precision, hunt.complete, view.about
+    )
+
+
+def _label(scores: list[Any]) -> int:
+    return int(scores[0] > 0) if len(scores) == 1 else scores.index(max(scores))
+
+
+def _label_at(problem: Problem, point: Floats) -> int:
+    """Whatever the time limit, since every answer names it."""
+    rows, pattern = (
+        ExactRows(ExactStages(problem.stages), point[:, None]),
+        np.zeros(problem.gate_count, np.uint8),
+    )
+    with Deadline(nested=False).in_force():
+        for index, states in enumerate(problem.stage_states(pattern)):
+            if states is not None:
+                states[:] = problem.stages[index].states(rows.integers(index).T)[0]  # type: ignore[arg-type]
+                rows.select(pattern)
+        return _label(rows.integers(-1)[:, 0].tolist())
 
 
 class _Hunt:
-    def __init__(self, problem: Problem, centre: Floats, order: float, crew: Crew) -> None:
-        self._problem, self._centre, self._order, self._crew = problem, centre, order, crew
+    def __init__(self, problem: Problem, centre: Floats, label: int, order: float, crew: Crew) -> None:
+        self._problem, self._centre, self._label, self._order, self._crew = (
+            problem,
+            centre,
+            label,
+            order,
+            crew,
+        )
         self._encoding = encoding = Encoding(problem)
+        if not self._in_domain([rational(x) for x in (1.0, *centre)]):
+            raise InputError(f"the input lies outside {problem.domain}")
         self._network = encoding.builder.circuit()
         if order == 1:
             distances = Stage(((0, np.eye(problem.dim)),), -centre, np.full(problem.dim, -1.0))
             self._distances = encoding.builder.add([distances], encoding.builder.coordinates)[-1]
-        values = self._values(centre)
-        if not self._in_domain(values):
-            raise InputError(f"the input lies outside {problem.domain}")
-        self.label = self._label(values)
-        self._rivals = [
-            beats(encoding.y, j, self.label) for j in range(max(2, len(encoding.y))) if j != self.label
-        ]
+        self._at_centre = self._values(centre)
+        classes = paced(range(max(2, len(encoding.y))), 10)
+        self._rivals = [beats(encoding.y, j, label) for j in classes if j != label]
         self._tangents: list[Floats] = []  # the 2-norm's ball is cut out of its box as needed
         self.lower, self.upper, self.estimate = 0.0, math.inf, math.inf
         self.witness: Witness | None = None
-        self.witness_label = self.label
-        self._resolution = 0.0
+        self.witness_label = label
 
     @property
     def complete(self) -> bool:
-        return self.lower >= self.upper * (1 - RELATIVE_GAP) or self.upper <= self._resolution
+        return self.lower >= self.upper * (1 - RELATIVE_GAP)
 
     def run(self) -> None:
-        suggested = self._follow_gradients()
+        suggested = min(max(self._follow_gradients(), 1e-250), 1e250)
         radius = (
             suggested / 4 / len(self._centre) ** (1 / self._order)
         )  # balls are bounded through their boxes
         while not self.complete and self._crew.may_go_on():
             endless = self.upper == math.inf and radius > _FAR * suggested
             radius = math.inf if endless else min(radius, self.upper * (1 - RELATIVE_GAP))
+            if not endless and not _RADII[0] < radius < _RADII[1]:
+                return
             search, targets = search_for(self._encoding, self._ball(radius), self._crew)
             if finding := search.first():
-                self._slide(
-                    coordinates(finding.values[: self._network.inputs]), targets[finding.goal].conditions[0]
-                )
+                before, rival = self.upper, targets[finding.goal].conditions[0]
+                self._slide(coordinates(finding.values[: self._network.inputs]), rival)
+                if self.upper == math.inf:  # it is further than floats reach
+                    suggested, radius = math.inf, max(2 * self.lower, 1.0)
+                    continue
                 radius = min(radius, max(2 * self.lower, self.upper / 4))
+                if before - self.upper < _LEAST_GAIN * (before - self.lower):
+                    radius = min(radius, (self.lower + self.upper) / 2)
             elif search.complete:
                 self.lower, radius = radius, 2 * radius
 
@@ -132,14 +179,13 @@ class _Hunt:
             for low, x, high in sides
         )
 
-    def _label(self, values: list[Rational]) -> int:
-        scores = [values[node] for node in self._encoding.y]
-        return int(scores[0] > 0) if len(scores) == 1 else scores.index(max(scores))
+    def _offset(self, point: list[Rational]) -> list[Rational]:
+        return [x - c for x, c in zip(point, self._at_centre[1:], strict=False)]
 
     def _distance(self, point: list[Rational]) -> float:
-        return _length(
-            nearest_floats([x - rational(c) for x, c in zip(point, self._centre, strict=True)]), self._order
-        )
+        """Rounded up."""
+        step = nearest_floats(self._offset(point))
+        return _length(step, self._order) * (1 + _SLACK + len(step) * 2.0**-52) + len(step) * math.ulp(0.0)
 
     def _follow_gradients(self) -> float:
         """Look for a first upper bound. Returns the distance that the region of the centre suggests."""
@@ -148,7 +194,7 @@ class _Hunt:
             cell = LinearCell(self._network, point)
             steps = [
                 (step, rival)
-                for rival in self._rivals
+                for rival in paced(self._rivals, 50)
                 if (step := cell.step(self._problem, rival, self._order)) is not None
             ]
             if not steps or not self._crew.may_go_on():
@@ -178,7 +224,7 @@ class _Hunt:
             self._order == math.inf and radius < 2.0**-20 * abs(self._centre).max()
         ):  # too fine for a box of floats
             self._tangents = [*np.eye(len(self._centre)), *-np.eye(len(self._centre))]
-        for normal in self._tangents:
+        for normal in paced(self._tangents, 5 * len(self._centre)):
             offsets = [
                 (ONE_NODE, rational(a) * rational(c)) for a, c in zip(normal, self._centre, strict=True)
             ]
@@ -192,34 +238,47 @@ class _Hunt:
     def _slide(self, found: list[Rational], rival: Condition) -> None:
         """Take in a point that ``rival`` has won, and the nearest such point of its region."""
         point = nearest_floats(found)
+        if not np.isfinite(point).all():
+            return
         nearest = LinearCell(self._network, point).nearest(self._problem, rival, self._centre, self._order)
         nearest = point if nearest is None else nearest
-        if self._order == 2:
-            steps = [
-                nearest_floats([x - rational(c) for x, c in zip(found, self._centre, strict=True)]),
-                nearest - self._centre,
-            ]
-            self._tangents += [step / _length(step, 2) for step in steps if step.any()]
-        self._resolution = self._resolution or 2.0**-52 * self._distance(found)
         start, witness = [rational(x) for x in nearest], None
+        for step in map(self._offset, (found, start) if self._order == 2 else ()):
+            if longest := max(map(abs, step)):
+                normal = nearest_floats([x / longest for x in step])
+                self._tangents.append(normal / _length(normal, 2))
         for share in _NUDGES:
             moved = [x + share * (end - x) for x, end in zip(start, found, strict=True)]
-            distance = self._distance(moved) * (1 + _SLACK)
+            distance = self._distance(moved)
             if witness is None and distance >= self.upper:
                 continue
             if meets([rival], values := self._values(moved)) and self._in_domain(values):
                 if distance < self.upper:
                     self.upper, self.estimate = distance, _length(nearest - self._centre, self._order)
-                witness = self.witness = rounded_witness(self._encoding, Target([rival]), values, near=True)
-                self.witness_label = self._label(values)
+                    if self._reaches_the_centre(values, rival):
+                        self.upper = 0.0
+                witness = rounded_witness(self._encoding, Target([rival]), values, near=True)
+                self.witness, self.witness_label = (
+                    witness,
+                    _label([values[node] for node in self._encoding.y]),
+                )
                 if witness.grade >= FLOAT64 and self._shows(witness.point):
                     return
+
+    def _reaches_the_centre(self, values: list[Rational], rival: Condition) -> bool:
+        """Whether ``rival`` ties at the centre, and every node is linear from there to a point that it wins."""
+        if total(rival.terms, self._at_centre):
+            return False
+        means = [(a + b) / 2 for a, b in zip(values, self._at_centre, strict=True)]
+        return self._values(means[1 : self._network.inputs]) == means
 
     def _shows(self, point: Floats) -> bool:
         """Whether plain float64 arithmetic, too, gives another class."""
         domain = self._problem.domain
-        scores = self._problem.network(domain.embed(point) if isinstance(domain, Slice) else point)
-        return int(scores[0] > 0 if len(scores) == 1 else scores.argmax()) != self.label
+        inputs = domain.embed(point) if isinstance(domain, Slice) else point
+        return (
+            np.isfinite(inputs).all().item() and _label(self._problem.network(inputs).tolist()) != self._label
+        )
 
 
 def _length(step: Floats, order: float) -> float:

@@ -7,10 +7,11 @@ import pickle
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import AbstractContextManager
 from typing import Any
 
 from regions._cluster import check_client, remotely
-from regions._deadline import NO_MEMORY, POLL_SECONDS, Deadline, Stopped, in_background
+from regions._deadline import NO_MEMORY, POLL_SECONDS, Deadline, Stopped, current_deadline, in_background
 from regions._exact.numbers import Rational, rational
 from regions._queries.explorer import Cell, Errand, Explorer, Finding, Outcome
 from regions._queries.kernels.branch import explore
@@ -23,13 +24,17 @@ OVERFLOW = "floating-point overflow"
 _WORK = 10_000_000  # some hundredths of a second
 _CLUSTER_WORK = 20 * _WORK
 _MOST_CELLS = 16
+_GRACE_SECONDS = 1.0
 _WAITING_BYTES = 1 << 27  # beyond this, the search goes depth first and stops growing
 
 Submit = Callable[[Errand], Future[Outcome]]
 
 
 class Crew:
-    """The workers and the clock that all the searches of one query share. The deadline in force applies too."""
+    """The workers and the clock that all the searches of one query share. The deadline in force applies too.
+
+    As a context manager it puts its clock in force, and a stop or a lack of memory only ends the block.
+    """
 
     def __init__(self, time_limit: float | None, workers: int | None, client: Any = None) -> None:
         self._deadline = Deadline(time_limit)
@@ -42,6 +47,16 @@ class Crew:
             check_client(client)
             self.slots, self.work = 2 * max(1, sum(client.nthreads().values())), _CLUSTER_WORK
         self.stopped_by: str | None = None
+
+    def __enter__(self) -> "Crew":
+        self._deadline.__enter__()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if stopped := isinstance(error, Stopped | MemoryError):
+            self.stopped_by, error = self.stopped_by or _reason(error), None
+        self._deadline.__exit__(kind, error, traceback)
+        return stopped
 
     @property
     def seconds_left(self) -> float:
@@ -68,6 +83,17 @@ class Crew:
             return outcome
 
         return lambda errand: in_background(lambda: work(errand))
+
+
+def with_grace() -> AbstractContextManager[Deadline]:
+    """For a first look at the domain, so that even a limit of zero leaves something to show."""
+    deadline = current_deadline()
+    ample = deadline.seconds_left > _GRACE_SECONDS
+    return (deadline if ample else Deadline(_GRACE_SECONDS, nested=False)).in_force()
+
+
+def _reason(error: BaseException | None) -> str:
+    return NO_MEMORY if isinstance(error, MemoryError) else getattr(error, "reason", str(error))
 
 
 def _run_once(question: Question, errand: Errand) -> Outcome:
@@ -118,10 +144,7 @@ class Search:
                 try:
                     outcome = future.result()
                 except (LostWorkersError, MemoryError, Stopped) as loss:  # its cells stay unfinished
-                    reason = (
-                        NO_MEMORY if isinstance(loss, MemoryError) else getattr(loss, "reason", str(loss))
-                    )
-                    crew.stopped_by = reason
+                    crew.stopped_by = _reason(loss)
                     return
                 self._enqueue(outcome.rest)
                 del self._running[future]

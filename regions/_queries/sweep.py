@@ -12,17 +12,19 @@ from regions._analyze import warner
 from regions._arrays import Bits, Floats
 from regions._engine.plan import Plan
 from regions._partition import Partition
+from regions._problem import Problem
 from regions._queries.circuit import UNGATED
 from regions._queries.explorer import Explorer
 from regions._queries.kernels.space import OPEN
 from regions._queries.question import Encoding, Goal, Question
 from regions._queries.search import Crew
-from regions._schedule import INTERRUPT, Limits, Run
+from regions._schedule import Limits, Run
 from regions._workers import Threads
 
 MAX_BISECTED_DIM = 8
 
 _MOST_HALVINGS = 8  # of each input
+_ENTRIES_AT_ONCE = 1 << 22  # of the units' rows, in the regions that are handed out together
 
 Bound = Callable[[Floats, Floats, Bits], float]  # from a box's sides and the sign of each node on it
 
@@ -30,15 +32,16 @@ Bound = Callable[[Floats, Floats, Bits], float]  # from a box's sides and the si
 class Sweep:
     """Iterating gives runs of regions that cover each box whose ``bound`` is above ``floor``, highest first.
 
-    The regions are cut to their box. Raise ``floor`` along the way to drop more boxes.
+    The regions are cut to their box. Raise ``floor`` along the way to drop more boxes. The crew must be in force.
     """
 
     def __init__(self, encoding: Encoding, crew: Crew, bound: Bound, floor: float) -> None:
         problem = encoding.problem
         self.floor, self.plan = floor, Plan.of(problem)
         self._crew, self._bound, self._gated = crew, bound, encoding.circuit.slopes != UNGATED
+        self._most_regions = 1 + _ENTRIES_AT_ONCE // (encoding.circuit.size * (problem.dim + 1))
         self._explorer = None
-        if np.isfinite(problem.upper - problem.lower).all():
+        if is_boxed(problem):
             whole = Goal((), np.append(1.0, problem.lower), np.append(1.0, problem.upper))
             self._explorer = Explorer(Question(encoding.circuit, (whole,)))
         self._boxes: list[tuple[float, int, int, Floats, Floats]] = []
@@ -64,17 +67,20 @@ class Sweep:
                 self._add(np.where(halved, middle, lower), upper, bound)
                 continue
             plan = Plan.of(replace(self.plan.problem, lower=lower, upper=upper), self.plan.wiring)
-            workers, limits = Threads(plan, "auto", self._crew.threads), Limits(self._crew.seconds_left)
-            run = Run(plan, workers, limits, keep=True, progress=self._warn)
+            run = Run(
+                plan, Threads(plan, "auto", self._crew.threads), Limits(), keep=True, progress=self._warn
+            )
             for batch in run:
-                if batch.count and batch.columns is not None:
-                    yield Partition(plan, batch.columns, False)
-                if self.complete or not self._crew.may_go_on():
-                    return
+                for start in range(0, batch.count, self._most_regions):
+                    assert batch.columns is not None
+                    places = np.arange(start, min(start + self._most_regions, batch.count))
+                    yield Partition(plan, batch.columns.take(places), False)
+                    if self.complete or not self._crew.may_go_on():
+                        return
             if run.complete:
                 heapq.heappop(self._boxes)
-            elif run.stopped_by == INTERRUPT:
-                raise KeyboardInterrupt
+            else:
+                self._crew.stopped_by = run.stopped_by
 
     def _add(self, lower: Floats, upper: Floats, inherited: float) -> None:
         signs = None if self._explorer is None else self._explorer.survey(lower, upper)
@@ -95,6 +101,11 @@ class Sweep:
             widths > 4 * np.spacing(np.maximum(abs(lower), abs(upper)))[free]
         )
         return int(free[np.argmax(widths * coarse)]) if coarse.any() else None
+
+
+def is_boxed(problem: Problem) -> bool:
+    with np.errstate(over="ignore"):
+        return bool(np.isfinite(problem.upper - problem.lower).all())
 
 
 def _worth_halving(gates: int, dim: int) -> bool:

@@ -1,6 +1,7 @@
 """Finding an input of a given kind, and turning it into floats that are still of that kind."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -8,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from regions._arrays import Floats
+from regions._deadline import Stopped, paced
 from regions._errors import InputError
 from regions._exact.numbers import Rational, nearest_floats, rational
 from regions._queries.circuit import ONE_NODE, Builder
 from regions._queries.question import Condition, Encoding, Point, Question, coordinates
 from regions._queries.rationals import meets, total, values_at
-from regions._queries.search import Crew, Search
+from regions._queries.search import Crew, Search, with_grace
 
 PRECISIONS = ("rational", "float64", "float32", "float32")
 RATIONAL, FLOAT64, FLOAT32, AMPLE = range(4)
@@ -23,11 +25,17 @@ _EXTRA_STEPS = 16
 
 
 class Target(NamedTuple):
-    """The inputs of the domain, within ``lower`` and ``upper``, that meet all of the conditions."""
+    """The inputs of the domain, within ``lower`` and ``upper``, that meet all of the conditions.
+
+    Where those only enclose what is wanted, a witness must meet ``surely`` too. ``in_float32`` then tests the
+    nodes' values against what is wanted itself, with some last places to spare.
+    """
 
     conditions: Sequence[Condition]
     lower: Floats | float = -np.inf
     upper: Floats | float = np.inf
+    surely: Sequence[Condition] = ()
+    in_float32: Callable[[Floats, int], bool] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,17 +53,27 @@ class Witness:
 
 def search_for(encoding: Encoding, targets: Sequence[Target], crew: Crew) -> tuple[Search, list[Target]]:
     """A search, and the target that each of its goals belongs to."""
-    pairs = [(goal, target) for target in targets for goal in encoding.goals(*target)]
+    pairs = [
+        (goal, target) for target in paced(targets, _cost(targets)) for goal in encoding.goals(*target[:3])
+    ]
     question = Question(encoding.circuit, tuple(goal for goal, _ in pairs))
     return Search(question, crew), [target for _, target in pairs]
 
 
+def _cost(targets: Sequence[Target]) -> int:
+    return 100 + 20 * max((len(target.conditions) for target in targets), default=0)
+
+
 def some_input(encoding: Encoding, targets: Sequence[Target], what: str) -> Point:
     """A point of one of the targets, whose conditions are on the coordinates alone."""
-    for target in targets:
-        question = Question(Builder(encoding.problem.dim).circuit(), tuple(encoding.goals(*target)))
-        if finding := Search(question, Crew(None, 1)).first():
-            return finding.values
+    with with_grace():
+        for target in targets:
+            question = Question(Builder(encoding.problem.dim).circuit(), tuple(encoding.goals(*target[:3])))
+            search = Search(question, crew := Crew(None, 1))
+            if finding := search.first():
+                return finding.values
+            if not search.complete:
+                raise Stopped(str(crew.stopped_by))
     raise InputError(f"{what} is empty: no input meets its conditions")
 
 
@@ -67,14 +85,16 @@ def find_witness(encoding: Encoding, targets: Sequence[Target], crew: Crew) -> t
     if finding is None:
         return None, search.complete
     witnesses, more = [], filter(None, islice(steps, _EXTRA_STEPS))
-    while finding is not None:
-        target, values = owners[finding.goal], finding.values
-        witnesses.append(rounded_witness(encoding, target, values))
-        if witnesses[-1].grade == AMPLE:
-            break
-        search.level = max(search.level, _deeper(target, values))
-        finding = next(more, None)
-    return max(reversed(witnesses), key=lambda witness: witness.grade), True
+    with suppress(Stopped):
+        while finding is not None:
+            target, values = owners[finding.goal], finding.values
+            if meets(target.surely, values):
+                witnesses.append(rounded_witness(encoding, target, values))
+                if witnesses[-1].grade == AMPLE:
+                    break
+            search.level = max(search.level, _deeper(target, values))
+            finding = next(more, None)
+    return max(reversed(witnesses), key=lambda witness: witness.grade, default=None), bool(witnesses)
 
 
 def _deeper(target: Target, values: list[Rational]) -> Rational:
@@ -94,13 +114,13 @@ def rounded_witness(
     circuit, problem = encoding.circuit, encoding.problem
     nearest = nearest_floats(coordinates(values[: circuit.inputs]))
     lower, upper = np.maximum(problem.lower, target.lower), np.minimum(problem.upper, target.upper)
-    conditions, found = (*target.conditions, *encoding.walls), []
+    conditions, found = (*target.conditions, *target.surely, *encoding.walls), []
     for point, single in _roundings(nearest, lower, upper):
         if near and (point != nearest).any():
             continue
         exact = values_at(circuit, [rational(x) for x in (1.0, *point)])
         if meets(conditions, exact):
-            grade = _float32_grade(conditions, exact, circuit.in_float32(np.append(1.0, point)))
+            grade = _float32_grade(target, conditions, exact, circuit.in_float32(np.append(1.0, point)))
             found.append(
                 Witness(
                     point, nearest_floats([exact[node] for node in encoding.y]), grade if single else FLOAT64
@@ -126,13 +146,18 @@ def _roundings(point: Floats, lower: Floats, upper: Floats) -> Iterator[tuple[Fl
             yield rounded.astype(np.float64), rounded is single
 
 
-def _float32_grade(conditions: Sequence[Condition], exact: list[Rational], rough: Floats) -> int:
+def _float32_grade(
+    target: Target, conditions: Sequence[Condition], exact: list[Rational], rough: Floats
+) -> int:
     if not np.isfinite(rough).all():
         return FLOAT64
     errors = [rational(value) - truth for value, truth in zip(rough.tolist(), exact, strict=True)]
 
     def holds(factor: int) -> bool:
-        return meets(conditions, [truth + factor * error for truth, error in zip(exact, errors, strict=True)])
+        values = [truth + factor * error for truth, error in zip(exact, errors, strict=True)]
+        return meets(conditions, values) and (
+            target.in_float32 is None or target.in_float32(nearest_floats(values), abs(factor) - 1)
+        )
 
     if not holds(1):
         return FLOAT64

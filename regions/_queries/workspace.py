@@ -3,6 +3,7 @@
 import numpy as np
 
 from regions._arrays import ragged_offsets
+from regions._deadline import paced
 from regions._errors import InputError
 from regions._exact.numbers import nearest_float
 from regions._kernels.lanes import LANES, padded
@@ -42,7 +43,7 @@ def _write_sums(ws: Space, question: Question) -> None:
     ends = ragged_offsets(np.array([len(condition.terms) for condition in conditions], dtype=np.int64))[1:]
     ws.offsets = np.append(circuit.offsets, circuit.offsets[-1] + ends)
     ws.sources = np.append(circuit.sources, np.array([node for node, _ in terms], dtype=np.int64))
-    ws.weights = np.append(circuit.weights, [nearest_float(weight) for _, weight in terms])
+    ws.weights = np.append(circuit.weights, [nearest_float(weight) for _, weight in paced(terms, 1)])
     ws.goal_offsets = circuit.size + ragged_offsets(
         np.array([len(goal.conditions) for goal in question.goals])
     )
