@@ -20,6 +20,7 @@ _BY_START = {
 }
 _BY_MEMBER = {
     "model.weights.h5": "keras",
+    "policy.pth": "stable_baselines",
     "schema.json": "skops",
     "archive_format": "torch.programs",
     "serialized_exported_program.json": "torch.programs",
@@ -61,7 +62,7 @@ def reader_of(path: Path) -> str:
         raise InputError("it is compressed: unpack it first")
     raise InputError(
         "it is damaged, or is none of the known formats: ONNX, torch, safetensors, Keras, HDF5, skops, "
-        "joblib, .npz, .mat, .json and .nnet"
+        "Stable-Baselines3, joblib, .npz, .mat, .json and .nnet"
     )
 
 
@@ -89,13 +90,13 @@ def read_text(path: Path) -> str:
 def _archive_reader(path: Path) -> str:
     with parsing("a zip archive"), zipfile.ZipFile(path) as archive:
         members = archive.infolist()
-    limits.check_bytes(sum(member.file_size for member in members), "its unpacked size")
     names = {PurePosixPath(member.filename).name for member in members}
+    if all(name.endswith(".npy") for name in names):
+        return "npz"  # which unpacks only the arrays that it needs
+    limits.check_bytes(sum(member.file_size for member in members), "its unpacked size")
     for name, reader in _BY_MEMBER.items():
         if name in names:
             return reader
-    if all(name.endswith(".npy") for name in names):
-        return "npz"
     raise InputError("it is a zip archive, but not a model: unpack it and give the model file inside")
 
 

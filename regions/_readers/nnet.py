@@ -29,7 +29,8 @@ class _Lines:
             return line
         raise InputError(f"it is truncated: it ends before {what}")
 
-    def numbers(self, count: int, what: str) -> Floats:
+    def numbers(self, count: int, what: str, *also: int) -> Floats:
+        """A line of ``count`` numbers, or of any count in ``also``."""
         number, line = self.next(what)
         try:
             values = [float(field) for field in line.split(",")]
@@ -37,15 +38,15 @@ class _Lines:
             raise InputError(
                 f"line {number} should hold {what}, as numbers with commas between them"
             ) from None
-        if len(values) != count:
+        if len(values) not in (count, *also):
             raise InputError(
                 f"line {number} has {len(values)} numbers, not the {count} of {what}: it is truncated "
                 "or damaged"
             )
         return real_array(values, f"line {number}", allow_infinite=True)
 
-    def sizes(self, count: int, what: str) -> list[int]:
-        values = self.numbers(count, what)
+    def sizes(self, count: int, what: str, *also: int) -> list[int]:
+        values = self.numbers(count, what, *also)
         if not all(value >= 1 and value.is_integer() for value in values):
             raise InputError(f"{what} must be positive whole numbers")
         return [int(value) for value in values]
@@ -59,16 +60,15 @@ def read(path: Path, options: Options) -> Network:
     options.allow("a .nnet file")
     lines = _Lines(read_text(path))
     depth, inputs, outputs, _ = lines.sizes(4, "the counts of layers, inputs, outputs and units")
-    sizes = lines.sizes(depth + 1, "the layer sizes")
-    if (sizes[0], sizes[-1]) != (inputs, outputs):
+    sizes = lines.sizes(depth + 1, "the layer sizes", depth + 2)  # some writers repeat the last
+    if sizes[0] != inputs or set(sizes[depth:]) != {outputs}:
         raise InputError("the layer sizes disagree with the numbers of inputs and outputs")
     lines.next("the unused flag")
-    low, high = lines.numbers(inputs, "the input minima"), lines.numbers(inputs, "the input maxima")
-    means, ranges = lines.numbers(inputs + 1, "the means"), lines.numbers(inputs + 1, "the ranges")
     graph = Graph([inputs])
+    low, high, means, ranges = _normalisation(lines, inputs, graph)
     with graph.at("the input normalisation"):
         x = (_clipped(Tensor.input(graph), low, high) - means[:-1]) / ranges[:-1]
-    for layer, width in enumerate(sizes[1:], start=1):
+    for layer, width in enumerate(sizes[1 : depth + 1], start=1):
         check_entries(width * x.size)
         matrix = np.array([lines.numbers(x.size, f"the weights of layer {layer}") for _ in range(width)])
         bias = np.concatenate([lines.numbers(1, f"the biases of layer {layer}") for _ in range(width)])
@@ -76,8 +76,24 @@ def read(path: Path, options: Options) -> Network:
             x = layers.dense(x, matrix.T, bias)
             x = gates.rectify(x) if layer < depth else x * ranges[-1] + means[-1]
     lines.finish()
-    graph.note("Inputs and outputs are in raw units: the file's normalisation is part of the network.")
     return graph.network(x.rows)
+
+
+def _normalisation(lines: _Lines, inputs: int, graph: Graph) -> tuple[Floats, Floats, Floats, Floats]:
+    """The input's limits, and the means and ranges. Writers that have none put zeros in their place."""
+    low, high = (lines.numbers(inputs, f"the input {what}", 1) for what in ("minima", "maxima"))
+    means, ranges = (lines.numbers(inputs + 1, f"the {what}", 1) for what in ("means", "ranges"))
+    unscaled = not means.any() and not ranges.any()
+    if not low.any() and not high.any() and (unscaled or len(low) < inputs):
+        low, high = np.full(inputs, -np.inf), np.full(inputs, np.inf)
+    if unscaled:
+        means, ranges = np.zeros(inputs + 1), np.ones(inputs + 1)
+        graph.note("The file's means and ranges are placeholders, so nothing is normalised.")
+    else:
+        graph.note("Inputs and outputs are in raw units: the file's normalisation is part of the network.")
+    if (len(low), len(high), len(means), len(ranges)) != (inputs, inputs, inputs + 1, inputs + 1):
+        raise InputError("a line of limits, means or ranges has only one number: it is truncated or damaged")
+    return low, high, means, ranges
 
 
 def _clipped(x: Tensor, low: Floats, high: Floats) -> Tensor:

@@ -10,27 +10,39 @@ from regions._network import Network
 from regions._readers import limits, weights
 from regions._readers.formats import first_bytes, parsing
 from regions._readers.options import Options, need_trust
+from regions._readers.weights.entries import is_wanted
 
 
 def read(path: Path, options: Options) -> Network:
-    return weights.convert(contents(path, options.trust), options)
+    return weights.convert(contents(path, options.trust, options.key_prefix), options)
 
 
-def contents(path: Path, trust: bool) -> Any:
+def contents(path: Path, trust: bool, prefix: str | None = None) -> Any:
     with parsing("a NumPy file"):
         if first_bytes(path).startswith(npy.MAGIC_PREFIX):
             with path.open("rb") as stream:
                 return _array(stream, trust)
         with zipfile.ZipFile(path) as archive:
-            limits.check_bytes(sum(member.file_size for member in archive.infolist()), "its unpacked size")
+            members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
+            wanted = {
+                name: member
+                for name, member in members.items()
+                if is_wanted(name, prefix) or _header(archive.open(member))[1].kind == "U"
+            }
+            limits.check_bytes(sum(member.file_size for member in wanted.values()), "its unpacked size")
             return {
-                name.removesuffix(".npy"): _array(archive.open(name), trust) for name in archive.namelist()
+                name: _array(archive.open(wanted[name]), trust) if name in wanted else 0 for name in members
             }
 
 
-def _array(stream: IO[bytes], trust: bool) -> Any:
+def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], Any]:
     read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
     shape, _, dtype = read_header(stream)
+    return shape, dtype
+
+
+def _array(stream: IO[bytes], trust: bool) -> Any:
+    shape, dtype = _header(stream)
     if dtype.hasobject and not trust:
         raise need_trust("it holds object arrays, which are pickles and can run code")
     limits.check_shape([*shape, -(-dtype.itemsize // 8)])

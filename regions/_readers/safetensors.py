@@ -10,6 +10,7 @@ from regions._network import Network
 from regions._readers import weights
 from regions._readers.formats import parsing, require
 from regions._readers.options import Options
+from regions._readers.weights.entries import is_wanted
 
 _TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "BOOL": "?"}
 
@@ -20,7 +21,11 @@ def read(path: Path, options: Options) -> Network:
         tensors = dict(library.deserialize(path.read_bytes()))
         with library.safe_open(path, "numpy") as opened:
             metadata = opened.metadata() or {}
-    contents = {name: _array(name, tensor) for name, tensor in tensors.items()} | {"metadata": metadata}
+    contents: dict[str, Any] = {
+        name: _array(name, tensor) if is_wanted(name, options.key_prefix) else 0
+        for name, tensor in tensors.items()
+    }
+    contents["metadata"] = metadata
     return weights.convert(dict(sorted(contents.items())), options)  # the stored order means nothing
 
 

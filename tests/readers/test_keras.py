@@ -149,3 +149,83 @@ def test_weights_file(tmp_path):
     with pytest.raises(regions.RegionsError, match="leaky_re_lu"):
         regions.load(path)
     assert_same(regions.load(path, activation="leaky_relu:0.25"), model)
+
+
+def test_a_sequential_may_use_a_layer_twice(tmp_path):
+    gate, dense = L.ReLU(), L.Dense(3)
+    model = randomized(chain((3,), dense, gate, chain((3,), dense, gate, dense), dense, gate, L.Dense(1)))
+    assert_same(regions.load(model), model)
+    model.save(tmp_path / "model.keras")  # without the repeats
+    with pytest.raises(regions.RegionsError, match="one layer twice"):
+        regions.load(tmp_path / "model.keras")
+
+
+def test_a_nested_model_that_is_both_an_output_and_used_again(tmp_path):
+    a, x = keras.Input((2,)), keras.Input((2,))
+    inner = keras.Model(a, L.Dense(2)(a))
+    first = inner(x)
+    model = randomized(keras.Model(x, {"z": first, "a": L.ReLU()(inner(first))}))
+    model.save(tmp_path / "model.keras")
+    outputs = model(np.ones((1, 2)))
+    for source in (model, tmp_path / "model.keras"):
+        expected = torch.cat([outputs["z"], outputs["a"]], 1).detach()
+        np.testing.assert_allclose(regions.load(source)([[1, 1]]), expected, atol=1e-5)
+
+
+def test_rescaling_follows_the_image_format(tmp_path, request):
+    request.addfinalizer(lambda: keras.config.set_image_data_format("channels_last"))
+    for form in ("channels_last", "channels_first"):
+        keras.config.set_image_data_format(form)
+        for more in ([], [L.ZeroPadding2D()]):
+            model = chain((3, 1, 3), L.Rescaling([1.0, 2.0, 3.0], [0.0, 1.0, 2.0]), *more)
+            assert_same(regions.load(model), model)
+            model.save(tmp_path / f"{len(more)}.keras")
+        assert_same(regions.load(tmp_path / "1.keras"), model)
+        with pytest.raises(regions.RegionsError, match="image_data_format"):
+            regions.load(tmp_path / "0.keras")
+
+
+def test_a_live_model_that_differs_from_its_configuration_is_refused():
+    model = chain((3,), L.Dense(2))
+    model.layers[0].call = lambda inputs, training=None: inputs[:, :2]
+    with pytest.raises(regions.RegionsError, match="its own forward pass"):
+        regions.load(model)
+
+
+def test_operations_that_move_entries():
+    x, K = keras.Input((2, 3)), keras.ops
+    moved = [
+        *(x[..., ::2, None], K.reshape(x, (-1, 3, 2))[:, 0], K.transpose(x, (0, 2, 1)), K.swapaxes(x, 1, 2)),
+        *(K.moveaxis(x, 1, 2), K.squeeze(K.expand_dims(x, 1), 1), K.pad(x, ((0, 0), (1, 0), (0, 2)))),
+        *(
+            K.take(x, [2, 0], 2),
+            K.tile(x, (1, 2, 1)),
+            K.repeat(x, 2, 1),
+            K.roll(x, 1, 2),
+            K.unstack(x, axis=1)[1],
+        ),
+        *(
+            L.RepeatVector(2)(x[:, 1]),
+            L.Cropping1D((1, 0))(x),
+            L.UpSampling1D()(x),
+            L.Dense(1, K.relu)(inputs=x),
+        ),
+    ]
+    model = keras.Model(x, L.Concatenate()([L.Flatten()(y) for y in moved]))
+    assert_same(regions.load(model), model)
+
+
+def test_weights_of_a_subclassed_model_are_refused(tmp_path):
+    class Model(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.first, self.out = L.Dense(3), L.Dense(1)
+
+        def call(self, x):
+            return self.out(self.first(x))
+
+    model = Model()
+    model(np.ones((1, 3)))
+    model.save_weights(tmp_path / "model.weights.h5")
+    with pytest.raises(regions.RegionsError, match="subclassed"):
+        regions.load(tmp_path / "model.weights.h5")

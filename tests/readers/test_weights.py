@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 import scipy.io
+import scipy.special
 
 import regions
 
@@ -177,3 +178,88 @@ def test_samples_confirm_or_reject_a_reading(tmp_path):
     assert "after a softmax" in regions.load(named, confirm=tmp_path / "samples.npz").notes[-1]
     with pytest.raises(regions.RegionsError, match="misses the sample outputs"):
         regions.load(named, confirm=(X, forward(abs)))
+
+
+def batch_norm(name, size=4):
+    return {f"{name}.running_mean": np.ones(size), f"{name}.running_var": np.ones(size)}
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"criterion.weight": np.ones(3)},
+        {"class_weights": np.ones(3)},
+        {"pos_weight": np.ones(1)},
+        {"center_loss.weight": np.ones((5, 3))},
+        {"y_mean": np.ones(1), "y_std": np.ones(1)},
+        batch_norm("target_scaler", 3),
+        batch_norm("normalizer", 1),
+    ],
+)
+def test_a_leftover_tensor_is_never_taken_for_a_layer(extra):
+    named = state("net.0", "net.2", "net.4") | extra
+    with pytest.raises(regions.RegionsError, match="key_prefix"):
+        regions.load(named)
+    np.testing.assert_allclose(regions.load(named, key_prefix="net.")(X), forward())
+
+
+def test_a_vector_before_a_relu_may_be_a_norm_and_not_a_prelu():
+    named = state("0", "3", "5") | {"1.weight": np.full(4, 0.5)}
+    with pytest.raises(regions.RegionsError, match="layer_order"):
+        regions.load(named)
+    net = regions.load(named, layer_order="0,1,3,relu,5")
+    np.testing.assert_allclose(net(X), forward(lambda z: np.maximum(z, z / 2)))
+
+
+def test_a_module_list_beside_a_sequential_keeps_its_activation():
+    named = {"layers.0.weight": np.eye(2), **state("layers.1", "head.0", "head.2")}
+    np.testing.assert_allclose(regions.load(named)(X), forward(x=relu(X)))
+
+
+@pytest.mark.parametrize("in_order", [dict, lambda named: dict(sorted(named.items()))])
+def test_the_first_batch_norm_need_not_follow_the_first_layer(in_order):
+    layers = list(state("fc1", "fc2", "fc3").items())
+    with pytest.raises(regions.RegionsError, match="layer_order"):
+        regions.load(in_order(dict(layers[:4]) | batch_norm("bn1") | dict(layers[4:])))
+
+
+@pytest.mark.parametrize(
+    "optimizer",
+    [
+        {"actor_solver": {"state": {0: {"square_avg": W[0]}}, "param_groups": [{"lr": 0.1}]}},
+        {"tx": [{"count": 3, "mu": LAYERS, "nu": LAYERS}]},
+        {"optimizer.state.0.exp_avg": W[0], "optimizer/m/0": W[1]},
+        {"fc1/kernel/Adam:0": W[0], "fc1/kernel/Adam_1:0": W[0], "beta1_power:0": np.array(0.9)},
+        {"averageGrad": W, "averageSqGrad": W},
+    ],
+)
+def test_optimizer_state_is_ignored(optimizer):
+    np.testing.assert_allclose(regions.load(state("fc1", "fc2", "fc3") | optimizer)(X), forward())
+
+
+def test_the_prefix_applies_before_the_size_limit(tmp_path, monkeypatch):
+    named = state("actor.0", "actor.2", "actor.4") | {"critic.weight": np.ones((40, 40)), "activation": "abs"}
+    np.savez(tmp_path / "both.npz", **named)
+    monkeypatch.setattr("regions._readers.limits.ENTRIES", 1000)
+    for source in (named, tmp_path / "both.npz"):
+        with pytest.raises(regions.RegionsError, match="limit"):
+            regions.load(source)
+        np.testing.assert_allclose(regions.load(source, key_prefix="actor.")(X), forward(abs, abs))
+
+
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [
+        ("tanh", np.tanh),
+        ("logsig", scipy.special.expit),
+        ("LogSoftmax", lambda z: scipy.special.log_softmax(z, 1)),
+    ],
+)
+def test_a_final_squash_is_the_head(name, function):
+    named = state("a", "b", "c")
+    for net in (
+        regions.load(named | {"outputActivation": name}),
+        regions.load(named, layer_order=f"a,b,c,{name}"),
+    ):
+        np.testing.assert_allclose(net(X), forward())
+        np.testing.assert_allclose(net._head(net(X)), function(forward()))

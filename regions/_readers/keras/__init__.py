@@ -6,13 +6,16 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from regions._errors import InputError
 from regions._network import Network
 from regions._readers import hdf5
 from regions._readers.formats import parsing
+from regions._readers.keras.layers import Dialect
+from regions._readers.keras.live import convert
 from regions._readers.keras.model import lower
-from regions._readers.keras.stores import ArchiveStore, LiveStore
+from regions._readers.keras.stores import ArchiveStore, LegacyStore, in_keras_order
 from regions._readers.options import Options
+
+__all__ = ["convert", "read", "read_legacy"]
 
 
 def read(path: Path, options: Options) -> Network:
@@ -20,16 +23,12 @@ def read(path: Path, options: Options) -> Network:
         config = json.loads(archive.read("config.json"))
         version = json.loads(archive.read("metadata.json")).get("keras_version", "3")
         with hdf5.opened(io.BytesIO(archive.read("model.weights.h5"))) as file:
-            # Keras 2 on Windows wrote its paths with backslashes.
-            arrays = {name.replace("\\", "/"): array for name, array in hdf5.datasets(file).items()}
-        return lower(config, ArchiveStore(arrays), version, options)
+            store = ArchiveStore.of(config, file)
+        return lower(config, store, Dialect.of_file(version, config), options)
 
 
-def convert(model: Any, options: Options) -> Network:
-    if not hasattr(model, "to_json"):
-        raise InputError(f"a Keras {type(model).__name__} is not a model: wrap it in keras.Sequential")
-    if not model.built:
-        raise InputError("the Keras model has no weights yet: build it first")
-    with parsing("a Keras model that can describe itself"):
-        config = json.loads(model.to_json())
-        return lower(config, LiveStore(model), config.get("keras_version", "3"), options)
+def read_legacy(file: Any, options: Options) -> Network:
+    """An open .h5 file that holds a whole model."""
+    config, group = json.loads(file.attrs["model_config"]), file["model_weights"]
+    version = hdf5.text(group.attrs.get("keras_version", file.attrs.get("keras_version", "3")))
+    return lower(config, LegacyStore(in_keras_order(group)), Dialect.of_file(version, config), options)

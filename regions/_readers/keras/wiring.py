@@ -1,29 +1,20 @@
 """How a Keras model's layers are connected, in the configurations of Keras 2 and 3."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from regions._errors import InputError
-from regions._readers.keras.stores import Store
-
-MODELS = ("Sequential", "Functional", "Model")
-
-
-class Port(NamedTuple):
-    """One output of one call of a layer."""
-
-    layer: str
-    call: int = 0
-    output: int = 0
+from regions._readers.keras.calls import Call, Port, is_keras_3_call, leaves, read_call, with_ports
+from regions._readers.keras.stores import MODELS, Store, layers_of
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A layer, and for each time that it is called, its inputs: ports or plain numbers."""
+    """A layer or an operation, and its arguments for each time that it is called."""
 
     description: dict[str, Any]
     store: Store
-    calls: list[list[Any]]
+    calls: list[Call]
 
     @property
     def kind(self) -> str:
@@ -35,81 +26,87 @@ class Entry:
 
     @property
     def is_built_in(self) -> bool:
-        return str(self.description.get("module", "keras")).startswith(("keras", "tf_keras"))
+        return str(self.description.get("module", "keras")).partition(".")[0] in ("keras", "tf_keras")
+
+    @property
+    def is_from_keras_3(self) -> bool:
+        return any(map(is_keras_3_call, self.description["inbound_nodes"]))
+
+    @property
+    def is_operation(self) -> bool:
+        """Some of ``keras.ops`` share a class name with a layer, and an .h5 file names no modules."""
+        return self.is_from_keras_3 and "trainable" not in self.config
 
     @property
     def input_shape(self) -> list[Any] | None:
-        """With the batch axis, if the configuration records it."""
-        built = self.description.get("build_config") or {}
-        return (
-            self.config.get("batch_shape") or self.config.get("batch_input_shape") or built.get("input_shape")
-        )
+        return _recorded_shape(self.description)
 
 
 class Wiring:
+    """``inputs`` and ``outputs`` are ports, nested as the model takes and gives its tensors."""
+
     def __init__(self, model: dict[str, Any], store: Store) -> None:
         if model["class_name"] not in MODELS:
             raise InputError(
                 f"{model['class_name']} is not a Sequential or Functional model, so its layers do not show "
                 "what it computes: export it with model.export(path, format='onnx')"
             )
-        config = model["config"]
-        layers = config if isinstance(config, list) else config["layers"]
-        if model["class_name"] == "Sequential":
-            layers = self._chain(layers)
-        else:
-            self.inputs, self.outputs = _inputs(config["input_layers"]), _inputs(config["output_layers"])
+        layers = self._chain(model) if model["class_name"] == "Sequential" else layers_of(model)
         self.entries = {
             layer.get("name") or layer["config"]["name"]: Entry(
-                layer, own, list(map(_inputs, layer["inbound_nodes"]))
+                layer, own, list(map(read_call, layer["inbound_nodes"]))
             )
             for layer, own in zip(layers, store.children(layers), strict=True)
         }
+        if model["class_name"] != "Sequential":
+            self.inputs = with_ports(model["config"]["input_layers"])
+            self.outputs = with_ports(model["config"]["output_layers"], self._output)
 
-    def _chain(self, layers: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    def _chain(self, model: dict[str, Any]) -> list[dict[str, Any]]:
+        layers = layers_of(model)
         if layers[0]["class_name"] != "InputLayer":
-            shape = layers[0]["config"].get("batch_input_shape")
-            layers = [
-                {"class_name": "InputLayer", "config": {"name": "/input", "batch_shape": shape}},
-                *layers,
-            ]
-        ports = [Port(layer["config"]["name"]) for layer in layers]
-        self.inputs, self.outputs = ports[:1], ports[-1:]
-        calls = [[], *([list(port)] for port in ports[:-1])]
-        return [layer | {"inbound_nodes": call} for layer, call in zip(layers, calls, strict=True)]
+            config = {"name": "/input", "batch_shape": _recorded_shape(model)}
+            layers = [{"class_name": "InputLayer", "config": config}, *layers]
+        self.inputs = self.outputs = Port(layers[0]["config"]["name"])
+        wired: dict[str, dict[str, Any]] = {self.inputs.layer: layers[0] | {"inbound_nodes": []}}
+        for layer in layers[1:]:
+            name = layer["config"]["name"]
+            calls = wired.setdefault(name, layer | {"inbound_nodes": []})["inbound_nodes"]
+            calls.append([self.outputs.layer, self.outputs.call, 0])
+            self.outputs = Port(name, len(calls) - 1)
+        return list(wired.values())
 
-    def arguments(self, port: Port) -> list[Any]:
-        """The inputs of the call behind a port."""
+    def _output(self, layer: str, call: int, output: int) -> Port:
+        """Keras 3 numbers a nested model's calls from 1 among the outputs, and from 0 elsewhere."""
+        entry = self.entries[layer]
+        return Port(layer, call - (entry.kind == "Functional" and entry.is_from_keras_3), output)
+
+    def call(self, port: Port) -> Call:
         return self.entries[port.layer].calls[port.call - self.first_call(port.layer)]
 
     def first_call(self, name: str) -> int:
-        """Some versions of Keras number the calls of a nested model from 1."""
+        """Keras 2 numbers the calls of most nested models from 1."""
         if self.entries[name].kind not in MODELS:
             return 0
-        arguments = [x for entry in self.entries.values() for call in entry.calls for x in call]
-        return min(x.call for x in (*self.outputs, *arguments) if isinstance(x, Port) and x.layer == name)
+        used = leaves([self.outputs, [entry.calls for entry in self.entries.values()]])
+        return min(x.call for x in used if isinstance(x, Port) and x.layer == name)
 
 
-def _inputs(node: Any) -> list[Any]:
-    """The ports and numbers in a call's arguments, in order."""
-    if isinstance(node, dict):
-        if "keras_history" in node.get("config", {}):
-            return [Port(*node["config"]["keras_history"])]
-        if "args" not in node:
-            if "class_name" in node:
-                raise InputError(f"a layer is called with a {node['class_name']}, which is not supported")
-            return _inputs(list(node.values()))
-        _check_keywords(node.get("kwargs", {}))
-        return _inputs(node["args"])
-    if not isinstance(node, list | tuple):
-        return [node]
-    if node and isinstance(node[0], str):
-        _check_keywords(node[3] if len(node) > 3 else {})
-        return [Port(*node[:3])]
-    return [found for item in node for found in _inputs(item)]
+def bind(ports: Any, given: Any) -> dict[Port, Any]:
+    """Pair a nested model's inputs with its argument: by key or by name from a dict, and else in order."""
+    if isinstance(given, dict):
+        named = ports if isinstance(ports, dict) else {port.layer: port for port in leaves(ports)}
+        return {port: x for key in named for port, x in bind(named[key], given[key]).items()}
+    if isinstance(ports, list) and isinstance(given, list) and len(ports) == len(given):
+        return {port: x for pair in zip(ports, given, strict=True) for port, x in bind(*pair).items()}
+    return dict(zip(leaves(ports, sorted), leaves(given, sorted), strict=True))
 
 
-def _check_keywords(keywords: dict[str, Any]) -> None:
-    for name, value in keywords.items():
-        if any(value) if isinstance(value, list) else value:
-            raise InputError(f"a layer is called with {name}=, which is not supported")
+def _recorded_shape(layer: dict[str, Any]) -> list[Any] | None:
+    """The shape of a layer's or a model's input with the batch axis, in any of the places that may hold it."""
+    config = layer["config"] if isinstance(layer["config"], dict) else {}
+    for key in ("batch_shape", "batch_input_shape", "build_input_shape"):
+        if config.get(key):
+            return config[key]
+    inner = _recorded_shape(layers_of(layer)[0]) if layer["class_name"] in MODELS else None
+    return (layer.get("build_config") or {}).get("input_shape") or inner

@@ -5,7 +5,7 @@ import re
 import warnings
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -17,13 +17,18 @@ from regions._readers.pickles import missing_class
 
 
 def read(path: Path, options: Options) -> Network:
+    with path.open("rb") as stream:
+        return convert(contents(stream, options.trust), options)
+
+
+def contents(stream: IO[bytes], trust: bool) -> Any:
     torch = require("torch", "torch")
-    with parsing("a torch file"), warnings.catch_warnings(action="ignore"), path.open("rb") as stream:
+    with parsing("a torch file"), warnings.catch_warnings(action="ignore"):
         try:
             with torch.serialization.safe_globals(_plain_data()):
-                contents = torch.load(stream, map_location="cpu", weights_only=not options.trust)
+                return torch.load(stream, map_location="cpu", weights_only=not trust)
         except pickle.UnpicklingError as error:
-            if options.trust or "truncated" in str(error):
+            if trust or "truncated" in str(error):
                 raise
             named = re.search(r"GLOBAL (\S+)", str(error))
             raise need_trust(
@@ -31,7 +36,6 @@ def read(path: Path, options: Options) -> Network:
             ) from None
         except (ImportError, AttributeError) as error:
             raise missing_class(error) from None
-    return convert(contents, options)
 
 
 def _plain_data() -> list[Any]:

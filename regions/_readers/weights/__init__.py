@@ -8,8 +8,8 @@ from typing import Any
 from regions._arrays import real_array
 from regions._errors import InputError
 from regions._network import Network
+from regions._readers.lowering import heads
 from regions._readers.lowering.graph import Graph
-from regions._readers.lowering.layers import left_off
 from regions._readers.lowering.tensor import Tensor
 from regions._readers.options import Options, flag
 from regions._readers.weights import activations
@@ -17,19 +17,23 @@ from regions._readers.weights.chain import input_shape, run_chain
 from regions._readers.weights.contents import Contents, listing
 from regions._readers.weights.entries import flatten
 from regions._readers.weights.order import arrange
-from regions._readers.weights.parts import Part
+from regions._readers.weights.parts import Part, check_not_leftovers
 
 
-def convert(tree: Any, options: Options) -> Network:
+def convert(
+    tree: Any, options: Options, gap: activations.Gap | None = None, ordered: bool = False
+) -> Network:
+    """A format that knows more can say where activations go, and that its layers are stored as they run."""
     options.allow("a file of weights", "activation", "layout", "layer_order", "key_prefix", "input_shape")
-    entries = flatten(tree)
+    entries = flatten(tree, options.key_prefix or "")
     contents = Contents(entries, options)
     stored = list(entries) != sorted(entries)  # an alphabetical order says nothing about the model
-    chain, layout = arrange(contents.parts, _layouts(entries, options), bool(options.layer_order), stored)
+    given = ordered or bool(options.layer_order)
+    chain, layout = arrange(contents.parts, _layouts(entries, options), given, stored)
+    if not options.layer_order:
+        check_not_leftovers(chain, ordered)
     graph = Graph(input_shape(chain, layout, options))
-    steps = _with_activations(chain, contents, options, graph)
-    if steps[-1].kind == "activation" and activations.plain(steps[-1].name) in activations.SQUASHES:
-        graph.note(left_off(steps.pop().name))
+    steps = _with_activations(chain, contents, options, graph, gap)
     graph.note(
         f"Only weights are stored. They were read as {' -> '.join(map(_label, steps))}, with matrices as "
         f"{'W @ x' if layout == 'out_in' else 'X @ W'} and no skip connections."
@@ -42,7 +46,7 @@ def convert(tree: Any, options: Options) -> Network:
         graph.note(f"Assumed that the input is first normalized as (x - {mean}) / {std}.")
         with graph.at(f"{mean} and {std}"):
             x = ((x - real_array(entries[mean], mean)) / real_array(entries[std], std)).reshape(x.shape)
-    return graph.network(run_chain(x, steps, layout).rows)
+    return heads.network(graph, [run_chain(x, steps, layout)])
 
 
 def _layouts(entries: dict[str, Any], options: Options) -> list[list[str]]:
@@ -59,7 +63,9 @@ def _layouts(entries: dict[str, Any], options: Options) -> list[list[str]]:
     return [["out_in", "in_out"]]
 
 
-def _with_activations(chain: list[Part], contents: Contents, options: Options, graph: Graph) -> list[Part]:
+def _with_activations(
+    chain: list[Part], contents: Contents, options: Options, graph: Graph, gap: activations.Gap | None
+) -> list[Part]:
     if contents.listed:
         linear = [part for part in chain if part.is_linear]
         if len(linear) - len(contents.listed) not in (0, 1):
@@ -72,10 +78,18 @@ def _with_activations(chain: list[Part], contents: Contents, options: Options, g
                 f"it names the activations {listing(sorted(contents.hidden))}: pick with {flag('activation')}"
             )
         stated = options.activation or next(iter(contents.hidden), None)
-        bare, chain = chain, activations.with_activations(chain, stated or "relu")
+        if contents.mentioned and not stated:
+            raise InputError(
+                f"{contents.mentioned}, which may be its activation: set that with {flag('activation')}"
+            )
+        bare, chain = chain, activations.with_activations(chain, stated or "relu", gap)
         if len(chain) > len(bare) and not stated:
             graph.note(
                 f"The file does not name its activation, so ReLU was assumed. {flag('activation')} sets it."
+            )
+        if any(a.kind == "batch norm" and b.kind == "activation" for a, b in pairwise(chain)):
+            graph.note(
+                f"Batch norm was taken to come before the activation. {flag('layer_order')} sets the order."
             )
     elif unnamed := [a.name for a, b in pairwise(chain) if a.is_linear and b.is_linear and not a.activation]:
         graph.note(f"No activation is named after {listing(unnamed)}, so none was applied.")

@@ -5,19 +5,30 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from regions._errors import InputError
-from regions._readers.lowering import gates
+from regions._readers.lowering import gates, heads
 from regions._readers.lowering.tensor import Tensor
 from regions._readers.options import flag
 from regions._readers.weights.parts import Part
 
 IDENTITIES = ("", "linear", "identity", "none", "purelin", "dropout", "flatten")
-SQUASHES = ("softmax", "logsoftmax", "sigmoid", "logistic", "logsig")
+SQUASHES = {
+    **dict.fromkeys(("sigmoid", "logistic", "logsig"), "sigmoid"),
+    **dict.fromkeys(("tanh", "tansig"), "tanh"),
+    "softmax": "softmax",
+    "logsoftmax": "log-softmax",
+}
+SMOOTH = ("tanh", "tansig", "sigmoid", "logsig", "gelu", "elu", "selu", "silu", "swish", "mish", "softplus")
+Gap = Callable[
+    [Part, Part], bool | None
+]  # whether an activation lies between two neighbours, if that is known
 _FUNCTIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": gates.rectify,
     "poslin": gates.rectify,
     "abs": lambda x: gates.rectify(x, -1.0),
     "relu6": lambda x: gates.clip(x, 0.0, 6.0),
     "hardtanh": lambda x: gates.clip(x, -1.0, 1.0),
+    "satlins": lambda x: gates.clip(x, -1.0, 1.0),
+    "satlin": lambda x: gates.clip(x, 0.0, 1.0),
 } | dict.fromkeys(IDENTITIES, lambda x: x)
 
 
@@ -32,6 +43,8 @@ def is_activation(name: str) -> bool:
 
 def activate(x: Tensor, name: str) -> Tensor:
     setting = re.sub(r"^[^:(]*[:(]?|\)$", "", name)
+    if plain(name) in SQUASHES:
+        return heads.squash(x, SQUASHES[plain(name)], 1)
     if plain(name) == "leakyrelu":
         try:
             slope = float(setting.removeprefix("negative_slope="))
@@ -50,12 +63,14 @@ def step(activation: str, name: str | None = None) -> Part:
     return Part(name or activation, "activation", activation=activation)
 
 
-def with_activations(chain: list[Part], name: str) -> list[Part]:
+def with_activations(chain: list[Part], name: str, gap: Gap | None) -> list[Part]:
     """Put the activation between each two linear layers that have no PReLU between them.
 
     It goes after any batch norm, unless the numbering of a torch ``Sequential`` shows a gap elsewhere.
     """
-    gaps = [_gap(*pair) for pair in pairwise(chain)]
+    gaps = [(gap or _gap)(*pair) for pair in pairwise(chain)]
+    # Numbers without any gap are those of a ModuleList, whose activations are in the code.
+    sequentials = {part.parent for part, found in zip(chain, gaps, strict=False) if found}
     linear = [index for index, part in enumerate(chain) if part.is_linear]
     after = set()
     for start, end in pairwise(linear):
@@ -63,14 +78,14 @@ def with_activations(chain: list[Part], name: str) -> list[Part]:
             continue
         if True in gaps[start:end]:
             after.add(gaps.index(True, start))
-        elif None in gaps[start:end] or True not in gaps:
+        elif None in gaps[start:end] or chain[start].parent not in sequentials:
             after.add(end - 1)
     return [item for index, part in enumerate(chain) for item in (part, step(name))[: 1 + (index in after)]]
 
 
 def _gap(one: Part, other: Part) -> bool | None:
     """Whether a layer without weights lies between two numbered ones; None if the names do not tell."""
-    (parent, _, first), (other_parent, _, second) = one.name.rpartition("."), other.name.rpartition(".")
-    if parent != other_parent or not re.fullmatch(r"\d{1,9},\d{1,9}", f"{first},{second}"):
+    first, second = one.index, other.index
+    if one.parent != other.parent or first is None or second is None:
         return None
-    return int(second) > int(first) + 1 if int(second) > int(first) else None
+    return second > first + 1 if second > first else None

@@ -11,16 +11,18 @@ from regions._errors import InputError
 from regions._readers.limits import check_layers
 from regions._readers.options import Options, flag
 from regions._readers.weights import activations
-from regions._readers.weights.parts import Part, group, make_part, natural
+from regions._readers.weights.parts import OF_OUTPUTS, Part, group, make_part, natural
 
 _LOGS = r"loss\w*|acc|accs|accuracy|history|metrics?|sizes?|dims?|shapes?|units|widths|classes|labels"
 _SETTINGS = r"config|args|hparams|hyper_parameters"
 _COUNTERS = r"epochs?|steps?|iter\w*|lr|learning|decay|seed|best|version|num"
 _STATISTIC = re.compile(r"(?:.*\.)?(?:(?:x|in|input|obs)_?)?(mean|std)", re.I)
 _ACTIVATION = re.compile(
-    r"(?:(.*)\.)?(?:\w*_)?(?:activations?|act|nonlinearity)(?:_[a-z]+|\.name|\.type)?[._]?(\d*)", re.I
+    r"(?:(.*)\.)?(?:\w*_|hidden)?(?:activations?|act|nonlinearity|transfer(?=_?f))"
+    r"(?:_[a-z]+|f(?:c?n|unc|unction)s?|\.name|\.type)?[._]?(\d*)",
+    re.I,
 )
-_FINAL = re.compile(r"(.*\.)?(out|output|final|last)_act(ivation)?_?", re.I)
+_FINAL = re.compile(r"(.*\.)?(out|output|final|last)_?act(ivation)?(_?f(c?n|unc|unction))?_?", re.I)
 _TYPE = re.compile(r"(.*\d)\.(?:type|kind|op)", re.I)
 
 
@@ -33,6 +35,7 @@ class Contents:
         hidden: each activation that the file names for all hidden layers.
         final: the activation after the last layer, if the file names one.
         listed: one activation for each layer, if the file has such a list.
+        mentioned: where other text names an activation that is not piecewise linear.
         skipped: what was left out without a refusal.
     """
 
@@ -75,6 +78,7 @@ class Contents:
         self.hidden: set[str] = set()
         self.final: str | None = None
         self._own: dict[str, str] = {}
+        self.mentioned: str | None = None
         listed = {}
         for name, text in strings.items():
             if _FINAL.fullmatch(name):
@@ -88,6 +92,8 @@ class Contents:
                     self._own[found[1]] = text
             elif (found := _TYPE.fullmatch(name)) and found[1] not in self._layers and name in self._entries:
                 self._own.setdefault(found[1], text)
+            elif activations.plain(text) in activations.SMOOTH:
+                self.mentioned = f"{name} is {text}"
         self.listed = [listed[name] for name in sorted(listed, key=natural)]
 
     def _stored_order(self) -> list[str]:
@@ -99,7 +105,11 @@ class Contents:
         matches = [name] if name in self._layers else self._layers_like(name)
         if len(matches) == 1:
             return make_part(matches[0], self._layers[matches[0]], self._entries, self._own.get(matches[0]))
-        if name in self._own or activations.is_activation(name):
+        if (
+            name in self._own
+            or activations.is_activation(name)
+            or activations.plain(name) in activations.SQUASHES
+        ):
             return activations.step(self._own.get(name, name), name)
         raise InputError(f"{name!r} names no single layer; the layers are {listing(list(self._layers))}")
 
@@ -124,7 +134,10 @@ def _may_be_weights(name: str, value: Any) -> bool:
 
 
 def _statistics(names: list[str]) -> dict[str, str]:
-    found = [(match[1].lower(), name) for name in names if (match := _STATISTIC.fullmatch(name))]
+    inputs = [
+        name for name in names if not OF_OUTPUTS.search(name) and not re.search(r"(?<![a-z])out", name, re.I)
+    ]
+    found = [(match[1].lower(), name) for name in inputs if (match := _STATISTIC.fullmatch(name))]
     return dict(found) if sorted(role for role, _ in found) == ["mean", "std"] else {}
 
 

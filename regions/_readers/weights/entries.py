@@ -12,16 +12,37 @@ from regions._readers import limits
 from regions._readers.weights.parts import split_role
 
 _TRAINING_STATE = re.compile(
-    r"optim\w*|opt|opt_state\w*|\w*_optim\w*|\w*schedulers?\w*|\w*rng\w*|callbacks|loops", re.I
+    r"(\w*_)?optim(?!al|um|i[sz]ed)\w*|opt|(\w*_)?opt_?state\w*|\w*schedulers?\w*|\w*rng\w*|callbacks|loops"
+    r"|(adam[wx]?|adamax|nadam|adagrad|adadelta|rmsprop|sgd)(_state|_\d+)?(:0)?|beta\d_power(:0)?"
+    r"|exp_avg(_sq)?|momentum_buffer|grad_?scaler|(average|trailing)(Sq)?(Grad|Avg)(Sq)?",
+    re.I,
 )
+# The fields of an optimizer in torch and in Optax, whatever it is called.
+_OPTIMIZER_FIELDS = ({"state", "param_groups"}, {"count", "mu", "nu"})
 _BIAS_LIST = re.compile(r"(\D*\.)?(biases|intercepts_?)|b|bs|bias", re.I)
 
 
-def flatten(contents: Any) -> dict[str, Any]:
-    """Every array, number and string by its dotted name, in stored order, without any optimizer's state."""
+def is_wanted(name: str, prefix: str | None) -> bool:
+    """Whether a name leads to or lies under the prefix, and is not an optimizer's. Others need not be read."""
+    prefix = prefix or ""
+    return (name.startswith(prefix) or prefix.startswith(name)) and not _is_training_state(name, prefix)
+
+
+def _is_training_state(name: str, prefix: str) -> bool:
+    """What the prefix spells out is asked for, whatever it is called."""
+    pieces = re.split("[./]", name)
+    asked = len(re.split("[./]", prefix.rstrip("./"))) if prefix and name.startswith(prefix) else 0
+    return not prefix.startswith(name) and any(map(_TRAINING_STATE.fullmatch, pieces[asked:]))
+
+
+def flatten(contents: Any, prefix: str = "") -> dict[str, Any]:
+    """Every array, number and string by its dotted name, in stored order, without any optimizer's state.
+
+    Outside the prefix, only text is kept. Anything else there is left unread, as 0.
+    """
     entries: dict[str, Any] = {}
     size = 0
-    for visits, (name, value) in enumerate(_walk(contents, "", 0)):
+    for visits, (name, value) in enumerate(_walk(contents, "", prefix, 0)):
         size += np.size(value)
         limits.check_entries(size)
         if visits > 100 * limits.LAYERS:  # shared references can make a small file describe a huge tree
@@ -31,7 +52,7 @@ def flatten(contents: Any) -> dict[str, Any]:
     return entries
 
 
-def _walk(value: Any, name: str, depth: int) -> Iterator[tuple[str, Any]]:
+def _walk(value: Any, name: str, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
     limits.check_nesting(depth)
     if isinstance(value, np.ndarray) and value.dtype.kind in "OU":
         value = value.tolist()
@@ -40,12 +61,16 @@ def _walk(value: Any, name: str, depth: int) -> Iterator[tuple[str, Any]]:
     if isinstance(value, list | tuple):
         value = _numbers(value, name) if _is_array(value, name) else dict(enumerate(value))
     if not isinstance(value, Mapping):
-        yield name, _leaf(value, name)
+        yield name, _leaf(value, name) if name.startswith(prefix) or isinstance(value, str) else 0
         return
     yield name, None
+    if any(set(value) == fields for fields in _OPTIMIZER_FIELDS):
+        return
     for key, item in value.items():
-        if isinstance(item, Namespace) or not _TRAINING_STATE.fullmatch(str(key)):
-            yield from _walk(item, f"{name}.{key}" if name else str(key), depth + 1)
+        inner = f"{name}.{key}" if name else str(key)
+        is_state = _is_training_state(inner if prefix else str(key), prefix)
+        if isinstance(item, Namespace) or not is_state:
+            yield from _walk(item, inner, prefix, depth + 1)
 
 
 def _is_array(items: list[Any] | tuple[Any, ...], name: str) -> bool:

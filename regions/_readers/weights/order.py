@@ -10,6 +10,7 @@ from regions._readers.weights.parts import Part, natural
 
 _FIRST = re.compile(r"(?<![a-z])(in|inp|input|stem|embed|first)(?![a-z])", re.I)
 _LAST = re.compile(r"(?<![a-z])(out|output|head|classifier|final|last|logits|readout)(?![a-z])", re.I)
+_COUNTED_BY_CLASS = re.compile("batch_normalization|p_re_lu")  # by Keras, whose numbers pair nothing up
 _MOST_STEPS = 20_000
 _SPELLED = {"out_in": "W @ x (out_in)", "in_out": "X @ W (in_out)"}
 
@@ -30,6 +31,8 @@ def arrange(
             for layout in layouts
             for chain in islice(_chains([parts] if as_listed else _series(parts), layout, by_names, given), 2)
         ]
+        if len(readings) == 1 and not as_listed and (rival := _rival(parts, *readings[0], stored)):
+            readings.append((rival, readings[0][1]))
         if len(readings) == 1:
             return readings[0]
         if readings:
@@ -40,6 +43,26 @@ def arrange(
         f"Choose and order them with {flag('layer_order')} or {flag('key_prefix')}. "
         "Skips and branches need the live model or an ONNX file"
     )
+
+
+def _rival(parts: list[Part], chain: list[Part], layout: str, stored: bool) -> list[Part] | None:
+    """Another place for a batch norm or PReLU, where its number may count its own kind and not the layers."""
+    linear = [part for part in chain if part.is_linear]
+    if stored and _keeps_numbering(parts) and parts != chain and linear == [x for x in parts if x.is_linear]:
+        for listed in _chains([parts], layout, False, False):
+            return listed
+    numbered = [run for run in _series(chain) if not run[0].is_linear]
+    if any(len(run) < len(linear) - 1 and _counts_itself(run) for run in numbered):
+        return next(
+            (other for other in _chains([linear, *numbered], layout, False, False) if other != chain), None
+        )
+    return None
+
+
+def _counts_itself(run: list[Part]) -> bool:
+    """As bn1 and bn2 may, but not bn2 alone or blocks.1.bn."""
+    numbers = [int(found[0]) for part in run if (found := re.search(r"\d{1,9}$", part.name))]
+    return len(numbers) == len(run) and numbers[0] <= 1 and numbers[-1] - numbers[0] == len(run) - 1
 
 
 def _ambiguous(one: tuple[list[Part], str], other: tuple[list[Part], str]) -> InputError:
@@ -98,15 +121,20 @@ def _fits(chain: list[Part], part: Part, layout: str) -> bool:
     previous = next((earlier for earlier in reversed(chain) if earlier.is_linear), None)
     width = None if previous is None else len(previous.weight(layout))
     if not part.is_linear:
-        return width is None or all(array.size in (1, width) for array in part.arrays.values())
+        return width is None or _spans(part, width)
     fan_out, fan_in = part.weight(layout).shape[:2]
     if "bias" in part.arrays and part.arrays["bias"].size != fan_out:
         return False
     if previous is None or width is None:
-        return all(array.size in (1, fan_in) for earlier in chain for array in earlier.arrays.values())
+        return all(_spans(earlier, fan_in) for earlier in chain)
     if previous.kind == part.kind:
         return fan_in == width
     return part.kind == "dense" and fan_in % width == 0
+
+
+def _spans(part: Part, width: int) -> bool:
+    """A PReLU may have one slope for all units."""
+    return all(array.size in (width, 1 if part.kind == "PReLU" else width) for array in part.arrays.values())
 
 
 def _repeats(chain: list[Part], part: Part) -> bool:
@@ -120,6 +148,6 @@ def _suits_name(chain: list[Part], part: Part, linear: list[Part]) -> bool:
     if part.is_linear:
         early, late = _FIRST.search(part.name), _LAST.search(part.name)
         return not (early and before) and not (late and len(before) < len(linear) - 1)
-    numbers = re.findall(r"\d+", part.name)
+    numbers = [] if _COUNTED_BY_CLASS.search(part.name) else re.findall(r"\d+", part.name)
     partners = [other for other in linear if numbers and re.findall(r"\d+", other.name) == numbers]
     return len(partners) != 1 or before[-1:] == partners

@@ -28,6 +28,12 @@ _ROLE = re.compile(
 )
 _NOT_FEED_FORWARD = re.compile(r"[_W](ih|hh)|recurrent|in_proj|attn|attention|embedding", re.I)
 
+_LEFTOVER = re.compile(r"(?<![a-z])(criterion|loss|ema|aux|teacher)(?![a-z])", re.I)
+_SLOPES = re.compile(r"re_?lu|nonlin|(?<![a-z])(act|activations?)(?![a-z])", re.I)
+OF_OUTPUTS = re.compile(
+    r"(?<![a-z])(y|targets?|labels?|actions?|rewards?|ret|returns?|values?)(?![a-z])", re.I
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
@@ -41,6 +47,16 @@ class Part:
     @property
     def is_linear(self) -> bool:
         return self.kind in ("dense", "convolution")
+
+    @property
+    def parent(self) -> str:
+        return self.name.rpartition(".")[0]
+
+    @property
+    def index(self) -> int | None:
+        """Its place in a numbered container."""
+        last = self.name.rpartition(".")[2]
+        return int(last) if re.fullmatch(r"\d{1,9}", last) else None
 
     def weight(self, layout: str) -> Floats:
         """As (out, in, *window)."""
@@ -124,6 +140,41 @@ def make_part(layer: str, names: dict[str, str], entries: dict[str, Any], activa
             f"file. {flag('layer_order')} or {flag('key_prefix')} picks the layers to use"
         )
     return Part(layer, kind, arrays, activation)
+
+
+def check_not_leftovers(chain: list[Part], ordered: bool) -> None:
+    """A tensor that belongs to something else, such as the weights of a loss, may fit the chain by chance."""
+    for place, part in enumerate(chain):
+        word = _LEFTOVER.search(part.name)
+        foreign = word is not None and not all(word[0] in other.name for other in chain if other.arrays)
+        if part.kind == "PReLU" and not ordered and not _SLOPES.search(part.name):
+            foreign |= not _is_in_place_of_activation(chain, place)
+        if part.kind == "batch norm" and not any(
+            other.parent == part.parent != "" for other in chain if other.is_linear
+        ):
+            foreign |= bool(OF_OUTPUTS.search(part.name)) and not any(
+                later.is_linear for later in chain[place:]
+            )
+        if foreign:
+            others = ",".join(other.name for other in chain[:40] if other is not part)
+            raise InputError(
+                f"{part.name} fits as a {part.kind} layer, but may be no part of the network. List the layers "
+                f"to use with {flag('layer_order')}, as in {others}, or pick them with {flag('key_prefix')}"
+            )
+
+
+def _is_in_place_of_activation(chain: list[Part], place: int) -> bool:
+    """Whether a vector comes straight after a hidden layer in a Sequential, with no room for a ReLU after it.
+
+    The gain of an RMS norm looks the same, but has more than one entry and is followed by an activation.
+    """
+    part = chain[place]
+    if not 0 < place < len(chain) - 1 or part.index is None:
+        return False
+    before, after = chain[place - 1], chain[place + 1]
+    if (before.parent, before.index) != (part.parent, part.index - 1):
+        return False
+    return part.arrays["weight"].size == 1 or (after.parent, after.index) == (part.parent, part.index + 1)
 
 
 def _resolved(arrays: dict[str, Floats]) -> dict[str, Floats]:
