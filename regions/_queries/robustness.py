@@ -16,6 +16,7 @@ from regions._domains import Domain, Slice
 from regions._errors import InputError
 from regions._exact.numbers import Rational, nearest_floats, rational
 from regions._exact.rows import ExactRows, ExactStages
+from regions._locate import clear_class
 from regions._problem import Problem
 from regions._queries.circuit import ONE_NODE
 from regions._queries.nearest import LinearCell
@@ -85,8 +86,8 @@ def robustness(
     view = Outputs(problem.network, default if outputs is None else outputs)
     if view.head is not None and not keeps_classes(problem.network):
         raise view.refusal("the model's outputs do not rank the classes as their logits do")
-    hunt, label = None, _label_at(problem, points[0])
-    with Crew(time_limit, workers) as crew, np.errstate(all="ignore"):
+    hunt, crew, label = None, Crew(time_limit, workers), _label_at(problem, points[0])
+    with crew, np.errstate(all="ignore"):
         hunt = _Hunt(problem, points[0], label, order, crew)
         hunt.run()
     if hunt is None:
@@ -106,6 +107,8 @@ def _label(scores: list[Any]) -> int:
 
 def _label_at(problem: Problem, point: Floats) -> int:
     """Whatever the time limit, since every answer names it."""
+    if (label := clear_class(problem, point)) is not None:
+        return label
     rows, pattern = (
         ExactRows(ExactStages(problem.stages), point[:, None]),
         np.zeros(problem.gate_count, np.uint8),

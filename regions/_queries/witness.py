@@ -139,8 +139,8 @@ def _roundings(point: Floats, lower: Floats, upper: Floats) -> Iterator[tuple[Fl
     """The point in single precision and then in double, as far as those are in the box."""
     with np.errstate(over="ignore"):
         single = point.astype(np.float32)
-    single = np.where(single < lower, np.nextafter(single, np.float32(np.inf)), single)
-    single = np.where(single > upper, np.nextafter(single, np.float32(-np.inf)), single)
+        single = np.where(single < lower, np.nextafter(single, np.float32(np.inf)), single)
+        single = np.where(single > upper, np.nextafter(single, np.float32(-np.inf)), single)
     for rounded in (single, point):
         if (np.isfinite(rounded) & (lower <= rounded) & (rounded <= upper)).all():
             yield rounded.astype(np.float64), rounded is single
