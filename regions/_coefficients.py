@@ -30,7 +30,7 @@ def float_maps(plan: Plan, columns: Columns) -> tuple[Floats, Flags]:
     """For each region and output the weights, then the bias; and for each region whether it is garbled."""
     problem, patterns = plan.problem, plan.problem.unpack(columns.packed)
     shape = len(columns), problem.network.output_dim
-    if problem.dim >= max(_BACKWARDS_FROM, shape[1]):
+    if backwards := problem.dim >= max(_BACKWARDS_FROM, shape[1]):
         maps = _backwards(problem, patterns, 1)
         squares = _backwards(problem, patterns, 2)
         slopes, constants = _doubts(
@@ -43,13 +43,20 @@ def float_maps(plan: Plan, columns: Columns) -> tuple[Floats, Flags]:
         flat = np.zeros_like(slopes)
         flat[regions] = _seem_flat(problem, patterns[regions])
         maps[flat, :-1], slopes[flat] = 0.0, False
-    return maps, np.logical_or.reduce(slopes | constants, axis=1)
+    garbled = np.logical_or.reduce(slopes | constants, axis=1)
+    if garbled.any() and not backwards and (sharp := plan.sharpened()):
+        maps[garbled], garbled[np.flatnonzero(garbled)] = float_maps(
+            sharp, columns.take(np.flatnonzero(garbled))
+        )
+    return maps, garbled
 
 
 @np.errstate(all="ignore")
 def float_walls(plan: Plan, columns: Columns) -> tuple[Floats, Flags]:
     """The rows of the walls that are gates, and whether each is garbled."""
     rows, slopes, constants = _forwards(plan, columns, maps=False)
+    if (slopes | constants).any() and (sharp := plan.sharpened()):
+        return float_walls(sharp, columns)
     return rows, slopes | constants
 
 

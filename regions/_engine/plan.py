@@ -1,5 +1,6 @@
 """A problem made ready for the kernels, and the workspaces that they run in."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
@@ -49,6 +50,14 @@ class Plan:
     @property
     def has_vertices(self) -> bool:
         return self.frame.bounded and self.frame.dim <= MAX_VERTEX_DIM
+
+    def sharpened(self) -> "Plan | None":
+        """For reading rows with two floats each, which is far cheaper than rationals; None if it does already."""
+        if self.wiring.tactics.precise:
+            return None
+        wiring = copy(self.wiring)
+        wiring.tactics = wiring.tactics._replace(precise=True)
+        return Plan(self.problem, wiring, self.frame)
 
     def choose_engine(self, engine: str) -> str:
         if engine not in ENGINES:

@@ -29,6 +29,7 @@ from regions._readers import load
 from regions._region import Region
 
 _CLOSE = 1e-10  # slopes that differ by less than this share are not told apart
+_BLURRED = 1e-3  # with errors of this share, too many regions would need rationals to be ranked
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +128,8 @@ class _Steepest:
         problem, shape = plan.problem, (len(part), plan.problem.network.output_dim, -1)
         along = replace(plan, frame=Frame.along(problem.free, problem.dim))
         rows, errors = float_rows(along, part._columns, maps=True, biased=False)
+        if errors.max() > _BLURRED * abs(rows).max() and (sharp := along.sharpened()):
+            rows, errors = float_rows(sharp, part._columns, maps=True, biased=False)
         slopes, doubts = rows.reshape(shape)[:, :, :-1], errors.reshape(shape).sum(axis=(1, 2))
         tops = np.nan_to_num(_norms(slopes, self._order) + 2 * doubts, nan=np.inf, posinf=np.inf)
         for index in np.argsort(-tops, kind="stable").tolist():

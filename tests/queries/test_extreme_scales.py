@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from networks import random_layers
 
 import regions
 from regions import Box, Network, Polytope, Property, RegionsError
@@ -51,6 +52,14 @@ def test_a_slope_that_is_left_by_cancellation(bias, inputs):
     assert regions.analyze(net, Box(0, 1)).weights[0, 0, 0] == 1
     result = regions.lipschitz(net, Box(0, 1))
     assert (result.value, result.upper) == pytest.approx((1, 1))
+
+
+def test_slopes_that_fade_beside_the_biases_of_a_deep_network():
+    net, box = Network(*random_layers(0, (2, *[32] * 20, 2), bias=0.1)), Box(0, 0.05)
+    part = regions.analyze(net, box)
+    slopes = np.array([region.exact().weight for region in part], dtype=float)
+    assert part.weights == pytest.approx(slopes, abs=1e-4 * abs(slopes).max())
+    assert regions.lipschitz(net, box, 1).value == pytest.approx(abs(slopes).sum(axis=1).max(), rel=1e-9)
 
 
 def test_a_bias_that_is_left_by_cancellation():
