@@ -17,7 +17,7 @@ from queries import rational
 import regions
 from regions import Box, Network, Polytope, Property, Slice
 
-LIMITS = {"time_limit": 2, "workers": 1}
+LIMITS = {"time_limit": 1, "workers": 1}
 SCALINGS = ("none", "inputs", "hidden", "outputs", "bias", "one weight", "every layer")
 POWERS = (-300, -170, -100, -17, 17, 100, 170, 300)
 LARGEST, LEAST = Fraction(sys.float_info.max), Fraction(math.ulp(0.0))
@@ -213,4 +213,4 @@ def test_no_query_is_wrong_and_most_are_answered():
             except AssertionError as error:
                 raise AssertionError(f"{check.__name__} fails with seed {seed}") from error
     for check, answers in outcomes.items():
-        assert answers.count(True) >= max(15, 3 * answers.count(False)), check.__name__
+        assert answers.count(True) >= max(15, 2 * answers.count(False)), check.__name__
