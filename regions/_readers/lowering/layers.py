@@ -59,7 +59,3 @@ def unroll(drive: Value, state: Value, kernel: Value, activation: Callable[[Valu
         state = activation(drive[step] + state @ kernel)
         states.append(state)
     return stack(states, 0)
-
-
-def left_off(name: str) -> str:
-    return f"The final {name} was left off: the outputs are the logits."
