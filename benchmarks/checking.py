@@ -14,7 +14,7 @@ from scipy.sparse import csr_array, eye_array, kron
 from threadpoolctl import threadpool_limits
 
 import regions
-from regions._stage import Stage
+from regions._model.stage import Stage
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 SQUARE = regions.Box(-1, 1)

@@ -16,7 +16,7 @@ from pathlib import Path
 from workloads import workload
 
 import regions
-from regions._kernels.traversal import walk
+from regions._enumerate.kernels.traversal import walk
 
 _MANGLED = re.compile(rb"_ZN7regions8_kernels\d+([a-z_]+)\d+([a-z_]+)B\w+")
 

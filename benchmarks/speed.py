@@ -18,8 +18,8 @@ import numpy as np
 from workloads import cases, workload
 
 import regions
-from regions._analyze import start_run
-from regions._problem import Problem
+from regions._api.enumeration import start_run
+from regions._model.problem import Problem
 
 HERE = Path(__file__).resolve().parent
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}

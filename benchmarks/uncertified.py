@@ -3,11 +3,11 @@
 ``strip`` must run before the kernels compile, in a process with a cache folder of its own.
 """
 
-from regions._kernels import operations, rows, tableau_cells, traversal, vertex_cells, vertex_signs
-from regions._kernels.compiler import routine, tail
-from regions._kernels.lanes import LANES, MANY_REGISTERS, load, multiply_add, splat, store, total
-from regions._kernels.simplex import read_point, solve
-from regions._kernels.state import ABOVE, BELOW, CROSSES, PANEL
+from regions._enumerate.kernels import operations, rows, tableau_cells, traversal, vertex_cells, vertex_signs
+from regions._enumerate.kernels.simplex import read_point, solve
+from regions._enumerate.kernels.state import ABOVE, BELOW, CROSSES, PANEL
+from regions._jit.compiler import routine, tail
+from regions._jit.simd import MANY_REGISTERS, VLEN, load, multiply_add, splat, store, total
 
 
 def gather(ws, stage, columns, span):
@@ -23,10 +23,10 @@ def gather(ws, stage, columns, span):
 
 def multiply_dense(ws, stage, weights, live, columns, span):
     fan_in = ws.first_read[stage + 1] - ws.first_read[stage]
-    for unit in range(0, ws.width[stage], PANEL if MANY_REGISTERS else LANES):
-        panel = tail(weights, ws.first_weight[stage] + (unit & -PANEL) * fan_in + (unit & LANES))
+    for unit in range(0, ws.width[stage], PANEL if MANY_REGISTERS else VLEN):
+        panel = tail(weights, ws.first_weight[stage] + (unit & -PANEL) * fan_in + (unit & VLEN))
         store(ws.error, ws.first_node[stage] + unit, splat(0.0))
-        store(ws.error, ws.first_node[stage] + unit + LANES, splat(0.0))
+        store(ws.error, ws.first_node[stage] + unit + VLEN, splat(0.0))
         for column in range(0, columns, 4):
             a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(0.0)
             for k in range(live):
@@ -35,24 +35,24 @@ def multiply_dense(ws, stage, weights, live, columns, span):
                 a0, b0 = multiply_add(w0, x, a0), multiply_add(w0, y, b0)
                 c0, d0 = multiply_add(w0, z, c0), multiply_add(w0, t, d0)
                 if MANY_REGISTERS:
-                    w1 = load(panel, ws.source_columns[k] * PANEL + LANES)
+                    w1 = load(panel, ws.source_columns[k] * PANEL + VLEN)
                     a1, b1 = multiply_add(w1, x, a1), multiply_add(w1, y, b1)
                     c1, d1 = multiply_add(w1, z, c1), multiply_add(w1, t, d1)
             out = tail(ws.rows, column * ws.stride + ws.first_node[stage] + unit)
             for half in range(1 + MANY_REGISTERS):
-                store(out, half * LANES, a1 if half else a0)
-                store(out, half * LANES + ws.stride, b1 if half else b0)
-                store(out, half * LANES + 2 * ws.stride, c1 if half else c0)
-                store(out, half * LANES + 3 * ws.stride, d1 if half else d0)
+                store(out, half * VLEN, a1 if half else a0)
+                store(out, half * VLEN + ws.stride, b1 if half else b0)
+                store(out, half * VLEN + 2 * ws.stride, c1 if half else c0)
+                store(out, half * VLEN + 3 * ws.stride, d1 if half else d0)
 
 
 def cross_edge(ws, cell, p, q, target, node):
     start, end = (
-        load(ws.vertices, (cell * ws.room + p) * LANES),
-        load(ws.vertices, (cell * ws.room + q) * LANES),
+        load(ws.vertices, (cell * ws.room + p) * VLEN),
+        load(ws.vertices, (cell * ws.room + q) * VLEN),
     )
     share = ws.heights[p] / (ws.heights[p] - ws.heights[q])
-    store(ws.vertices, target * LANES, multiply_add(splat(share), end - start, start))
+    store(ws.vertices, target * VLEN, multiply_add(splat(share), end - start, start))
 
 
 def classify(ws, cell, spare, node):
@@ -60,7 +60,7 @@ def classify(ws, cell, spare, node):
         ws.form[c] = ws.rows[c * ws.stride + node]
     positives = 0
     for vertex in range(ws.vertex_count[cell]):
-        ws.heights[vertex] = total(load(ws.form, 0) * load(ws.vertices, (cell * ws.room + vertex) * LANES))
+        ws.heights[vertex] = total(load(ws.form, 0) * load(ws.vertices, (cell * ws.room + vertex) * VLEN))
         ws.signs[vertex] = 1 if ws.heights[vertex] > 0 else -1
         positives += ws.heights[vertex] > 0
     return BELOW if positives == 0 else ABOVE if positives == ws.vertex_count[cell] else CROSSES

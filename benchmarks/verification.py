@@ -18,7 +18,7 @@ from collections import Counter
 from pathlib import Path
 
 import regions
-from regions._properties.competition import WORDS, read_instances
+from regions._io.competition import WORDS, read_instances
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from queries.replay import replays

@@ -8,7 +8,7 @@ import matplotlib.pyplot as plt
 from threadpoolctl import threadpool_limits
 
 from paper_figures._style import STYLE, Table
-from regions._files import whole_file
+from regions._base.files import whole_file
 
 NAMES = (
     "relu",

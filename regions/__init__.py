@@ -7,34 +7,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from regions._analyze import analyze as analyze
-    from regions._analyze import count as count
-    from regions._analyze import region_at as region_at
-    from regions._decision import decision as decision
-    from regions._distances import boundary_distances as boundary_distances
-    from regions._domains import Box as Box
-    from regions._domains import Polytope as Polytope
-    from regions._domains import Slice as Slice
-    from regions._errors import IncompleteError as IncompleteError
-    from regions._errors import RegionsError as RegionsError
-    from regions._estimate.interval import estimate as estimate
-    from regions._local import around as around
-    from regions._local import local_counts as local_counts
-    from regions._local import occupied as occupied
-    from regions._network import Network as Network
-    from regions._partition import Partition as Partition
-    from regions._properties.property import Property as Property
-    from regions._queries.extremes import compare as compare
-    from regions._queries.extremes import output_range as output_range
-    from regions._queries.preimage import preimage as preimage
-    from regions._queries.robustness import robustness as robustness
-    from regions._queries.slopes import lipschitz as lipschitz
-    from regions._queries.slopes import monotonicity as monotonicity
-    from regions._queries.verify import verify as verify
-    from regions._readers import load as load
-    from regions._region import Region as Region
-    from regions._store.reader import load_partition as load_partition
-    from regions._writers.onnx import save_onnx as save_onnx
+    from regions._api.enumeration import analyze as analyze
+    from regions._api.enumeration import count as count
+    from regions._api.enumeration import region_at as region_at
+    from regions._api.extremes import compare as compare
+    from regions._api.extremes import output_range as output_range
+    from regions._api.local import around as around
+    from regions._api.local import local_counts as local_counts
+    from regions._api.local import occupied as occupied
+    from regions._api.preimage import preimage as preimage
+    from regions._api.robustness import robustness as robustness
+    from regions._api.slopes import lipschitz as lipschitz
+    from regions._api.slopes import monotonicity as monotonicity
+    from regions._api.verify import verify as verify
+    from regions._base.errors import IncompleteError as IncompleteError
+    from regions._base.errors import RegionsError as RegionsError
+    from regions._complex.cell import Region as Region
+    from regions._complex.decision import decision as decision
+    from regions._complex.distances import boundary_distances as boundary_distances
+    from regions._complex.subdivision import Partition as Partition
+    from regions._enumerate.estimate.interval import estimate as estimate
+    from regions._io.readers import load as load
+    from regions._io.store.reader import load_partition as load_partition
+    from regions._io.writers.onnx import save_onnx as save_onnx
+    from regions._model.domains import Box as Box
+    from regions._model.domains import Polytope as Polytope
+    from regions._model.domains import Slice as Slice
+    from regions._model.network import Network as Network
+    from regions._model.properties.property import Property as Property
 
 __version__ = "0.1.0"
 

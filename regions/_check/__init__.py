@@ -18,16 +18,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from regions._arrays import Bits
+from regions._base.arrays import Bits
+from regions._base.errors import InputError
 from regions._check.evidence import Evidence
 from regions._check.floats import FloatJudge
 from regions._check.rationals import VANISHES, RationalJudge
 from regions._check.report import CONTINUOUS, COVER, DISJOINT, CheckReport, Fault, verdicts
-from regions._deadline import Deadline, Stopped, checkpoint, watched
-from regions._errors import InputError
+from regions._parallel.deadline import Deadline, Stopped, checkpoint, watched
 
 if TYPE_CHECKING:
-    from regions._partition import Partition
+    from regions._complex.subdivision import Partition
 
 MAX_DIM = 100
 _ALWAYS_EXACT = 50_000  # of work; below this, rationals are quicker than starting the compiled code

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from regions._arrays import Bits, Ints
+from regions._base.arrays import Bits, Ints
 from regions._check.forms import domain_stage, hull
 
 if TYPE_CHECKING:
-    from regions._partition import Partition
+    from regions._complex.subdivision import Partition
 
 
 class Evidence:

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from regions._arrays import Bits, Floats
-from regions._deadline import checkpoint
-from regions._problem import Problem
-from regions._stage import Stage
+from regions._base.arrays import Bits, Floats
+from regions._model.problem import Problem
+from regions._model.stage import Stage
+from regions._parallel.deadline import checkpoint
 
 Numbers = Any  # an array of floats, or of rationals
 

@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._arrays import Bits, Floats, Ints
+from regions._base.arrays import Bits, Floats, Ints
+from regions._base.errors import RegionsError
 from regions._check import signs
 from regions._check.evidence import Evidence
 from regions._check.forms import ForwardPass, Numbers, rationals, whole
 from regions._check.report import INEQUALITIES, MAPS, NON_EMPTY, Fault
-from regions._deadline import Stopped
-from regions._errors import RegionsError
+from regions._parallel.deadline import Stopped
 
 VANISHES = 2  # beside a gate's states 0 and 1
 UNDERFLOW = 1e-290  # covers the digits that tiny floats lose
 
 
-class Finding(NamedTuple):
+class Judgement(NamedTuple):
     """``facets`` has the states of the walls on each facet. It is None unless the region is a true one."""
 
     faults: list[Fault]
@@ -58,31 +58,31 @@ class RationalJudge:
         self._planes: dict[int, Numbers] = {}
         self._maps: dict[int, Numbers] = {}
 
-    def judge(self, region: int) -> Finding:
+    def judge(self, region: int) -> Judgement:
         evidence, walls = self._evidence, self._evidence.walls[self._evidence.facets(region)]
         states = evidence.states(slice(region, region + 1))
         valid, may_be_zero = evidence.tie_rules(states[0], walls)
         if not valid:
-            return Finding([_fault(NON_EMPTY, region, "has a pool without a single winner")])
+            return Judgement([_fault(NON_EMPTY, region, "has a pool without a single winner")])
         try:
             told = evidence.part[region].exact()
         except Stopped:
             raise
         except RegionsError:
-            return Finding([_fault(NON_EMPTY, region, "is empty: no input has its pattern")])
+            return Judgement([_fault(NON_EMPTY, region, "is empty: no input has its pattern")])
         (margins,), (outputs,) = self._forward(self._hull[None, :-1], states)
         forms, point = whole(margins), whole(rationals([[*told.point[evidence.problem.free], 1]]))
         if flaw := first_flaw(forms, None, point, walls, may_be_zero):
             verb = "has its point" if flaw[0] == NON_EMPTY else "reaches"
-            return Finding([_fault(flaw[0], region, f"{verb} beyond {evidence.describe(flaw[1])}")])
+            return Judgement([_fault(flaw[0], region, f"{verb} beyond {evidence.describe(flaw[1])}")])
 
         self._planes[region] = in_hull(-rationals(told.A), rationals(told.b), self._hull)
         self._maps[region] = in_hull(rationals(told.weight), rationals(told.bias), self._hull)
         faults = list(self._misreports(region, states, margins[walls], outputs))
         if any(fault.claim == INEQUALITIES for fault in faults):
-            return Finding(faults)
+            return Judgement(faults)
         vanishes = signs.vanishing(forms, None, forms[walls])
-        return Finding(faults, np.where(vanishes, np.uint8(VANISHES), states))
+        return Judgement(faults, np.where(vanishes, np.uint8(VANISHES), states))
 
     def _misreports(self, region: int, states: Bits, planes: Numbers, outputs: Numbers) -> Iterator[Fault]:
         """Where the numbers given for a true region are not the network's."""

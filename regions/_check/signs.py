@@ -13,10 +13,10 @@ from numba import njit, typeof
 from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
 
-from regions._arrays import Bits, Ints
+from regions._base.arrays import Bits, Ints
 from regions._check.forms import Numbers
-from regions._deadline import off_the_clock
-from regions._kernels.cache import cached
+from regions._jit.cache import cached
+from regions._parallel.deadline import off_the_clock
 
 NONE = -1
 _CANCELLED = 2.0**-38

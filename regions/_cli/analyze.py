@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from regions._base.errors import InputError
 from regions._cli import options, summary
 from regions._cli.model import loader_options, model_argument
 from regions._cli.output import INCOMPLETE, print_json
 from regions._cli.progress import progress_bar
 from regions._cli.rounds import Rounds, if_there_is_time
 from regions._cli.slices import slice_options
-from regions._cli.source import EARLIER_STOP, fewer, read_source
-from regions._deadline import Deadline, current_deadline
-from regions._errors import InputError
+from regions._cli.subject import EARLIER_STOP, fewer, read_subject
+from regions._parallel.deadline import Deadline, current_deadline
 
 if TYPE_CHECKING:
-    from regions._partition import Partition
+    from regions._complex.subdivision import Partition
 
 _FEW, _FIRST_FEW = 12, 3
 _CHEAP_PIECES = 100_000  # regions times units times dimensions
@@ -63,27 +63,27 @@ def command(
 
     MODEL may also be a saved partition, to summarize, export or resume.
     """
-    from regions._analyze import collect, record, start_run
-    from regions._cluster import connected
-    from regions._writers.export import is_folder_name
+    from regions._api.enumeration import collect, record, start_run
+    from regions._io.writers.export import is_folder_name
+    from regions._parallel.cluster import connected
 
-    source = read_source(model, box, through, axes, at, **loading)
-    target = _target(source.folder if resume and output is None else output, model, resume)
-    streams = target is not None and is_folder_name(target) and (resume or source.folder is None)
+    subject = read_subject(model, box, through, axes, at, **loading)
+    target = _target(subject.folder if resume and output is None else output, model, resume)
+    streams = target is not None and is_folder_name(target) and (resume or subject.folder is None)
     replaces, stopped_by = target is not None and target.is_file(), EARLIER_STOP
 
     def find(first: int | None) -> "Partition":
         nonlocal stopped_by
-        if not streams and source.saved is not None:
-            return source.saved._first(first)
+        if not streams and subject.saved is not None:
+            return subject.saved._first(first)
         with progress_bar() as progress:
             most = fewer(first, max_regions)
-            run = start_run(source.problem, engine, workers, None, most, progress, client=client, keep=True)
+            run = start_run(subject.problem, engine, workers, None, most, progress, client=client, keep=True)
             part = record(run, target, resume) if target and streams else collect(run)
         stopped_by = run.stopped_by or ""
         return part
 
-    searches = streams or source.folder is None
+    searches = streams or subject.folder is None
     with connected(scheduler if searches else None) as client, Deadline(time_limit).in_force():
         if target is None or is_folder_name(target):
             part = find(None)
@@ -96,7 +96,7 @@ def command(
             click.echo(f"Note: this replaced the earlier {target}.", err=True)
 
         facts = _facts(part)
-        if part.complete and (pieces or len(part) * source.problem.gate_count * part.dim <= _CHEAP_PIECES):
+        if part.complete and (pieces or len(part) * subject.problem.gate_count * part.dim <= _CHEAP_PIECES):
             facts |= summary.piece_facts(part)
         if as_json:
             print_json(facts)
@@ -113,7 +113,7 @@ def command(
 
 
 def _target(output: str | None, model: str, resume: bool) -> Path | None:
-    from regions._writers.export import checked_target, is_folder_name
+    from regions._io.writers.export import checked_target, is_folder_name
 
     target = None if output is None else checked_target(output)
     if resume and (target is None or not is_folder_name(target)):

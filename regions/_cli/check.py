@@ -10,12 +10,12 @@ from regions._cli.model import loader_options, model_argument
 from regions._cli.output import FAILED, INCOMPLETE, print_json
 from regions._cli.rounds import Rounds
 from regions._cli.slices import slice_options
-from regions._cli.source import read_source
-from regions._deadline import Deadline, checkpoint
+from regions._cli.subject import read_subject
+from regions._parallel.deadline import Deadline, checkpoint
 
 if TYPE_CHECKING:
     from regions._check.report import CheckReport
-    from regions._partition import Partition
+    from regions._complex.subdivision import Partition
 
 
 @click.command("check")
@@ -49,11 +49,11 @@ def command(
     """
     from regions._check import refuse_high_dimension
 
-    source = read_source(model, box, through, axes, at, **loading)
-    refuse_high_dimension(source.problem.dim)
+    subject = read_subject(model, box, through, axes, at, **loading)
+    refuse_high_dimension(subject.problem.dim)
     with Deadline(time_limit).in_force():
         rounds = Rounds(
-            lambda first: source.partition(first, max_regions, engine=engine, workers=workers),
+            lambda first: subject.partition(first, max_regions, engine=engine, workers=workers),
             lambda part: finished_check(part, exact),
         )
     part, report = rounds.part, rounds.result
@@ -75,7 +75,7 @@ def finished_check(part: "Partition", exact: bool) -> "CheckReport":
 
 
 def _heading(part: "Partition", report: "CheckReport") -> str:
-    from regions._wording import counted
+    from regions._complex.description import counted
 
     found = ("all " if part.complete else "the first ") + counted(len(part), "activation region")
     how = "in rationals" if report.exact else "to within rounding (--exact uses rationals)"

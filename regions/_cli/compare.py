@@ -18,7 +18,7 @@ def command(other: str, as_json: bool, **given: Any) -> None:
 
     The options for reading a model apply to both.
     """
-    from regions._queries.extremes import compare
+    from regions._api.extremes import compare
 
     network, domain, limits = query.read_query(**given)
     second = read_model(other, **query.loading_of(given))

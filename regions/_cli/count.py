@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
+from regions._base.errors import InputError
 from regions._cli import options, summary
 from regions._cli.model import loader_options, model_argument
 from regions._cli.output import INCOMPLETE, print_json
 from regions._cli.progress import progress_bar
 from regions._cli.slices import slice_options
-from regions._cli.source import EARLIER_STOP, Source, read_source
-from regions._deadline import Deadline
-from regions._errors import InputError
+from regions._cli.subject import EARLIER_STOP, Subject, read_subject
+from regions._parallel.deadline import Deadline
 
 
 @click.command()
@@ -50,24 +50,24 @@ def command(
     **loading: Any,
 ) -> None:
     """Count the activation regions, without storing them."""
-    from regions._analyze import collect, start_run
-    from regions._cluster import connected
+    from regions._api.enumeration import collect, start_run
+    from regions._parallel.cluster import connected
 
-    source = read_source(model, box, through, axes, at, **loading)
+    subject = read_subject(model, box, through, axes, at, **loading)
     if estimate:
         _refuse(
             "--estimate", pieces=pieces or None, max_regions=max_regions, workers=workers, scheduler=scheduler
         )
-        _estimate(source, as_json, population=population, seed=seed, engine=engine, time_limit=time_limit)
+        _estimate(subject, as_json, population=population, seed=seed, engine=engine, time_limit=time_limit)
         return
     _refuse("an exact count; add --estimate", population=population, seed=seed)
-    with connected(None if source.folder else scheduler) as client, Deadline(time_limit).in_force():
-        if source.saved is not None:
-            part, found, stopped_by = source.saved, len(source.saved), EARLIER_STOP
+    with connected(None if subject.folder else scheduler) as client, Deadline(time_limit).in_force():
+        if subject.saved is not None:
+            part, found, stopped_by = subject.saved, len(subject.saved), EARLIER_STOP
         else:
             with progress_bar() as progress:
                 run = start_run(
-                    source.problem, engine, workers, None, max_regions, progress, client=client, keep=pieces
+                    subject.problem, engine, workers, None, max_regions, progress, client=client, keep=pieces
                 )
                 part, found, stopped_by = collect(run), run.found, run.stopped_by or ""
         facts = {"regions": found, "complete": part.complete, "domain": str(part.domain)}
@@ -89,11 +89,11 @@ def _refuse(mode: str, **given: Any) -> None:
             raise InputError(f"--{name.replace('_', '-')} does not apply to {mode}")
 
 
-def _estimate(source: Source, as_json: bool, **given: Any) -> None:
-    from regions._estimate.interval import estimate
+def _estimate(subject: Subject, as_json: bool, **given: Any) -> None:
+    from regions._enumerate.estimate.interval import estimate
 
     chosen = {name: value for name, value in given.items() if value is not None}
-    found = estimate(source.network, source.domain, **chosen)
+    found = estimate(subject.network, subject.domain, **chosen)
     if as_json:
         facts = {"regions": found.value if found.exact else None, "complete": found.exact}
         interval = {"estimate": found.value, "lower": found.lower, "upper": found.upper}

@@ -11,8 +11,8 @@ from typing import Any
 
 import click
 
+from regions._base.errors import IncompleteError, MachineError, RegionsError
 from regions._cli.output import BAD_INPUT, BROKEN, CLOSED_PIPE, INCOMPLETE
-from regions._errors import IncompleteError, MachineError, RegionsError
 
 _FOR_PROGRAMMERS = (
     DeprecationWarning,

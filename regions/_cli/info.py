@@ -7,7 +7,7 @@ import click
 from regions._cli import options, summary
 from regions._cli.model import loader_options, model_argument
 from regions._cli.output import print_json
-from regions._cli.source import EARLIER_STOP, read_source
+from regions._cli.subject import EARLIER_STOP, read_subject
 
 
 @click.command()
@@ -16,9 +16,9 @@ from regions._cli.source import EARLIER_STOP, read_source
 @loader_options
 def command(model: str, as_json: bool, **loading: Any) -> None:
     """Show how a model was read, or what a saved partition holds."""
-    from regions._problem import Problem
+    from regions._model.problem import Problem
 
-    given = read_source(model, **loading)
+    given = read_subject(model, **loading)
     network, saved = given.network, given.saved
     facts = summary.network_facts(network)
     if saved is not None:

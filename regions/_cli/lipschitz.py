@@ -14,7 +14,7 @@ from regions._cli.model import model_argument
 @query.query_options
 def command(norm: str, as_json: bool, **given: Any) -> None:
     """Find the Lipschitz constant and the steepest region."""
-    from regions._queries.slopes import lipschitz
+    from regions._api.slopes import lipschitz
 
     network, domain, limits = query.read_query(**given)
     result = lipschitz(network, domain, norm, **limits)

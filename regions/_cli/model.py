@@ -8,7 +8,7 @@ import click
 from regions._cli.output import note_model
 
 if TYPE_CHECKING:
-    from regions._network import Network
+    from regions._model.network import Network
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -39,7 +39,7 @@ def loader_options(command: Command) -> Command:
 
 def read_model(path: str, **loading: Any) -> "Network":
     """Load the model, and say what the loader assumed."""
-    from regions._readers import load
+    from regions._io.readers import load
 
     network = load(path, **loading)
     note_model(network)

@@ -24,7 +24,7 @@ _CLAIMS = {
 @query.query_options
 def command(axis: int, output: int, as_json: bool, **given: Any) -> None:
     """Find whether an output only rises, or only falls, with an input."""
-    from regions._queries.slopes import monotonicity
+    from regions._api.slopes import monotonicity
 
     network, domain, limits = query.read_query(**given)
     result = monotonicity(network, domain, axis, output, **limits)

@@ -9,7 +9,7 @@ import click
 from regions import __version__
 
 if TYPE_CHECKING:
-    from regions._network import Network
+    from regions._model.network import Network
 
 FAILED, BAD_INPUT, INCOMPLETE, BROKEN = 1, 2, 3, 4
 CLOSED_PIPE = 128 + 13  # as a shell reports SIGPIPE
@@ -19,7 +19,7 @@ _MODELS = "regions.models"
 
 def note_model(network: "Network") -> None:
     """Print what the loader assumed on standard error, and keep it for the command's JSON."""
-    from regions._provenance import provenance
+    from regions._model.provenance import provenance
 
     for note in network.notes:
         click.echo(f"Note: {note}", err=True)

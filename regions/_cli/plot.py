@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from regions._base.errors import InputError
+from regions._base.files import check_writable, whole_file
 from regions._cli import options
 from regions._cli.model import loader_options, read_model
 from regions._cli.output import INCOMPLETE
 from regions._cli.rounds import Rounds
 from regions._cli.scenes import SceneOptions, announce, scene_options
-from regions._deadline import Deadline, checkpoint
-from regions._errors import InputError
-from regions._files import check_writable, whole_file
+from regions._parallel.deadline import Deadline, checkpoint
 
 if TYPE_CHECKING:
-    from regions._network import Network
+    from regions._model.network import Network
     from regions.plot._scene import Scene
 
 # The function that draws each kind of picture, by the number of free inputs.
@@ -146,7 +146,7 @@ def _save_picture(axes: Any, title: str | None, target: Path, dpi: int, network:
     import numpy as np
     from matplotlib import pyplot
 
-    from regions._provenance import provenance
+    from regions._model.provenance import provenance
 
     panels = np.ravel(axes)
     figure = panels[0].figure

@@ -18,7 +18,7 @@ def command(where: str, as_json: bool, **given: Any) -> None:
 
     --json lists them, each as A x <= b.
     """
-    from regions._queries.preimage import preimage
+    from regions._api.preimage import preimage
 
     network, domain, limits = query.read_query(**given)
     result = preimage(network, domain, where, **limits)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from regions._schedule import Progress, Run
+    from regions._enumerate.run import Progress, Run
 
 _ADVICE = (
     "Try a slice (--through FILE or --axes I,J) or a smaller --box; 'regions count --estimate' needs no "

@@ -11,13 +11,13 @@ from regions._cli import options
 from regions._cli.model import loader_options
 from regions._cli.output import INCOMPLETE, print_json
 from regions._cli.slices import slice_options
-from regions._cli.source import read_source
+from regions._cli.subject import read_subject
 
 if TYPE_CHECKING:
-    from regions._arrays import Floats
-    from regions._domains import Domain
-    from regions._network import Network
-    from regions._region import Region
+    from regions._base.arrays import Floats
+    from regions._complex.cell import Region
+    from regions._model.domains import Domain
+    from regions._model.network import Network
 
 UNFINISHED = "Unfinished: the search was stopped, so these are only bounds."
 DOMAIN_OPTIONS = ("box", "through", "axes", "at")
@@ -59,8 +59,12 @@ def query_options(verb: Callable[..., Any]) -> Callable[..., Any]:
 
 def read_query(**given: Any) -> tuple["Network", "Domain | None", dict[str, Any]]:
     """The network, the domain, and the keywords that every query takes."""
-    source = read_source(given["model"], *(given[name] for name in DOMAIN_OPTIONS), **loading_of(given))
-    return source.network, source.domain, {name: given[name] for name in _KEYWORDS if given[name] is not None}
+    subject = read_subject(given["model"], *(given[name] for name in DOMAIN_OPTIONS), **loading_of(given))
+    return (
+        subject.network,
+        subject.domain,
+        {name: given[name] for name in _KEYWORDS if given[name] is not None},
+    )
 
 
 def loading_of(given: dict[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from regions._cli.model import model_argument
 @query.query_options
 def command(as_json: bool, **given: Any) -> None:
     """Find each output's minimum and maximum."""
-    from regions._queries.extremes import output_range
+    from regions._api.extremes import output_range
 
     network, domain, limits = query.read_query(**given)
     result, lines = output_range(network, domain, **limits), []

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from regions._base.errors import InputError
+from regions._base.files import check_writable, whole_file
 from regions._cli import options
 from regions._cli.check import finished_check
 from regions._cli.model import loader_options, model_argument, read_model
 from regions._cli.output import FAILED, INCOMPLETE
 from regions._cli.rounds import Rounds
 from regions._cli.scenes import SceneOptions, announce, scene_options
-from regions._deadline import Deadline
-from regions._errors import InputError
-from regions._files import check_writable, whole_file
+from regions._parallel.deadline import Deadline
 
 if TYPE_CHECKING:
     from regions._check.report import CheckReport

@@ -8,7 +8,7 @@ import click
 from regions._cli import options, query
 from regions._cli.model import loader_options, model_argument
 from regions._cli.slices import fixed_input
-from regions._cli.source import read_source
+from regions._cli.subject import read_subject
 
 
 @click.command()
@@ -35,10 +35,10 @@ def command(
     **loading: Any,
 ) -> None:
     """Find the distance to the nearest input of another class."""
-    from regions._queries.robustness import robustness
+    from regions._api.robustness import robustness
 
-    source = read_source(model, box, **loading)
-    network, domain = source.network, source.domain
+    subject = read_subject(model, box, **loading)
+    network, domain = subject.network, subject.domain
     point, _ = fixed_input(at, network.input_dim)
     result = robustness(
         network, point, norm, domain=domain, time_limit=time_limit, workers=workers, outputs=outputs

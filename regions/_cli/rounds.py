@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Generic, Protocol, Self, TypeVar
 
-from regions._deadline import (
+from regions._parallel.deadline import (
     INTERRUPT,
     NO_MEMORY,
     TIME_LIMIT,

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from regions._base.errors import InputError
 from regions._cli import options
 from regions._cli.output import print_json
 from regions._cli.progress import progress_bar
 from regions._cli.rounds import if_there_is_time
 from regions._cli.slices import Verb, slice_options
-from regions._cli.source import Source, fewer, source_of
-from regions._errors import InputError
+from regions._cli.subject import Subject, fewer, subject_of
 
 if TYPE_CHECKING:
-    from regions._network import Network
+    from regions._model.network import Network
     from regions.plot._scene import Scene
 
 _OPTIONS = (
@@ -75,8 +75,8 @@ class SceneOptions:
         self, model: str, network: "Network", dims: Sequence[int], deciding: bool = False
     ) -> Callable[[int | None], "Scene"]:
         """Gives a scene of the first so many regions, or of all."""
-        table, source = self._read(model, network)
-        return lambda first: self._scene(source, dims, table, deciding, first)
+        table, subject = self._read(model, network)
+        return lambda first: self._scene(subject, dims, table, deciding, first)
 
     def scenes_or_planes(
         self, model: str, network: "Network", most_inputs: int
@@ -85,29 +85,29 @@ class SceneOptions:
         from regions.plot._scene import check_dimension
         from regions.plot._window import middle_plane
 
-        table, source = self._read(model, network)
-        check_dimension(source.problem, range(1, most_inputs + 1))
+        table, subject = self._read(model, network)
+        check_dimension(subject.problem, range(1, most_inputs + 1))
 
         def find(first: int | None) -> "Scene":
-            if len(source.problem.free) <= 2:
-                return self._scene(source, [1, 2], table, False, first)
-            scene = self._scene(Source(network, middle_plane(source.problem)), [2], table, False, first)
-            return replace(scene, whole=source.partition(first, self.max_regions, workers=self.workers))
+            if len(subject.problem.free) <= 2:
+                return self._scene(subject, [1, 2], table, False, first)
+            scene = self._scene(Subject(network, middle_plane(subject.problem)), [2], table, False, first)
+            return replace(scene, whole=subject.partition(first, self.max_regions, workers=self.workers))
 
         return find
 
-    def _read(self, model: str, network: "Network") -> tuple[Any, Source]:
-        from regions._readers.table import read_table
+    def _read(self, model: str, network: "Network") -> tuple[Any, Subject]:
+        from regions._io.readers.table import read_table
 
         if self.data is None and self.label_column is not None:
             raise InputError("--label-column needs --data")
         table = (
             (None,) * 3 if self.data is None else read_table(self.data, network.input_dim, self.label_column)
         )
-        return table, source_of(model, network, (self.box, self.through, self.axes, self.at), table[2])
+        return table, subject_of(model, network, (self.box, self.through, self.axes, self.at), table[2])
 
     def _scene(
-        self, source: Source, dims: Sequence[int], table: Any, deciding: bool, first: int | None
+        self, subject: Subject, dims: Sequence[int], table: Any, deciding: bool, first: int | None
     ) -> "Scene":
         from regions.plot._scene import scene_of
 
@@ -115,8 +115,8 @@ class SceneOptions:
         level = (self.level, self.output or 0) if deciding else self.deciding
         with progress_bar() as progress:
             scene = scene_of(
-                source.network if source.saved is None else source.saved._first(first),
-                source.domain if source.saved is None else None,
+                subject.network if subject.saved is None else subject.saved._first(first),
+                subject.domain if subject.saved is None else None,
                 dims,
                 points,
                 labels,

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from regions._base.errors import InputError
 from regions._cli.options import read_domain
-from regions._errors import InputError
 
 if TYPE_CHECKING:
-    from regions._arrays import Floats
-    from regions._domains import Domain, Slice
-    from regions._network import Network
+    from regions._base.arrays import Floats
+    from regions._model.domains import Domain, Slice
+    from regions._model.network import Network
 
 Verb = TypeVar("Verb", bound=Callable[..., Any])
 
@@ -60,8 +60,8 @@ def read_slice(
 
 
 def _slice_through(dim: int, path: str, domain: Any) -> "Slice":
-    from regions._domains import Slice
-    from regions._readers.table import read_table
+    from regions._io.readers.table import read_table
+    from regions._model.domains import Slice
 
     points = read_table(path, dim).points
     if len(points) not in (2, 3):
@@ -74,7 +74,7 @@ def _slice_through(dim: int, path: str, domain: Any) -> "Slice":
 def _slice_along(dim: int, axes: str, at: str | None, names: Sequence[str] | None, domain: Any) -> "Slice":
     import numpy as np
 
-    from regions._domains import Box, Slice, fit_domain
+    from regions._model.domains import Box, Slice, fit_domain
 
     origin, headings = (None, None) if at is None else fixed_input(at, dim)
     chosen = [_axis(name.strip(), dim, names or headings or ()) for name in axes.split(",")]
@@ -109,8 +109,8 @@ def _axis(name: str, dim: int, names: Sequence[str]) -> int:
 def fixed_input(at: str, dim: int) -> tuple["Floats", Sequence[str] | None]:
     import numpy as np
 
-    from regions._arrays import real_array
-    from regions._readers.table import read_table
+    from regions._base.arrays import real_array
+    from regions._io.readers.table import read_table
 
     try:
         values = [float(value) for value in at.split(",")]

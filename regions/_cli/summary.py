@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from regions._cli.rounds import stopping
-from regions._deadline import current_deadline
+from regions._parallel.deadline import current_deadline
 
 if TYPE_CHECKING:
-    from regions._network import Network
-    from regions._partition import Partition
-    from regions._problem import Problem
-    from regions._stage import Stage
+    from regions._complex.subdivision import Partition
+    from regions._model.network import Network
+    from regions._model.problem import Problem
+    from regions._model.stage import Stage
 
 _LISTED_UNITS = 6
 
@@ -36,7 +36,7 @@ def _kind(stage: "Stage") -> str:
 
 
 def network_line(network: "Network") -> str:
-    from regions._wording import counted
+    from regions._complex.description import counted
 
     hidden = f"{counted(sum(network.widths), 'unit')} in {counted(len(network.widths), 'hidden layer')}"
     return f"{counted(network.input_dim, 'input')}, {hidden}, {counted(network.output_dim, 'output')}"
@@ -74,7 +74,7 @@ def large_number(number: int) -> str:
 
 def count_line(found: int, domain: object, stopped_by: str | None) -> str:
     """``stopped_by`` is None for a complete run."""
-    from regions._wording import counted
+    from regions._complex.description import counted
 
     regions = counted(found, "activation region")
     if stopped_by is None:
@@ -92,7 +92,7 @@ def piece_facts(part: "Partition") -> dict[str, int]:
 
 
 def piece_line(facts: dict[str, Any]) -> str:
-    from regions._wording import counted
+    from regions._complex.description import counted
 
     pieces, maps = (
         counted(facts["pieces"], "linear piece"),

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
+from regions._base.errors import IncompleteError, InputError, MachineError
+from regions._base.files import check_writable, whole_file
 from regions._cli import options, query
 from regions._cli.model import model_argument, read_model
 from regions._cli.output import BAD_INPUT, FAILED, INCOMPLETE, spreadsheet_text, take_provenance
-from regions._deadline import INTERRUPT
-from regions._errors import IncompleteError, InputError, MachineError
-from regions._files import check_writable, whole_file
+from regions._parallel.deadline import INTERRUPT
 
 if TYPE_CHECKING:
-    from regions._properties.competition import Instance
-    from regions._queries.verify import Verdict
+    from regions._api.verify import Verdict
+    from regions._io.competition import Instance
 
 _STATUSES = {"error": BAD_INPUT, "unknown": INCOMPLETE, "violated": FAILED, "holds": 0}  # worst first
 _RESULT_OPENINGS = (b"unsat", b"sat", b"timeout", b"onnx,vnnlib,")
@@ -64,9 +64,9 @@ def command(
     Give a MODEL with a VNNLIB file, which states what must never happen, or with --assert, which states what must
     hold. An instances.csv in place of MODEL runs each network, property and timeout that it lists.
     """
-    from regions._cluster import connected
-    from regions._properties.property import Property
-    from regions._queries.verify import verify
+    from regions._api.verify import verify
+    from regions._model.properties.property import Property
+    from regions._parallel.cluster import connected
 
     is_list = given["model"].lower().endswith(".csv")
     if is_list + (vnnlib is not None) + bool(assertions) != 1:
@@ -116,8 +116,8 @@ def _describe(verdict: "Verdict") -> list[str]:
 
 
 def _write_result(path: str, verdict: "Verdict") -> None:
-    from regions._domains import Slice
-    from regions._properties.competition import WORDS, assignment
+    from regions._io.competition import WORDS, assignment
+    from regions._model.domains import Slice
 
     text, inputs, domain = WORDS[verdict.status] + "\n", verdict.witness, verdict.property.domain
     if inputs is not None and verdict.outputs is not None:
@@ -129,7 +129,7 @@ def _write_result(path: str, verdict: "Verdict") -> None:
 
 
 def _run_list(given: dict[str, Any], client: Any, result: str | None, as_json: bool) -> NoReturn:
-    from regions._properties.competition import WORDS, read_instances
+    from regions._io.competition import WORDS, read_instances
 
     rows = []
     for instance in read_instances(given["model"]):
@@ -156,7 +156,7 @@ def _run_list(given: dict[str, Any], client: Any, result: str | None, as_json: b
 
 
 def _run_instance(instance: "Instance", given: dict[str, Any], client: Any) -> dict[str, Any]:
-    from regions._queries.verify import verify
+    from regions._api.verify import verify
 
     started, limit = time.monotonic(), given["time_limit"]
     try:

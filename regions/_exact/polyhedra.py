@@ -7,9 +7,9 @@ from operator import mul
 
 from flint import fmpq
 
-from regions._deadline import checkpoint
-from regions._errors import InputError
+from regions._base.errors import InputError
 from regions._exact.numbers import Rational
+from regions._parallel.deadline import checkpoint
 
 MAX_VERTICES = 20_000
 

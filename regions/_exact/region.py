@@ -5,13 +5,13 @@ from functools import cached_property
 import numpy as np
 from flint import fmpz_mat
 
-from regions._arrays import Bits, Floats, Ints
-from regions._errors import RegionsError
+from regions._base.arrays import Bits, Floats, Ints
+from regions._base.errors import RegionsError
 from regions._exact.numbers import Rational, integer_row, nearest_float, nearest_floats, rational, unscaled
 from regions._exact.polyhedra import Generators, generators, volume
 from regions._exact.rows import ExactRows, ExactStages
 from regions._exact.simplex import interior_point, maximize
-from regions._problem import Problem
+from regions._model.problem import Problem
 
 
 class RationalRegion:

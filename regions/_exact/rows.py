@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 from flint import fmpz_mat
 
-from regions._arrays import Bits, Floats, Ints, compressed_rows, ragged_offsets, ragged_take
-from regions._deadline import checkpoint
+from regions._base.arrays import Bits, Floats, Ints, compressed_rows, ragged_offsets, ragged_take
 from regions._exact.numbers import Integers, Rational, grain, scaled_integers, unscaled
-from regions._stage import Matrix, Stage
+from regions._model.stage import Matrix, Stage
+from regions._parallel.deadline import checkpoint
 
 _SPARSE_BELOW = 0.15
 
 
-class _Block:
+class _IntegerMatrix:
     """One weight matrix as integers times ``2**exponent``."""
 
     def __init__(self, source: int, matrix: Matrix) -> None:
@@ -37,7 +37,9 @@ class ExactStages:
 
     def __init__(self, stages: Sequence[Stage]) -> None:
         self.stages = tuple(stages)
-        self.blocks = [[_Block(source, matrix) for source, matrix in stage.sources] for stage in stages]
+        self.blocks = [
+            [_IntegerMatrix(source, matrix) for source, matrix in stage.sources] for stage in stages
+        ]
         self.bias_exponents = [grain(stage.bias) for stage in stages]
         self.slope_exponents = [0 if stage.slopes is None else grain(stage.slopes) for stage in stages]
         self.gate_offsets = ragged_offsets(np.array([stage.width * stage.gated for stage in stages]))
@@ -152,7 +154,7 @@ class ExactRows:
         gains = np.where(on, 1.0, slopes[units])
         return rows * scaled_integers(gains, self._weights.slope_exponents[source - 1])[:, None]
 
-    def _product(self, block: _Block, units: Ints) -> Integers:
+    def _product(self, block: _IntegerMatrix, units: Ints) -> Integers:
         if block.dense:
             values = self._values(block.source, np.arange(block.matrix.shape[1]))
             if len(units) < len(block.matrix) and len(units) * self.columns < 64:

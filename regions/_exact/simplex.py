@@ -6,8 +6,8 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat
 
-from regions._deadline import checkpoint
 from regions._exact.numbers import Rational, rational
+from regions._parallel.deadline import checkpoint
 
 Row = Sequence[Any]  # ints, floats, Fractions or fmpqs
 

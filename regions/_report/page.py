@@ -7,7 +7,7 @@ from string import Template
 from typing import TYPE_CHECKING
 
 from regions import __version__
-from regions._partition import Partition
+from regions._complex.subdivision import Partition
 from regions._report.payload import payload
 from regions._report.tables import claim, counts_by_layer, paragraphs, shape, table
 from regions.plot._scene import Scene

@@ -9,13 +9,13 @@ import shapely
 from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
-from regions._arrays import Floats
-from regions._domains import Slice
-from regions._errors import InputError
-from regions._partition import Partition
+from regions._base.arrays import Floats
+from regions._base.errors import InputError
+from regions._complex.subdivision import Partition
+from regions._model.domains import Slice
 from regions.plot._classes import class_key
 from regions.plot._colours import ACCENT, INK, class_colours, layer_colours, pattern_colours, tint
-from regions.plot._line import Graph
+from regions.plot._line import Curve
 from regions.plot._mesh import Mesh
 from regions.plot._overlays import label_colours
 from regions.plot._scene import Scene, subscripted
@@ -88,7 +88,7 @@ def _plane(scene: Scene, level: tuple[float | None, int] | None) -> dict[str, An
 
 def _line(scene: Scene) -> dict[str, Any]:
     """Each region as a strip under the graph."""
-    graph = Graph.of(scene.part)
+    graph = Curve.of(scene.part)
     margin = np.ptp(graph.values) / 10 or 1
     lower = np.append(scene.lower, graph.values.min() - margin)
     upper = np.append(scene.upper, graph.values.max() + margin)

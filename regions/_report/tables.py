@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from regions._network import Network
-from regions._partition import Partition
-from regions._wording import counted
+from regions._complex.description import counted
+from regions._complex.subdivision import Partition
+from regions._model.network import Network
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], name: str = "") -> str:

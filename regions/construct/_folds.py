@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._arguments import check_depth, check_network_size, layer_widths, whole_number
-from regions._arrays import Floats
-from regions._errors import InputError
-from regions._network import Network
+from regions._base.arguments import check_depth, check_network_size, layer_widths, whole_number
+from regions._base.arrays import Floats
+from regions._base.errors import InputError
+from regions._model.network import Network
 from regions.theory import montufar_lower_bound, one_input_maximum, serra_lower_bound
 
 # Of float64's 53 bits, those left for the last layer's thinnest cell once the sums have been rounded.
 _USABLE_BITS = 44
 
 
-class _Block(NamedTuple):
+class _HiddenLayer(NamedTuple):
     """``x -> readout @ relu(weight @ x + bias) + shift``."""
 
     weight: Floats
@@ -52,27 +52,29 @@ def folding(input_dim: int, widths: Sequence[int], *, extra_fold: bool = False) 
     return _compose([*folds, _arrangement(dim, widths[-1])])
 
 
-def _montufar_fold(units: int) -> _Block:
+def _montufar_fold(units: int) -> _HiddenLayer:
     """A zigzag that covers [0, 1] ``units`` times. Its weights are whole numbers, so the folds are exact."""
     changes = 2 * (-1.0) ** np.arange(units)
     changes[0] = 1
-    return _Block(np.full((units, 1), float(units)), -np.arange(float(units)), changes[None], np.zeros(1))
+    return _HiddenLayer(
+        np.full((units, 1), float(units)), -np.arange(float(units)), changes[None], np.zeros(1)
+    )
 
 
-def _serra_fold(units: int) -> _Block:
+def _serra_fold(units: int) -> _HiddenLayer:
     """One more stroke from the same units: the third faces left, which gives the first stroke its slope."""
     facing = np.ones(units)
     facing[2] = -1
     changes = np.resize(np.array([-1.0, 1.0]), units)
     changes[0] = -1.5
     corners = np.arange(1.0, 2 * units, 2, dtype=np.float64)
-    return _Block((2 * units + 1) * facing[:, None], -facing * corners, changes[None], corners[2:3])
+    return _HiddenLayer((2 * units + 1) * facing[:, None], -facing * corners, changes[None], corners[2:3])
 
 
-def _in_every_coordinate(fold: _Block, dim: int, width: int) -> _Block:
+def _in_every_coordinate(fold: _HiddenLayer, dim: int, width: int) -> _HiddenLayer:
     """One copy of ``fold`` for each coordinate. The units left over stay zero."""
     identity, spare = np.eye(dim), (0, width % dim)
-    return _Block(
+    return _HiddenLayer(
         np.pad(np.kron(identity, fold.weight), (spare, (0, 0))),
         np.pad(np.tile(fold.bias, dim), spare),
         np.pad(np.kron(identity, fold.readout), ((0, 0), spare)),
@@ -80,7 +82,7 @@ def _in_every_coordinate(fold: _Block, dim: int, width: int) -> _Block:
     )
 
 
-def _arrangement(dim: int, units: int) -> _Block:
+def _arrangement(dim: int, units: int) -> _HiddenLayer:
     """Hyperplanes in general position, every cell of which meets the unit cube.
 
     A point of the cube stands for a monic polynomial of degree ``dim``, and each unit evaluates it at one
@@ -95,10 +97,10 @@ def _arrangement(dim: int, units: int) -> _Block:
     # Alternate signs, so that no cell has every unit off: constant cells would merge across the folds.
     facing = (-1.0) ** index[::-1]
     bias = facing * (places**dim - terms.sum(axis=1))
-    return _Block(2 * facing[:, None] * terms, bias, np.exp(index / units)[None], np.zeros(1))
+    return _HiddenLayer(2 * facing[:, None] * terms, bias, np.exp(index / units)[None], np.zeros(1))
 
 
-def _compose(blocks: Sequence[_Block]) -> Network:
+def _compose(blocks: Sequence[_HiddenLayer]) -> Network:
     dim = blocks[0].weight.shape[1]
     readout, shift = np.eye(dim), np.zeros(dim)
     weights, biases = [], []

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from regions._analyze import analyze
-from regions._arrays import Floats, ragged_owners
-from regions._domains import Domain, Slice, fit_domain
-from regions._errors import InputError
-from regions._network import Network
-from regions._readers import load
+from regions._api.enumeration import analyze
+from regions._base.arrays import Floats, ragged_owners
+from regions._base.errors import InputError
+from regions._io.readers import load
+from regions._model.domains import Domain, Slice, fit_domain
+from regions._model.network import Network
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from regions._arguments import positive_number
-from regions._arrays import Floats, real_array
-from regions._errors import InputError
-from regions._network import Network
+from regions._base.arguments import positive_number
+from regions._base.arrays import Floats, real_array
+from regions._base.errors import InputError
+from regions._model.network import Network
 from regions.construct._hinges import HingeForm
 
 _MAX_PIECES = 10_000

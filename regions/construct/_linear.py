@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from regions._arguments import check_room
-from regions._arrays import Floats
-from regions._errors import InputError
-from regions._network import Network
-from regions._readers import load
+from regions._base.arguments import check_room
+from regions._base.arrays import Floats
+from regions._base.errors import InputError
+from regions._io.readers import load
+from regions._model.network import Network
 
 
 def without_activations(net: Any) -> Network:

@@ -11,14 +11,14 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 
-from regions._arrays import Floats
+from regions._base.arrays import Floats
 from regions.plot._colours import ACCENT, INK, class_colours, class_tints, tint
 from regions.plot._frame import Key, literal
 from regions.plot._mesh import Mesh, draw_polygons, size_in_points
 from regions.plot._scene import subscripted
 
 if TYPE_CHECKING:
-    from regions._decision import Decision
+    from regions._complex.decision import Decision
 
 _MOST_CLASS_KEYS = 16
 _ROOM_FOR_A_NAME = 700  # square points

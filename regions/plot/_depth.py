@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import PolyCollection
 
-from regions._adjacency import NOBODY, neighbours
-from regions._arrays import Floats, Ints, ragged_owners
-from regions._partition import Partition
+from regions._base.arrays import Floats, Ints, ragged_owners
+from regions._complex.adjacency import NOBODY, neighbours
+from regions._complex.subdivision import Partition
 
 # From the eye, in homogeneous coordinates, to each face's turn; None leaves it to the faces' depths.
 Turns = Callable[[Floats], Any]

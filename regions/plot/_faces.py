@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from regions._arrays import Floats, Ints
-from regions._partition import Partition
+from regions._base.arrays import Floats, Ints
+from regions._complex.subdivision import Partition
 
 _PARALLEL = 1e-9
 
@@ -13,7 +13,7 @@ def face_polygons(part: Partition, owners: Ints, rows: Ints, scale: Floats) -> t
     unit normal. The work is done, and the normal given, with each axis divided by ``scale``.
     """
     regions, local = np.unique(owners, return_inverse=True)
-    chosen = Partition(part._plan, part._columns.take(regions), False)
+    chosen = Partition(part._prepared, part._columns.take(regions), False)
     A, b, _, offsets = chosen.inequalities()
     sizes = np.diff(offsets)
     b = b - np.einsum("ij,ij->i", A, np.repeat(chosen.points, sizes, axis=0))

@@ -9,8 +9,8 @@ from matplotlib.collections import TriMesh
 from matplotlib.colors import LogNorm, Normalize, TwoSlopeNorm
 from matplotlib.tri import Triangulation
 
-from regions._arrays import Floats, Ints
-from regions._partition import Partition
+from regions._base.arrays import Floats, Ints
+from regions._complex.subdivision import Partition
 from regions.plot._colours import pattern_colours, value_colours
 from regions.plot._mesh import Mesh, draw_polygons
 from regions.plot._scene import subscripted

@@ -9,11 +9,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 
-from regions._arrays import Floats, Ints
-from regions._decision import check_output
-from regions._domains import Domain
-from regions._errors import IncompleteError
-from regions._partition import Partition
+from regions._base.arrays import Floats, Ints
+from regions._base.errors import IncompleteError
+from regions._complex.decision import check_output
+from regions._complex.subdivision import Partition
+from regions._model.domains import Domain
 from regions.plot._classes import class_name
 from regions.plot._colours import ACCENT, FAINT_INK, INK, class_colours, layer_colours, pattern_colours, tint
 from regions.plot._frame import Key, add_legend, axes_for, entitle, fade_open_sides, layer_keys, name_axes
@@ -27,7 +27,7 @@ _DASHES = ("-", "--", "-.", ":")
 
 
 @dataclass(frozen=True, eq=False)
-class Graph:
+class Curve:
     """Region ``order[i]`` runs from ``knots[i]`` to ``knots[i + 1]``, and ``walls[i]`` is its right end."""
 
     order: Ints
@@ -36,7 +36,7 @@ class Graph:
     values: Floats
 
     @classmethod
-    def of(cls, part: Partition) -> "Graph":
+    def of(cls, part: Partition) -> "Curve":
         if not part.complete:
             raise IncompleteError("a limit stopped the work, and the graph needs every region")
         rows, (walls, _) = part.inequalities(), part._facets()
@@ -72,7 +72,7 @@ def function(
         data, labels: inputs to mark, and the value at each.
     """
     scene = scene_of(source, domain, [1], data, labels)
-    part, graph = scene.part, Graph.of(scene.part)
+    part, graph = scene.part, Curve.of(scene.part)
     shown = _outputs(scene, graph, 0 if output is None and hinges else output)
     groups = part.pieces().labels[graph.order] if pieces else graph.order
     breaks = np.flatnonzero(np.diff(groups))
@@ -100,7 +100,7 @@ def function(
     return ax
 
 
-def _outputs(scene: Scene, graph: Graph, output: int | None) -> list[int]:
+def _outputs(scene: Scene, graph: Curve, output: int | None) -> list[int]:
     if output is not None:
         return [check_output(scene.part.network, output)]
     return sorted(np.argsort(-graph.values.max(axis=0))[:_MOST_CURVES].tolist())
@@ -122,7 +122,7 @@ def _keep_in_view(ax: Axes, values: Floats) -> None:
         ax.set_ylim(max(bottom, low - (high - low)), min(top, high + (high - low)))
 
 
-def _curves(ax: Axes, scene: Scene, graph: Graph, shown: list[int]) -> list[Key]:
+def _curves(ax: Axes, scene: Scene, graph: Curve, shown: list[int]) -> list[Key]:
     """A graph that swings too often to follow is drawn thinner, and then paler."""
     values, classes = graph.values[:, shown], scene.part.network.classes
     swings = np.abs(np.diff(values, axis=0)).sum() / (np.ptp(values) or 1)
@@ -142,7 +142,7 @@ def _curves(ax: Axes, scene: Scene, graph: Graph, shown: list[int]) -> list[Key]
     return keys if len(shown) > 1 else []
 
 
-def _breakpoints(ax: Axes, part: Partition, graph: Graph, breaks: Ints, shown: list[int]) -> list[Key]:
+def _breakpoints(ax: Axes, part: Partition, graph: Curve, breaks: Ints, shown: list[int]) -> list[Key]:
     """A tick on the axis for each, and a dot on the graph while they are few."""
     depth, layers = len(part.network.widths), part._problem.wall_units(graph.walls[breaks])[:, 0]
     x, colours = graph.knots[breaks + 1], layer_colours(depth)[layers - 1]
@@ -163,7 +163,7 @@ def _breakpoints(ax: Axes, part: Partition, graph: Graph, breaks: Ints, shown: l
     return layer_keys(np.unique(layers).tolist(), depth, "o" if dotted else "|")
 
 
-def _hinges(ax: Axes, part: Partition, graph: Graph, breaks: Ints, output: int) -> list[Key]:
+def _hinges(ax: Axes, part: Partition, graph: Curve, breaks: Ints, output: int) -> list[Key]:
     """A hinge opens to the side on which its unit is on: in a shallow network, it is that unit's term."""
     slopes, walls, x = part.weights[graph.order, output, 0], graph.walls[breaks], graph.knots[breaks + 1]
     on_the_left = part._packed[graph.order[breaks], walls >> 3] >> (walls & 7) & 1 == 1
@@ -182,7 +182,7 @@ def _hinges(ax: Axes, part: Partition, graph: Graph, breaks: Ints, output: int) 
     return [(Line2D([], [], color="#0072b2", lw=1, alpha=0.7), "hinges"), (line, "affine part")]
 
 
-def _strips(ax: Axes, part: Partition, graph: Graph, breaks: Ints) -> None:
+def _strips(ax: Axes, part: Partition, graph: Curve, breaks: Ints) -> None:
     firsts, gates = np.append(0, breaks + 1), part._problem.gate_count
     x = graph.knots[np.append(firsts, -1)]
     bottom, top = ax.get_ylim()

@@ -9,8 +9,8 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgb
 from scipy.ndimage import gaussian_filter
 
-from regions._arrays import Floats, Ints, ragged_owners
-from regions._partition import Partition
+from regions._base.arrays import Floats, Ints, ragged_owners
+from regions._complex.subdivision import Partition
 from regions.plot._colours import FAINT_INK, layer_colours
 
 RASTER_FROM = 10_000  # regions; beyond this, vector fills are slow to open and gain nothing

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regions._analyze import partition_of
-from regions._arrays import Floats, point_rows, real_array
-from regions._deadline import checkpoint
-from regions._domains import Box, Domain, Slice
-from regions._errors import InputError
-from regions._partition import Partition
-from regions._problem import Problem
-from regions._readers import load
+from regions._api.enumeration import partition_of
+from regions._base.arrays import Floats, point_rows, real_array
+from regions._base.errors import InputError
+from regions._complex.subdivision import Partition
+from regions._io.readers import load
+from regions._model.domains import Box, Domain, Slice
+from regions._model.problem import Problem
+from regions._parallel.deadline import checkpoint
 from regions.plot._window import around_data, around_structure, extent, within
 
 if TYPE_CHECKING:
-    from regions._decision import Decision
+    from regions._complex.decision import Decision
 
 _MOST_CLASSES = 20
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -43,7 +43,7 @@ class Scene:
     whole: Partition | None = None  # if ``part`` is a plane through more dimensions
 
     def decision(self, level: float | None, output: int) -> "Decision":
-        from regions._decision import decision
+        from regions._complex.decision import decision
 
         if (level, output) not in self.decisions:
             found = decision(self.part.network, self.part.domain, level=level, output=output, **self.limits)
@@ -196,7 +196,7 @@ def check_dimension(problem: Problem, dims: Sequence[int]) -> None:
 def _with_boundary(problem: Problem, level: tuple[float | None, int] | None) -> Problem:
     if level is None:
         return problem
-    from regions._decision import deciding_network, default_level
+    from regions._complex.decision import deciding_network, default_level
 
     network = deciding_network(problem.network, default_level(problem.network, level[0]), level[1])
     return Problem.of(network, problem.domain)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from regions._analyze import partition_of
-from regions._arrays import Floats
-from regions._deadline import checkpoint
-from regions._domains import Box, Domain, Polytope, Slice
-from regions._network import Network
-from regions._partition import Partition
-from regions._problem import Problem
-from regions._stage import Stage
+from regions._api.enumeration import partition_of
+from regions._base.arrays import Floats
+from regions._complex.subdivision import Partition
+from regions._model.domains import Box, Domain, Polytope, Slice
+from regions._model.network import Network
+from regions._model.problem import Problem
+from regions._model.stage import Stage
+from regions._parallel.deadline import checkpoint
 
 _FEW_REGIONS = 400
 _FEW_UNITS = {1: 256, 2: 24, 3: 10}

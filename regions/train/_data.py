@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from regions._arguments import check_room, whole_number
-from regions._arrays import Floats, Ints
+from regions._base.arguments import check_room, whole_number
+from regions._base.arrays import Floats, Ints
 
 
 def rings(samples: int = 600, *, seed: int = 0) -> tuple[Floats, Ints]:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from regions._arguments import check_room, positive_number, whole_number
-from regions._arrays import Floats, point_rows, real_array
-from regions._errors import InputError
-from regions._network import Network
-from regions._readers import load
-from regions._stage import Stage
+from regions._base.arguments import check_room, positive_number, whole_number
+from regions._base.arrays import Floats, point_rows, real_array
+from regions._base.errors import InputError
+from regions._io.readers import load
+from regions._model.network import Network
+from regions._model.stage import Stage
 from regions.train._losses import target_rows
 
 

@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from regions._arguments import positive_number, whole_number
-from regions._arrays import Floats
-from regions._errors import InputError
-from regions._network import Network
-from regions._readers import load
-from regions._stage import Stage
+from regions._base.arguments import positive_number, whole_number
+from regions._base.arrays import Floats
+from regions._base.errors import InputError
+from regions._io.readers import load
+from regions._model.network import Network
+from regions._model.stage import Stage
 from regions.train._losses import Loss, learning_problem
 
 # How many times its first value the loss may be. A run can recover from a spike, but may not end on one.

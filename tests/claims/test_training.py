@@ -3,7 +3,7 @@ import pytest
 
 import regions
 from regions import Box, Network, RegionsError, construct, train
-from regions._stage import Stage
+from regions._model.stage import Stage
 
 X = np.linspace(-1, 1, 201)[:, None]
 

@@ -136,7 +136,7 @@ def test_a_failure_is_no_violation(verb, error, status, model, monkeypatch):
     def fail(*_):
         raise error
 
-    monkeypatch.setattr("regions._kernels.compiler.Entry.__call__", fail)
+    monkeypatch.setattr("regions._jit.compiler.Kernel.__call__", fail)
     assert run(verb, model, *ARGUMENTS.get(verb, ["--box", "-1:1"])).exit_code == status
 
 

@@ -9,21 +9,21 @@ from exactness.samples import tied_problem
 from networks import random_layers
 
 import regions
-from regions._analyze import start_run
-from regions._engine.plan import Plan
-from regions._engine.tactics import Tactics, foldable_stages
-from regions._engine.walker import Task, Walker
-from regions._problem import Problem
+from regions._api.enumeration import start_run
+from regions._enumerate.heuristics import Heuristics, foldable_stages
+from regions._enumerate.prepared import PreparedProblem
+from regions._enumerate.walker import Task, Walker
+from regions._model.problem import Problem
 
 BOX = regions.Box(-1, 1)
 
 
 def force(monkeypatch, mode):
-    def choose(wiring):
-        last = max((index for index, stage in enumerate(wiring.stages) if stage.gated), default=0)
-        return Tactics(mode == "precise", foldable_stages(wiring, last if mode == "folded" else 0, 0))
+    def choose(flat_net):
+        last = max((index for index, stage in enumerate(flat_net.stages) if stage.gated), default=0)
+        return Heuristics(mode == "precise", foldable_stages(flat_net, last if mode == "folded" else 0, 0))
 
-    monkeypatch.setattr("regions._engine.wiring.choose_tactics", choose)
+    monkeypatch.setattr("regions._enumerate.flat_network.choose_heuristics", choose)
 
 
 def true_rows(weights, biases, pattern):
@@ -42,7 +42,7 @@ def true_rows(weights, biases, pattern):
 def test_rows_are_within_their_bounds(monkeypatch, mode, seed):
     force(monkeypatch, mode)
     weights, biases = random_layers(seed, (2, 9, 20, 9, 20, 9, 1), bias=0.1)
-    walker = Walker(Plan.of(Problem.of(regions.Network(weights, biases), BOX)), "vertex")
+    walker = Walker(PreparedProblem.of(Problem.of(regions.Network(weights, biases), BOX)), "vertex")
     walker.run(Task(bytes([seed & 1, seed >> 1] * 33), 66), 1)  # stops at a leaf, with its rows in place
     ws = walker.ws
     folded = ws.folded_from < ws.stages
@@ -92,7 +92,7 @@ def test_a_network_too_deep_for_two_floats():
     weights, biases = [*weights, np.ones((1, 4))], [*biases, np.zeros(1)]
     run = start_run(Problem.of(regions.Network(weights, biases), BOX), keep=False)
     assert sum(batch.count for batch in run) == breakpoints_by_fractions(weights, biases) + 1
-    assert run.plan.wiring.tactics.precise and run.rational > 0
+    assert run.prepared.flat_net.heuristics.precise and run.rational > 0
 
 
 @pytest.mark.parametrize(("sizes", "domain"), [((2, *[5] * 12, 1), None), ((1, *[48] * 24, 1), BOX)])

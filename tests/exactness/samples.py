@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 import regions
 from regions import Box, Network, Polytope, Slice
-from regions._stage import Stage
+from regions._model.stage import Stage
 
 DEGENERATE = Path(__file__).parents[1] / "data" / "degenerate"
 CASES = {case["name"]: case for case in json.loads((DEGENERATE / "cases.json").read_text())}

@@ -14,9 +14,9 @@ from exactness.samples import DEGENERATE, degenerate, dense_network, tied_proble
 import regions
 from regions import Box, _check
 from regions._cli import main
-from regions._partition import Partition
-from regions._region import Region
-from regions._stage import Stage
+from regions._complex.cell import Region
+from regions._complex.subdivision import Partition
+from regions._model.stage import Stage
 
 both_modes = pytest.mark.parametrize("exact", [False, True])
 
@@ -33,7 +33,7 @@ def part():
 
 def rebuilt(part, keep=None, **changes):
     columns = part._columns if keep is None else part._columns.take(np.array(keep, dtype=int))
-    return Partition(part._plan, replace(columns, **changes), True)
+    return Partition(part._prepared, replace(columns, **changes), True)
 
 
 def without(part, region):

@@ -11,7 +11,8 @@ from reference import Reference, value
 from scipy.sparse.csgraph import shortest_path
 
 import regions
-from regions import Box, Network, _distances
+from regions import Box, Network
+from regions._complex import distances as _distances
 
 
 def test_samples_share_a_label_when_they_share_a_region():

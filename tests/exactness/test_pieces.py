@@ -8,8 +8,8 @@ from exactness.samples import degenerate, dense_network
 
 import regions
 from regions import Box, Network
-from regions._problem import Problem
-from regions._residues import primes
+from regions._exact.residues import primes
+from regions._model.problem import Problem
 
 
 def test_two_regions_can_be_one_piece():

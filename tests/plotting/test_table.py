@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from regions import RegionsError
-from regions._readers.table import read_table
+from regions._io.readers.table import read_table
 
 POINTS = [[0.5, -1.25], [2.0, 0.001], [-3.5, 4.0]]
 

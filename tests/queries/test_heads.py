@@ -15,7 +15,7 @@ from click.testing import CliRunner
 import regions
 from regions import Box, Network, Property, RegionsError
 from regions._cli import main
-from regions._head import Head, HeadOutput
+from regions._model.head import Head, HeadOutput
 
 LINE = Box(-2, 2)
 

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 import regions
 from regions import Box, Network, Polytope, Property, RegionsError
 from regions._cli.options import read_domain
-from regions._properties.formula import ONE, cases, negate
-from regions._properties.source import MAX_BYTES, Source
-from regions._properties.typed import parse_condition
-from regions._properties.vnnlib import parse_vnnlib
+from regions._model.properties.formula import ONE, cases, negate
+from regions._model.properties.text import MAX_BYTES, PropertyText
+from regions._model.properties.typed import parse_condition
+from regions._model.properties.vnnlib import parse_vnnlib
 
 PAIR = Network([np.eye(2), np.eye(2)])
 HEAD = "".join(f"(declare-const {name} Real)\n" for name in ("X_0", "X_1", "Y_0", "Y_1"))
@@ -174,7 +174,7 @@ TREES = st.recursive(
 @given(TREES, TREES)
 def test_fuzzed_vnnlib_is_read_or_refused_with_a_place(left, right):
     try:
-        formula, _ = parse_vnnlib(Source("p", f"{HEAD}(assert (<= {left} 1)) (assert {right})"))
+        formula, _ = parse_vnnlib(PropertyText("p", f"{HEAD}(assert (<= {left} 1)) (assert {right})"))
     except RegionsError as error:
         assert "line" in str(error) or "no (assert" in str(error)
     else:

@@ -6,7 +6,7 @@ import pytest
 from queries.replay import replays
 
 import regions
-from regions._properties.competition import WORDS, read_instances
+from regions._io.competition import WORDS, read_instances
 
 
 @pytest.mark.parametrize(

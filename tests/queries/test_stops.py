@@ -10,7 +10,7 @@ from networks import random_layers
 
 import regions
 from regions import Box, Network, Property
-from regions._queries import explorer
+from regions._verify import explorer
 
 BOX = Box(-1, 1)
 X = np.random.default_rng(0).uniform(-1, 1, (50, 6))

@@ -10,7 +10,7 @@ from networks import random_layers
 import regions
 from regions import Box, Network, Property
 from regions._cli import main
-from regions._queries import search, workspace
+from regions._verify import search, workspace
 
 NET, BOX = Network(*random_layers(5, (2, 24, 24, 24, 1))), Box(-3, 3)
 
@@ -22,7 +22,7 @@ def claims():
 
 
 @pytest.fixture(autouse=True)
-def short_errands(monkeypatch):
+def short_tasks(monkeypatch):
     """So that a small problem is shared out."""
     monkeypatch.setattr(search, "_WORK", 1)
     monkeypatch.setattr(search, "_CLUSTER_WORK", 50_000)

@@ -18,7 +18,7 @@ from click.testing import CliRunner
 
 import regions
 from regions._cli import main
-from regions._readers import limits
+from regions._io.readers import limits
 
 SAMPLES = Path(__file__).parents[1] / "data" / "models"
 WIDE = "onnx_dynamo_mlp_wide.onnx"

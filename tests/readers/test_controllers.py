@@ -5,7 +5,7 @@ import pytest
 import scipy.io
 
 import regions
-from regions._readers.batches import real_outputs
+from regions._io.readers.batches import real_outputs
 
 RANDOM = np.random.default_rng(0)
 W1, B1, W2, B2, X = (RANDOM.normal(size=shape) for shape in ((3, 2), (3, 1), (1, 3), (1, 1), (9, 2)))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import regions
-from regions._readers.batches import real_outputs
+from regions._io.readers.batches import real_outputs
 
 h5py = pytest.importorskip("h5py")
 SAMPLES = Path(__file__).parents[1] / "data" / "keras_2"

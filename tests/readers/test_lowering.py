@@ -10,16 +10,16 @@ import numpy as np
 import pytest
 
 import regions
-from regions._readers.lowering import gates, layers, windows
-from regions._readers.lowering.graph import Graph
-from regions._readers.lowering.tensor import Tensor
+from regions._io.readers.lowering import gates, layers, windows
+from regions._io.readers.lowering.graph import NetworkBuilder
+from regions._io.readers.lowering.tensor import Tensor
 
 SAMPLES = Path(__file__).parents[1] / "data" / "models"
 rational = np.vectorize(Fraction, otypes=[object])
 
 
 def lowered(function, *shape):
-    graph = Graph(shape)
+    graph = NetworkBuilder(shape)
     return graph.network(function(Tensor.input(graph)).rows)
 
 
@@ -34,7 +34,7 @@ def rational_forward(net, x):
 @pytest.mark.parametrize("seed", range(30))
 def test_random_programs_equal_their_rational_value(seed):
     random = np.random.default_rng(seed)
-    graph, x = Graph([3]), rational(random.normal(size=3))
+    graph, x = NetworkBuilder([3]), rational(random.normal(size=3))
     pairs = [(Tensor.input(graph)[0], x)]
     for _ in range(12):
         (a, exact_a), (b, exact_b) = pairs[-1], pairs[random.integers(len(pairs))]
@@ -64,7 +64,7 @@ def test_a_plain_mlp_is_one_dense_stage_for_each_layer_and_needs_no_scipy():
 
 def test_a_convolution_stays_sparse():
     net = lowered(
-        lambda x: windows.convolve(x, np.ones((4, 1, 3, 3)), None, [windows.Sweep(3)] * 2), 1, 30, 30
+        lambda x: windows.convolve(x, np.ones((4, 1, 3, 3)), None, [windows.Window(3)] * 2), 1, 30, 30
     )
     ((_, matrix),) = net._stages[0].sources
     assert matrix.nnz == 4 * 28 * 28 * 9

@@ -6,7 +6,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 import regions
-from regions._readers.onnx import operators, shapes
+from regions._io.readers.onnx import operators, shapes
 
 CASES = {}
 

@@ -8,7 +8,7 @@ import onnxruntime
 import pytest
 
 import regions
-from regions._readers.batches import real_outputs
+from regions._io.readers.batches import real_outputs
 
 X = 2 * np.random.default_rng(0).normal(size=(9, 1, 2, 3)).astype(np.float32)
 STORED = """float one = {1}, float zero = {0}, float ten = {10}, float c = {0.7}, float[3] v = {0.3, -2, 2.5},

@@ -9,7 +9,7 @@ import pytest
 import scipy.io
 
 import regions
-from regions._readers.batches import real_outputs
+from regions._io.readers.batches import real_outputs
 
 os.environ["KERAS_BACKEND"] = "torch"
 torch = pytest.importorskip("torch")

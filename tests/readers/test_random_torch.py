@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import regions
-from regions._readers.batches import real_outputs
+from regions._io.readers.batches import real_outputs
 
 torch = pytest.importorskip("torch")
 nn, F = torch.nn, torch.nn.functional

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import regions
-from regions._readers.batches import real_outputs
+from regions._io.readers.batches import real_outputs
 
 pytest.importorskip("torch")
 SAMPLES = Path(__file__).parents[1] / "data" / "stable_baselines3"

@@ -2,8 +2,8 @@ import pytest
 from scale.helpers import SMALL
 
 import regions
-from regions._store import writer
-from regions._workers import Threads
+from regions._io.store import writer
+from regions._parallel.pool import Threads
 
 
 @pytest.fixture(scope="session")

@@ -11,9 +11,10 @@ from networks import random_layers
 from scale.helpers import MEDIUM, MEDIUM_COUNT, SMALL, SMALL_COUNT, assert_same, run
 
 import regions
-from regions import Box, RegionsError, _cluster
-from regions._analyze import collect, start_run
-from regions._problem import Problem
+from regions import Box, RegionsError
+from regions._api.enumeration import collect, start_run
+from regions._model.problem import Problem
+from regions._parallel import cluster as _cluster
 
 distributed = pytest.importorskip("distributed")
 
@@ -94,7 +95,7 @@ def test_losing_the_scheduler_keeps_what_was_found(client):
 
 def test_a_stopped_run_frees_the_workers(client, monkeypatch):
     """These tasks would each run for days."""
-    monkeypatch.setattr("regions._schedule._FIRST_BUDGET", 10**12)
+    monkeypatch.setattr("regions._enumerate.run._FIRST_BUDGET", 10**12)
     with pytest.raises(regions.IncompleteError):
         regions.count(ENDLESS, Box(-1, 1), client=client, time_limit=0.5)
     for worker in client.nthreads():

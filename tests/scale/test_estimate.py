@@ -12,12 +12,13 @@ from reference import Reference
 from scale.helpers import MEDIUM, MEDIUM_COUNT, SMALL, SMALL_COUNT, run
 
 import regions
-from regions import Box, _schedule
-from regions._analyze import start_run
-from regions._estimate.descents import Descents
-from regions._estimate.forecast import Forecast
-from regions._estimate.wording import power_of_two, rough
-from regions._problem import Problem
+from regions import Box
+from regions._api.enumeration import start_run
+from regions._base.wording import power_of_two, rough
+from regions._enumerate import run as _schedule
+from regions._enumerate.estimate.descents import Descents
+from regions._enumerate.estimate.forecast import Forecast
+from regions._model.problem import Problem
 
 # Sixty independent planes cut space into 2^60 regions.
 ORTHANTS = regions.Network([np.eye(60), np.ones((1, 60))])
@@ -37,8 +38,10 @@ def test_few_regions_are_counted_exactly(seed):
 
 def test_thinning_leaves_no_bias():
     """Twenty lines in general position make 211 regions."""
-    plan = start_run(Problem.of(regions.Network(*random_layers(0, [2, 20, 1])), None), keep=False).plan
-    descents = Descents(plan, "lp", 0, np.zeros(1, np.uint8))
+    prepared = start_run(
+        Problem.of(regions.Network(*random_layers(0, [2, 20, 1])), None), keep=False
+    ).prepared
+    descents = Descents(prepared, "lp", 0, np.zeros(1, np.uint8))
     sizes = np.exp2([descents.together(8) for _ in range(300)])
     assert abs(sizes.mean() - 211) < 3 * sizes.std() / math.sqrt(300) < 30
 
@@ -88,7 +91,7 @@ def test_numbers_beyond_floats():
 @pytest.mark.parametrize("found", [1000, 3300])
 def test_the_forecast_adds_what_is_left(found):
     part = regions.analyze(SMALL, Box(-1, 1), max_regions=found)
-    forecast = Forecast(part._plan, "vertex", lambda: (found, part._position))
+    forecast = Forecast(part._prepared, "vertex", lambda: (found, part._position))
     forecast._stopped.set()  # after its first round
     forecast._work.result()
     assert 1 / 4 < (forecast.total - found) / (SMALL_COUNT - found) < 4

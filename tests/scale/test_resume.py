@@ -15,7 +15,7 @@ from scale.helpers import SMALL, SMALL_COUNT, assert_same, contents, run
 
 import regions
 from regions import Box, RegionsError
-from regions._store.writer import writer_at
+from regions._io.store.writer import writer_at
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
@@ -23,8 +23,8 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals"
 DYING_COMMAND = """
 import itertools, os, signal, sys
 from regions._cli import main
-from regions._workers import Threads
-from regions._store import writer
+from regions._parallel.pool import Threads
+from regions._io.store import writer
 
 steps, last = itertools.count(1), int(sys.argv.pop(1))
 def fatal(step):

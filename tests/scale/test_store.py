@@ -13,8 +13,8 @@ from scale.helpers import SMALL, SMALL_COUNT, assert_same, contents, run
 
 import regions
 from regions import Box, RegionsError
-from regions._store import shards
-from regions._store.manifest import Manifest
+from regions._io.store import shards
+from regions._io.store.manifest import Manifest
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_only_the_shards_in_use_are_read(folder, small, monkeypatch):
 def test_regions_can_be_taken_in_any_order(folder, small):
     chosen = np.random.default_rng(0).integers(SMALL_COUNT, size=100)
     np.testing.assert_array_equal(
-        regions.load_partition(folder)._shelf.take(chosen).points, small.points[chosen]
+        regions.load_partition(folder)._store.take(chosen).points, small.points[chosen]
     )
 
 

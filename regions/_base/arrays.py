@@ -1,0 +1,74 @@
+"""Turning users' numbers into checked arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regions._base.errors import InputError
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bits = NDArray[np.uint8]
+
+
+def real_array(values: Any, what: str, *, allow_infinite: bool = False) -> Floats:
+    """A read-only float64 copy of ``values``; ``what`` names them in errors."""
+    if hasattr(values, "detach"):  # a torch tensor, which NumPy refuses while it tracks gradients
+        values = values.detach().cpu().double()
+    try:
+        given = np.asarray(values)
+        if given.dtype.kind in "cSU" or values is None:
+            raise TypeError
+        array = np.array(given, dtype=np.float64, order="C")
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{what} must be a rectangular array of real numbers") from None
+    if np.isnan(array).any():
+        raise InputError(f"found NaN in {what}")
+    if not allow_infinite and np.isinf(array).any():
+        raise InputError(f"found an infinite value in {what}")
+    array.flags.writeable = False
+    return array
+
+
+def point_rows(values: Any, dim: int) -> tuple[Floats, bool]:
+    """Points as rows of length ``dim``, and whether the caller gave one bare point."""
+    points = real_array(values, "the inputs")
+    if points.ndim <= 1 and points.size == dim:
+        return points.reshape(1, dim), True
+    if points.ndim >= 1 and np.prod(points.shape[1:]) == dim:
+        return points.reshape(len(points), dim), False
+    if points.size == dim:
+        return points.reshape(1, dim), True
+    raise InputError(f"expected inputs with {dim} numbers each, but got an array of shape {points.shape}")
+
+
+def ragged_offsets(lengths: NDArray[Any]) -> Ints:
+    """Where each run starts in a flat column, then where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ragged_owners(offsets: Ints) -> Ints:
+    """The run that each entry of a flat column belongs to."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def ragged_take(offsets: Ints, runs: Ints) -> tuple[Ints, Ints]:
+    """The positions in a flat column of the chosen runs, and the offsets of those runs once gathered."""
+    lengths = offsets[runs + 1] - offsets[runs]
+    gathered = ragged_offsets(lengths)
+    return np.repeat(offsets[runs] - gathered[:-1], lengths) + np.arange(gathered[-1]), gathered
+
+
+def compressed_rows(matrix: Any) -> tuple[Ints, Ints, Floats]:
+    """The offsets, columns and values of the non-zero entries of a dense or CSR matrix, row by row."""
+    if isinstance(matrix, np.ndarray):
+        rows, columns = np.nonzero(matrix)
+        values = matrix[rows, columns]
+    else:
+        stored = matrix.data != 0
+        rows = ragged_owners(matrix.indptr)[stored]
+        columns, values = matrix.indices[stored], matrix.data[stored]
+    return ragged_offsets(np.bincount(rows, minlength=matrix.shape[0])), columns.astype(np.int64), values

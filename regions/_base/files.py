@@ -1,0 +1,50 @@
+"""Output files that appear whole or not at all."""
+
+import errno
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from regions._base.errors import InputError, MachineError
+
+_MACHINE_FAULTS = (
+    errno.ENOSPC,
+    errno.EDQUOT,
+    errno.EFBIG,
+    errno.EIO,
+    errno.ENOMEM,
+    errno.EMFILE,
+    errno.ENFILE,
+)
+
+
+def file_error(what: str, error: OSError) -> InputError:
+    """A missing file is the caller's to put right, and a full disk is not."""
+    return (MachineError if error.errno in _MACHINE_FAULTS else InputError)(
+        f"{what}: {error.strerror or error}"
+    )
+
+
+def check_writable(target: Path, *, folder: bool = False) -> None:
+    """Call this first, so that a long run is not lost to a slip in the name."""
+    if not os.path.isdir(target.parent) or not os.access(target.parent, os.W_OK):
+        raise InputError(f"cannot write {target}: there is no such folder, or it cannot be written")
+    if os.path.isdir(target) and not folder:
+        raise InputError(f"cannot write {target}: it is a folder")
+
+
+@contextmanager
+def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which replaces ``path`` if the block succeeds."""
+    target = Path(path)
+    scratch = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{target.suffix}")
+    try:
+        yield scratch
+        scratch.replace(target)
+    except OSError as error:
+        raise file_error(f"cannot write {target}", error) from error
+    finally:
+        if scratch.exists():
+            scratch.unlink()

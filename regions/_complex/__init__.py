@@ -1,0 +1,1 @@
+"""What is derived from regions: geometry, look-up, adjacency, pieces and decisions."""

@@ -1,0 +1,117 @@
+"""Regions' maps and walls in floats, and which of them rounding has garbled.
+
+Slopes and constants are judged apart, since a large one would hide that the other has no good digit.
+"""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regions._base.arrays import Bits, Floats
+from regions._enumerate.frame import Frame
+from regions._enumerate.prepared import PreparedProblem
+from regions._enumerate.rebuild import float_rows
+from regions._enumerate.table import Columns
+from regions._exact.numbers import Rational, nearest_floats, rational
+from regions._exact.residues import Residues, primes
+from regions._model.problem import Problem
+
+Flags = NDArray[np.bool_]
+
+_BACKWARDS_FROM = 32  # inputs; with fewer, the kernel that shares work between neighbours is faster
+_SLOPES, _CONSTANT = 1e-4, 1e-2  # the errors that they may have; one number is more often small by chance
+_NOISE, _UNDERFLOW = 2.0**-48, 1e-300  # rounding, as a share of the root sum of squares of a sum's terms
+
+
+@np.errstate(all="ignore")
+def float_maps(prepared: PreparedProblem, columns: Columns) -> tuple[Floats, Flags]:
+    """For each region and output the weights, then the bias; and for each region whether it is garbled."""
+    problem, patterns = prepared.problem, prepared.problem.unpack(columns.packed)
+    shape = len(columns), problem.network.output_dim
+    if backwards := problem.dim >= max(_BACKWARDS_FROM, shape[1]):
+        maps = _backwards(problem, patterns, 1)
+        squares = _backwards(problem, patterns, 2)
+        slopes, constants = _doubts(
+            maps, *_NOISE * np.sqrt([squares[..., :-1].sum(axis=2), squares[..., -1]])
+        )
+    else:
+        rows, *doubts = _forwards(prepared, columns, maps=True)
+        maps, (slopes, constants) = rows.reshape(*shape, problem.dim + 1), (d.reshape(shape) for d in doubts)
+    if len(regions := np.flatnonzero(slopes.any(axis=1))):  # a clamp's slopes cancel in most regions
+        flat = np.zeros_like(slopes)
+        flat[regions] = _seem_flat(problem, patterns[regions])
+        maps[flat, :-1], slopes[flat] = 0.0, False
+    garbled = np.logical_or.reduce(slopes | constants, axis=1)
+    if garbled.any() and not backwards and (sharp := prepared.sharpened()):
+        maps[garbled], garbled[np.flatnonzero(garbled)] = float_maps(
+            sharp, columns.take(np.flatnonzero(garbled))
+        )
+    return maps, garbled
+
+
+@np.errstate(all="ignore")
+def float_walls(prepared: PreparedProblem, columns: Columns) -> tuple[Floats, Flags]:
+    """The rows of the walls that are gates, and whether each is garbled."""
+    rows, slopes, constants = _forwards(prepared, columns, maps=False)
+    if (slopes | constants).any() and (sharp := prepared.sharpened()):
+        return float_walls(sharp, columns)
+    return rows, slopes | constants
+
+
+def rounded_wall(row: list[Rational]) -> Floats:
+    """Scaled first, if the range of floats would not hold its direction."""
+    steepest = max(map(abs, row[:-1]))
+    if steepest and not (rational(1e-290) < steepest and max(steepest, abs(row[-1])) < rational(1e308)):
+        row = [entry / max(steepest, abs(row[-1]) / 2**1000) for entry in row]
+    return nearest_floats(row)
+
+
+def _doubts(rows: Floats, slope_errors: Floats, constant_errors: Floats) -> tuple[Flags, Flags]:
+    slopes, constants = abs(rows[..., :-1]).sum(axis=-1), abs(rows[..., -1])
+    return (
+        ~((slope_errors <= _SLOPES * slopes) & np.isfinite(slopes)),
+        ~((constant_errors <= _CONSTANT * constants) & np.isfinite(constants)),
+    )
+
+
+def _forwards(prepared: PreparedProblem, columns: Columns, *, maps: bool) -> tuple[Floats, Flags, Flags]:
+    dim = prepared.problem.dim
+    whole, origin = (replace(prepared, frame=Frame.along(np.arange(count), dim)) for count in (dim, 0))
+    rows, errors = float_rows(whole, columns, maps=maps)
+    slopes, constants = _doubts(rows, errors, errors)
+    slope_errors = float_rows(whole, columns, maps=maps, biased=False)[1] if slopes.any() else errors
+    constant_errors = float_rows(origin, columns, maps=maps)[1] if constants.any() else errors
+    return rows, *_doubts(rows, slope_errors, constant_errors)
+
+
+def _backwards(problem: Problem, patterns: Bits, power: int) -> Floats:
+    """The maps of the network that has each number raised to ``power``."""
+    stages, outputs, count = problem.stages, problem.network.output_dim, len(patterns)
+    maps = np.zeros((count, outputs, problem.dim + 1))
+    gradients = {len(stages): np.tile(np.eye(outputs), (count, 1, 1))}
+    for index, states in reversed(list(enumerate(problem.stage_states(patterns), start=1))):
+        if index not in gradients:
+            continue
+        stage, gradient = stages[index - 1], gradients.pop(index) + _UNDERFLOW * (power - 1)
+        if states is not None:
+            gradient = gradient * stage.gains(states)[:, None, :] ** power
+        maps[:, :, -1] += gradient @ stage.bias**power
+        for source, matrix in stage.sources:
+            term = gradient.reshape(-1, stage.width) @ (matrix if power == 1 else matrix**power)
+            gradients[source] = gradients.get(source, 0) + term.reshape(count, outputs, matrix.shape[1])
+    maps[:, :, :-1] = gradients.get(0, 0) + _UNDERFLOW * (power - 1)
+    return maps
+
+
+def _seem_flat(problem: Problem, patterns: Bits) -> Flags:
+    """For each pattern and output, whether the slope in a random direction is zero modulo two large primes."""
+    endless = np.full(problem.dim, np.inf)
+    everywhere, flat = replace(problem, lower=-endless, upper=endless), []
+    for prime in islice(primes(problem), 2):
+        direction = np.append(np.random.default_rng(prime).integers(1, prime, problem.dim), 0)
+        residues = Residues(everywhere, prime, direction[None])
+        batches = np.split(patterns, range(residues.batch, len(patterns), residues.batch))
+        flat.append(np.concatenate([residues.outputs(batch)[:, 0] == 0 for batch in batches]))
+    return flat[0] & flat[1]

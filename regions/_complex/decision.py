@@ -1,0 +1,210 @@
+"""Exact decision regions: the partition of a network with one more layer of gates, which pick the class."""
+
+import operator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from regions._api.enumeration import partition_of
+from regions._base.arrays import Floats, Ints, ragged_owners, real_array
+from regions._base.errors import IncompleteError, InputError
+from regions._complex.adjacency import NOBODY, neighbours, unpacked
+from regions._complex.cell import Region
+from regions._complex.pieces import Pieces
+from regions._complex.subdivision import Partition
+from regions._exact.residues import Residues
+from regions._io.readers import load
+from regions._model.domains import Domain
+from regions._model.network import Network
+from regions._model.problem import Problem
+from regions._model.stage import Stage
+from regions._parallel.deadline import Deadline, checkpoint
+
+
+def decision(
+    net: Any, domain: Domain | None = None, *, level: float | None = None, output: int = 0, **limits: Any
+) -> "Decision":
+    """Where each class wins: the largest output, or the side of ``level`` on which one ``output`` lies.
+
+    A network with one output has the level 0 by default. ``limits`` are ``workers``, ``time_limit`` and
+    ``max_regions``; if one stops the work, this raises ``IncompleteError``.
+    """
+    network = load(net)
+    level = default_level(network, level)
+    with Deadline():
+        cells = partition_of(Problem.of(deciding_network(network, level, output), domain), **limits)
+        if not cells.complete:
+            checkpoint()
+            raise IncompleteError("a limit stopped the work before the decision boundary was complete")
+    return Decision(cells, level, output)
+
+
+def default_level(network: Network, level: float | None) -> float | None:
+    if level is None:
+        return 0.0 if network.output_dim == 1 else None
+    if real_array(level, "the level").ndim:
+        raise InputError("the level must be one number")
+    return float(level)
+
+
+def check_output(network: Network, output: int) -> int:
+    if not 0 <= operator.index(output) < network.output_dim:
+        raise InputError(f"there is no output {output}: they run from 0 to {network.output_dim - 1}")
+    return output
+
+
+def deciding_network(network: Network, level: float | None, output: int) -> Network:
+    """The same function, with a last layer of gates: a pool of the outputs, or one gate at the level."""
+    size, last = network.output_dim, len(network._stages)
+    outputs = np.eye(size)
+    if level is None:
+        gates = Stage(((last, outputs),), np.zeros(size), np.zeros(size), np.array([0, size]), "decision")
+    else:
+        row = outputs[[check_output(network, output)]]
+        gates = Stage(((last, row),), np.array([-level]), np.zeros(1), name="decision")
+    stages = (*network._stages, gates, Stage(((last, outputs),), np.zeros(size)))
+    deciding = Network._from_stages(
+        stages, network.input_shape, network.notes, network.classes, network._head
+    )
+    deciding._file = network._file
+    return deciding
+
+
+@dataclass(frozen=True, eq=False)
+class Facet:
+    """The polyhedron ``normal @ x == offset``, ``A x <= b``, which separates two ``classes``."""
+
+    classes: tuple[int, int]
+    normal: Floats
+    offset: float
+    A: Floats
+    b: Floats
+
+
+class Decision:
+    """The domain divided among classes. On a tie the first output wins, and a value at the level is class 0.
+
+    Attributes:
+        names: the name of each class.
+        cells: the activation regions cut along the boundary, so that each lies in one class.
+        classes: the class of each cell.
+    """
+
+    def __init__(self, cells: Partition, level: float | None, output: int) -> None:
+        self._gates = np.arange(*cells._problem.layer_offsets[-2:])
+        states = cells._packed[:, self._gates >> 3] >> (self._gates & 7).astype(np.uint8) & 1
+        self.cells, self._level, self._output = cells, level, output
+        self.classes: Ints = states.argmax(axis=1) if level is None else states[:, 0].astype(np.int64)
+        self.names = _class_names(cells.network, level, output)
+
+    @cached_property
+    def tied(self) -> NDArray[np.bool_]:
+        """For each cell, whether all of it is a tie for the largest output, or lies exactly at the level."""
+        residues, tied = Residues.at_random(self.cells._problem, 1), np.zeros(len(self.cells), bool)
+        for batch in np.split(np.arange(len(tied)), range(residues.batch, len(tied), residues.batch)):
+            zeros = residues.walls(unpacked(self.cells, batch))[:, 0, self._gates] == 0
+            for cell in batch[zeros.sum(axis=1) > (self._level is None)]:  # a winner's own gap is zero
+                tied[cell] = self._ties_inside(self.cells[cell])
+        return tied
+
+    def _ties_inside(self, cell: Region) -> bool:
+        """A gap keeps its sign on a cell, so if it is zero at an interior point it is zero throughout."""
+        exact = cell.exact()
+        outputs = list(np.dot(exact.weight, exact.point) + exact.bias)
+        return (
+            outputs.count(max(outputs)) > 1 if self._level is None else outputs[self._output] == self._level
+        )
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each class's fraction of the volume of a bounded domain."""
+        volumes = np.bincount(self.classes, self.cells.volumes, len(self.names))
+        if not np.isfinite(volumes).all():
+            raise InputError("shares need a bounded domain; for example regions.Box(-1, 1)")
+        return volumes / volumes.sum()
+
+    @cached_property
+    def components(self) -> Ints:
+        """How many parts each class has. Parts that share no facet are separate."""
+        firsts = np.unique(self._parts.labels, return_index=True)[1]
+        return np.bincount(self.classes[firsts], minlength=len(self.names))
+
+    @cached_property
+    def polygons(self) -> tuple[Any, ...]:
+        """A shapely MultiPolygon for each class, on a bounded 2-D domain."""
+        import shapely
+
+        parts: list[list[Any]] = [[] for _ in self.names]
+        for part in self._parts:
+            parts[self.classes[part.regions[0]]].extend(shapely.get_parts(part.polygon))
+        return tuple(shapely.MultiPolygon(own) for own in parts)
+
+    @cached_property
+    def holes(self) -> Ints:
+        """How many holes each class has, on a bounded 2-D domain."""
+        return np.array([sum(len(part.interiors) for part in own.geoms) for own in self.polygons])
+
+    @cached_property
+    def boundary(self) -> Any:
+        """Where the class changes, as a shapely MultiLineString, on a bounded 2-D domain."""
+        import shapely
+
+        edges, between_classes, _ = self._parts._edges
+        _, walls, _ = self.cells._outlines()
+        inner = between_classes & (walls < self.cells._problem.gate_count)
+        lines = shapely.line_merge(shapely.node(shapely.multilinestrings(edges[inner])))
+        return shapely.MultiLineString(list(shapely.get_parts(lines)))
+
+    @cached_property
+    def facets(self) -> tuple[Facet, ...]:
+        """Where the class changes, as polyhedra, in any dimension. Each normal points to the second class."""
+        owners, rows, beyond = self._crossings
+        facets = []
+        for owner, row, other in zip(owners.tolist(), rows.tolist(), beyond.tolist(), strict=True):
+            cell = self.cells[owner]
+            classes = int(self.classes[owner]), int(self.classes[other])
+            rest = np.delete(cell.A, row, axis=0), np.delete(cell.b, row)
+            facets.append(Facet(classes, cell.A[row], float(cell.b[row]), *rest))
+        return tuple(facets)
+
+    @cached_property
+    def _contacts(self) -> tuple[Ints, Ints, Ints]:
+        """Each facet between two cells, from both sides: its cell, its row there, and the cell beyond."""
+        walls, offsets = self.cells._facets()
+        owners = ragged_owners(offsets)
+        beyond = neighbours(self.cells, owners, walls)
+        inner = np.flatnonzero(beyond != NOBODY)
+        return owners[inner], inner - offsets[owners[inner]], beyond[inner]
+
+    @property
+    def _crossings(self) -> tuple[Ints, Ints, Ints]:
+        owners, rows, beyond = self._contacts
+        rising = self.classes[owners] < self.classes[beyond]
+        return owners[rising], rows[rising], beyond[rising]
+
+    @cached_property
+    def _parts(self) -> Pieces:
+        owners, _, beyond = self._contacts
+        same = self.classes[owners] == self.classes[beyond]
+        graph = coo_array((same[same], (owners[same], beyond[same])), shape=(len(self.cells),) * 2)
+        count, labels = connected_components(graph, directed=False)
+        return Pieces(self.cells, labels, count)
+
+    def __repr__(self) -> str:
+        present = ", ".join(self.names[index] for index in np.unique(self.classes))
+        return (
+            f"<Decision on {self.cells.domain}: {len(self.cells):,} cells (exact) in the classes {present}>"
+        )
+
+
+def _class_names(network: Network, level: float | None, output: int) -> tuple[str, ...]:
+    if level is None:
+        return network.classes or tuple(map(str, range(network.output_dim)))
+    if network.output_dim == 1 and level == 0 and len(network.classes or ()) == 2:
+        return network.classes or ()
+    return f"y{output} <= {level:.10g}", f"y{output} > {level:.10g}"

@@ -1,0 +1,79 @@
+"""Regions as text that a person can read."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from regions._base.arrays import Bits, Floats
+from regions._model.domains import Slice
+from regions._model.problem import Problem
+
+if TYPE_CHECKING:
+    from regions._complex.cell import Region
+
+_MOST_TERMS, _MOST_LINES, _MOST_BITS = 8, 20, 96
+_QUICK_FACETS = (
+    200_000  # units times dimensions; beyond this, printing would have to wait for linear programs
+)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def formula(weights: Floats, constant: float = 0.0, variable: str = "x") -> str:
+    """Such as ``2 x0 - x1 + 0.5``."""
+    used = np.flatnonzero(weights)
+    terms = [
+        (weights[j], f"{abs(weights[j]):.6g} {variable}{j}".removeprefix("1 ")) for j in used[:_MOST_TERMS]
+    ]
+    if len(used) > _MOST_TERMS:
+        terms.append((1, f"({counted(len(used) - _MOST_TERMS, 'more term')})"))
+    if constant or not terms:
+        terms.append((constant, f"{abs(constant):.6g}"))
+    text = "".join(f" {'-' if value < 0 else '+'} {term}" for value, term in terms)
+    return text[3:] if text[1] == "+" else "-" + text[3:]
+
+
+def pattern_text(problem: Problem, pattern: Bits) -> str:
+    if len(pattern) > _MOST_BITS:
+        return f"{int(pattern.sum()):,} of {len(pattern):,} units on"
+    layers = np.split(pattern, problem.layer_offsets[1:-1])
+    return " ".join("".join(map(str, layer)) for layer in layers) or "empty"
+
+
+def describe_region(region: "Region") -> str:
+    problem = region._problem
+    variable = "t" if isinstance(problem.domain, Slice) else "x"
+    maps = zip(region.weight, region.bias, strict=True)
+    outputs = [f"y{k} = {formula(weights, bias, variable)}" for k, (weights, bias) in enumerate(maps)]
+    if problem.gate_count * len(problem.free) > _QUICK_FACETS:
+        conditions = ["A x <= b, which is worked out when A or b is read"]
+    else:
+        conditions = _conditions(region, variable) or ["no inequality applies"]
+    lines = [f"Region with pattern {pattern_text(problem, region.pattern)}", *_shortened(outputs), "where"]
+    return "\n  ".join([*lines, *(f"  {line}" for line in _shortened(conditions))])
+
+
+def _conditions(region: "Region", variable: str) -> list[str]:
+    pattern, problem = region.pattern, region._problem
+    stages = [stage for stage in problem.stages if stage.gated]
+    lines = []
+    for a, b, (layer, unit) in zip(region.A, region.b, region.units, strict=True):
+        flip = a[np.argmax(a != 0)] < 0
+        text = f"{formula(-a if flip else a, 0, variable)} {'>=' if flip else '<='} {(-b if flip else b) + 0:.6g}"
+        if layer == 0:
+            cause = "domain"
+        elif stages[layer - 1].pools is not None:
+            cause = f"layer {layer} unit {unit} loses its pool"
+        else:
+            cause = f"layer {layer} unit {unit} {'on' if pattern[problem.layer_offsets[layer - 1] + unit] else 'off'}"
+        lines.append((text, cause))
+    width = max((len(text) for text, _ in lines[:_MOST_LINES]), default=0)
+    return [f"{text:<{width}}   ({cause})" for text, cause in lines]
+
+
+def _shortened(lines: list[str]) -> list[str]:
+    if len(lines) <= _MOST_LINES:
+        return lines
+    return [*lines[: _MOST_LINES - 1], f"... and {len(lines) - _MOST_LINES + 1:,} more"]

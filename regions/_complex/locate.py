@@ -1,0 +1,180 @@
+"""The pattern of the region that holds a point.
+
+A point on a boundary is given to the region that a small step into the domain reaches, so the pattern is always
+that of a region with an interior.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+from operator import mul
+
+import numpy as np
+
+from regions._base.arrays import Bits, Floats
+from regions._base.errors import InputError
+from regions._enumerate.flat_network import FlatNetwork
+from regions._enumerate.kernels.state import SAFETY, UNIT
+from regions._exact.numbers import Rational, integer_row, nearest_floats, rational
+from regions._exact.rows import ExactRows
+from regions._exact.simplex import interior_point
+from regions._model.problem import Problem
+from regions._model.stage import Matrix, Stage
+
+_LEAST = (
+    2.0**-500
+)  # errors and weights are rounded up to this, so that their products never underflow to zero
+_VALUES_PER_CHUNK = 1 << 20
+
+
+class Locator:
+    def __init__(self, problem: Problem, flat_net: FlatNetwork) -> None:
+        self._problem, self._flat_net = problem, flat_net
+
+    @np.errstate(all="ignore")
+    def contains(self, points: Floats) -> Bits:
+        problem = self._problem
+        inside = np.logical_and.reduce((problem.lower <= points) & (points <= problem.upper), axis=1)
+        slack = problem.b - points @ problem.A.T
+        doubt = (problem.dim + 2) * UNIT * (abs(points) @ abs(problem.A.T) + abs(problem.b)) + _LEAST
+        inside &= ~(slack < -doubt).any(axis=1)
+        for index in np.flatnonzero(inside & ~(slack > doubt).all(axis=1)):
+            inside[index] = min(self._slacks(points[index])) >= 0
+        return inside
+
+    def packed_patterns(self, points: Floats) -> Bits:
+        """For points of the domain, laid out like ``Columns.packed``."""
+        step = max(1, _VALUES_PER_CHUNK // sum(stage.width for stage in self._problem.stages))
+        packed = np.empty((len(points), self._problem.pattern_bytes), dtype=np.uint8)
+        for start in range(0, len(points), step):
+            patterns, unsure = _float_patterns(self._problem, self._magnitudes, points[start : start + step])
+            for index in np.flatnonzero(unsure.any(axis=1)):
+                self._settle(points[start + index], patterns[index], unsure[index])
+            packed[start : start + step] = np.packbits(patterns, axis=1, bitorder="little")
+        return packed
+
+    @np.errstate(all="ignore")
+    def nearby_interior_point(self, x: Floats, pattern: Bits) -> Floats:
+        """``x`` if it is surely interior, else a point a small step away; NaN if floats find none."""
+        problem = self._problem
+        steps = np.append(0.0, 2.0 ** -np.arange(10, 50, 4)) * max(1.0, abs(x).max())
+        points = x + steps[:, None] * nearest_floats(self._inwards(x))
+        patterns, unsure = _float_patterns(self._problem, self._magnitudes, points)
+        good = (patterns == pattern).all(axis=1) & ~unsure.any(axis=1)
+        good &= ((problem.lower < points) & (points < problem.upper))[:, problem.free].all(axis=1)
+        inside = (point for point in points[good] if min(self._slacks(point), default=1) > 0)
+        return next(inside, np.full(problem.dim, np.nan))
+
+    @cached_property
+    def _magnitudes(self) -> list[list[Matrix]]:
+        return _magnitudes(self._problem)
+
+    def _settle(self, x: Floats, pattern: Bits, unsure: Bits) -> None:
+        """Decide the gates in doubt: by their value at x, then along the step, then along each falling axis."""
+        problem = self._problem
+        at_x, around = (ExactRows(self._flat_net.exact, root) for root in (x[:, None], problem.hull))
+        inwards = self._inwards(x)
+        step = [inwards[j] for j in problem.free]
+
+        def trend(stage: int, unit: int) -> tuple:
+            slopes = around.integers(stage, np.array([unit]))[0, :-1].tolist()
+            return (sum(map(mul, slopes, step), rational(0)), *(-slope for slope in slopes))
+
+        layers = zip(problem.stages, problem.stage_states(pattern), problem.stage_states(unsure), strict=True)
+        for index, (stage, states, doubts) in enumerate(layers):
+            if states is None or doubts is None or not doubts.any():
+                continue
+            at_x.select(pattern)
+            around.select(pattern)
+            units = np.flatnonzero(doubts)
+            heights = dict(zip(units.tolist(), at_x.integers(index, units)[:, 0], strict=True))
+            if stage.pools is None:
+                for unit, height in heights.items():
+                    states[unit] = next(filter(None, (height,) if height else trend(index, unit)), 0) > 0
+                continue
+            for pool in np.unique(np.searchsorted(stage.pools, units, side="right")):
+                rivals = [unit for unit in range(*stage.pools[pool - 1 : pool + 1]) if unit in heights]
+                leaders = [unit for unit in rivals if heights[unit] == max(map(heights.__getitem__, rivals))]
+                states[rivals] = 0
+                states[max(leaders, key=lambda unit: len(leaders) > 1 and trend(index, unit))] = 1
+
+    def _slacks(self, x: Floats) -> list[Rational]:
+        exact = [rational(value) for value in x.tolist()] if len(self._problem.b) else []
+        rows = zip(self._problem.A.tolist(), self._problem.b.tolist(), strict=True)
+        return [rational(b) - sum(map(mul, map(rational, a), exact)) for a, b in rows]
+
+    def _inwards(self, x: Floats) -> list[Rational]:
+        """A direction from x into the interior of the domain, and otherwise of no special kind."""
+        problem = self._problem
+        active = problem.A[np.array([slack == 0 for slack in self._slacks(x)], dtype=bool)]
+        if active.any():
+            rows = [[*integer_row(-row), 0] for row in active if row.any()]
+            direction = interior_point(rows, [-1] * problem.dim, [1] * problem.dim)
+            if direction is None:
+                raise InputError("the polytope is flat, so it has no interior")
+            return direction
+        lengths = np.random.default_rng(0).uniform(0.5, 1, problem.dim) * (problem.lower < problem.upper)
+        return [rational(value) for value in np.where(x == problem.lower, lengths, -lengths).tolist()]
+
+
+def clear_class(problem: Problem, x: Floats) -> int | None:
+    """The largest output, or whether a single one is positive; None if floats cannot tell."""
+    *hidden, last = problem.stages
+    pools = np.array([0, last.width]) if last.width > 1 else None
+    choosing = replace(problem, stages=(*hidden, replace(last, slopes=np.zeros(last.width), pools=pools)))
+    states, unsure = (
+        bits[0, -last.width :] for bits in _float_patterns(choosing, _magnitudes(choosing), x[None])
+    )
+    return None if unsure.any() else int(states[0] if pools is None else states.argmax())
+
+
+@np.errstate(all="ignore")
+def _float_patterns(problem: Problem, sizes: list[list[Matrix]], points: Floats) -> tuple[Bits, Bits]:
+    """The patterns, and the gates in doubt. An error bound of zero means zero all around the point."""
+    values, errors = [points], [np.zeros_like(points)]
+    errors[0][:, problem.free] = _LEAST
+    patterns, unsure = ([np.empty((len(points), 0), dtype=kind)] for kind in (np.uint8, bool))
+    for stage, magnitudes in zip(problem.stages, sizes, strict=True):
+        z = stage.preactivation(values)
+        rounding = (sum(matrix.shape[1] + 1 for matrix in magnitudes) + 3) * UNIT
+        error = np.tile(_at_least(abs(stage.bias), rounding), (len(points), 1))
+        for (source, _), magnitude in zip(stage.sources, magnitudes, strict=True):
+            error += (errors[source] + _at_least(abs(values[source]), rounding)) @ magnitude.T
+        error = np.where(np.isfinite(z), _at_least(error, SAFETY), np.inf)  # an overflow has any sign
+        if stage.gated:
+            states = stage.states(z)
+            doubt, error = _after_gates(stage, z, states, error)
+            z = z * stage.gains(states)
+            patterns.append(states)
+            unsure.append(doubt)
+        values.append(z)
+        errors.append(error)
+    return np.hstack(patterns), np.hstack(unsure)
+
+
+def _magnitudes(problem: Problem) -> list[list[Matrix]]:
+    return [[abs(matrix) + _LEAST * (matrix != 0) for _, matrix in stage.sources] for stage in problem.stages]
+
+
+def _at_least(sizes: Floats, factor: float) -> Floats:
+    """``factor * sizes``, zero only where ``sizes`` is."""
+    return np.where(sizes == 0, 0.0, factor * sizes + _LEAST)
+
+
+def _after_gates(stage: Stage, z: Floats, states: Bits, error: Floats) -> tuple[Bits, Floats]:
+    """Which gates are in doubt, and the error of what they pass on, whichever way those fall."""
+    if stage.pools is None:
+        assert stage.slopes is not None
+        doubt = ~(abs(z) > error) & (error != 0)
+        gains = np.where(doubt, np.maximum(1, abs(stage.slopes)), abs(stage.gains(states)))
+        return doubt, np.where(gains == 0, 0.0, _at_least(error, SAFETY) * np.maximum(gains, _LEAST))
+
+    starts, sizes = stage.pools[:-1], np.diff(stage.pools)
+
+    def pool_maximum(values: Floats) -> Floats:
+        return np.repeat(np.maximum.reduceat(values, starts, axis=1), sizes, axis=1)
+
+    contends = ~(pool_maximum(z) - z > (error + pool_maximum(error * states)) * SAFETY)
+    worst = pool_maximum(np.where(contends, error, 0.0))
+    doubt = contends & (pool_maximum(contends & (states == 0)) > 0) & (worst != 0)
+    # The next stage sums each pool, so the error of the maximum can travel with the presumed winner.
+    return doubt, np.where(states, worst, 0.0)

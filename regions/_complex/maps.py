@@ -1,0 +1,92 @@
+"""Which regions have exactly the same affine map, within the affine hull of the domain."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from regions._base.arrays import Floats, Ints, compressed_rows
+from regions._complex.adjacency import unpacked
+from regions._exact.numbers import grain
+from regions._exact.residues import Residues, primes
+from regions._model.problem import Problem
+
+if TYPE_CHECKING:
+    from regions._complex.subdivision import Partition
+
+
+def map_labels(part: "Partition") -> Ints:
+    """For each region, the first region that has its map.
+
+    Residues tell most maps apart at once. Of the rest, most are equal because their patterns differ only in
+    gates that the output does not read. Others are equal if they agree modulo primes whose product is greater
+    than any difference between them, by the Chinese remainder theorem.
+    """
+    problem, columns = part._problem, len(part._problem.free) + 1
+    labels, stand_ins = np.zeros(len(part), np.int64), np.arange(len(part))
+    residues = Residues.at_random(problem, min(columns, 2))
+    _split(part, labels, np.arange(len(part)), residues)
+    shared = np.flatnonzero(np.bincount(labels)[labels] > 1)
+    if not len(shared):
+        return labels
+    stand_ins[shared] = _first_alike(part, shared, residues.batch)
+    shared, bits = np.unique(stand_ins[shared]), _bits_of_a_difference(problem)
+    for prime in primes(problem):
+        shared = shared[np.bincount(labels[shared])[labels[shared]] > 1]
+        if bits <= 0 or not len(shared):
+            return labels[stand_ins]
+        _split(part, labels, shared, Residues(problem, prime, np.eye(columns, dtype=np.int64)))
+        bits -= math.log2(prime)
+    raise AssertionError("the primes ran out")
+
+
+def _first_alike(part: "Partition", regions: Ints, step: int) -> list[int]:
+    """For each region, the first of these whose pattern is the same in every gate that reaches the output."""
+    stages, found = part._problem.stages, []
+    links = [[(source, (matrix != 0).T * 1.0) for source, matrix in stage.sources] for stage in stages]
+    first: dict[bytes, int] = {}
+    for start in range(0, len(regions), step):
+        batch = regions[start : start + step]
+        read = [np.zeros((width, len(batch)), bool) for width in (part.dim, *(s.width for s in stages))]
+        read[-1][:], bits = True, []
+        for index, states in reversed(list(enumerate(part._problem.stage_states(unpacked(part, batch))))):
+            passing = read[index + 1]
+            if states is not None:
+                bits.append(passing & (states.T == 1))
+                passing = passing & (stages[index].gains(states).T != 0)
+            for source, link in links[index]:
+                read[source] |= link @ passing > 0
+        keys = np.packbits(np.vstack(bits), axis=0).T
+        found += [first.setdefault(key.tobytes(), i) for key, i in zip(keys, batch.tolist(), strict=True)]
+    return found
+
+
+def _split(part: "Partition", labels: Ints, regions: Ints, residues: Residues) -> None:
+    """Refine the labels of ``regions``, which are whole classes."""
+    first: dict[tuple[int, bytes], int] = {}
+    for start in range(0, len(regions), residues.batch):
+        batch = regions[start : start + residues.batch]
+        maps = residues.outputs(unpacked(part, batch)).astype(np.int32)
+        classes = zip(batch.tolist(), labels[batch].tolist(), maps, strict=True)
+        labels[batch] = [first.setdefault((label, own.tobytes()), region) for region, label, own in classes]
+
+
+def _bits_of_a_difference(problem: Problem) -> float:
+    """Under any pattern, each coefficient of a map is a multiple of ``2**low`` and at most ``2**high`` in size."""
+    fixed = np.append(problem.lower[problem.lower == problem.upper], 1.0)
+    lows, highs = [grain(fixed)], [_log_size(fixed)]
+    for stage in problem.stages:
+        low, terms = grain(stage.bias), [_log_size(stage.bias)]
+        for source, matrix in stage.sources:
+            offsets, _, entries = compressed_rows(matrix)
+            low = min(low, lows[source] + grain(entries))
+            terms.append(highs[source] + _log_size(entries) + math.log2(np.diff(offsets).max(initial=1)))
+        gains = np.ones(1) if stage.slopes is None else np.append(stage.slopes, 1.0)
+        lows.append(low + grain(gains))
+        highs.append(np.logaddexp2.reduce(terms) + _log_size(gains))
+    return highs[-1] - lows[-1] + 2
+
+
+def _log_size(values: Floats) -> float:
+    size = abs(values).max(initial=0)
+    return math.log2(size) if size else -math.inf

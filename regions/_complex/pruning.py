@@ -1,0 +1,119 @@
+"""Enumerating only where it matters: bisect the domain, drop boxes by their bounds, and traverse the rest."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from regions._api.enumeration import warner
+from regions._base.arrays import Bits, Floats
+from regions._complex.subdivision import Partition
+from regions._enumerate.prepared import PreparedProblem
+from regions._enumerate.run import Limits, Run
+from regions._model.problem import Problem
+from regions._parallel.pool import Threads
+from regions._verify.explorer import Explorer
+from regions._verify.graph import UNGATED
+from regions._verify.kernels.space import OPEN
+from regions._verify.question import Encoding, Goal, Question
+from regions._verify.search import Crew
+
+MAX_BISECTED_DIM = 8
+
+_MOST_HALVINGS = 8  # of each input
+_ENTRIES_AT_ONCE = 1 << 22  # of the units' rows, in the regions that are handed out together
+
+Bound = Callable[[Floats, Floats, Bits], float]  # from a box's sides and the sign of each node on it
+
+
+class PrunedTraversal:
+    """Iterating gives runs of regions that cover each box whose ``bound`` is above ``floor``, highest first.
+
+    The regions are cut to their box. Raise ``floor`` along the way to drop more boxes. The crew must be in force.
+    """
+
+    def __init__(self, encoding: Encoding, crew: Crew, bound: Bound, floor: float) -> None:
+        problem = encoding.problem
+        self.floor, self.prepared = floor, PreparedProblem.of(problem)
+        self._crew, self._bound, self._gated = crew, bound, encoding.graph.slopes != UNGATED
+        self._most_regions = 1 + _ENTRIES_AT_ONCE // (encoding.graph.size * (problem.dim + 1))
+        self._explorer = None
+        if is_boxed(problem):
+            whole = Goal((), np.append(1.0, problem.lower), np.append(1.0, problem.upper))
+            self._explorer = Explorer(Question(encoding.graph, (whole,)))
+        self._boxes: list[tuple[float, int, int, Floats, Floats]] = []
+        self._serial, self._warn = itertools.count(), warner()
+        self._add(problem.lower, problem.upper, math.inf)
+
+    @property
+    def remaining(self) -> float:
+        """The highest bound of a box that is not finished."""
+        return -self._boxes[0][0] if self._boxes else -math.inf
+
+    @property
+    def complete(self) -> bool:
+        return self.remaining <= self.floor
+
+    def __iter__(self) -> Iterator[Partition]:
+        while not self.complete and self._crew.may_go_on():
+            bound, (_, _, gates, lower, upper) = self.remaining, self._boxes[0]
+            if (axis := self._axis_to_halve(gates, lower, upper)) is not None:
+                heapq.heappop(self._boxes)
+                halved, middle = np.arange(len(lower)) == axis, lower / 2 + upper / 2
+                self._add(lower, np.where(halved, middle, upper), bound)
+                self._add(np.where(halved, middle, lower), upper, bound)
+                continue
+            prepared = PreparedProblem.of(
+                replace(self.prepared.problem, lower=lower, upper=upper), self.prepared.flat_net
+            )
+            run = Run(
+                prepared,
+                Threads(prepared, "auto", self._crew.threads),
+                Limits(),
+                keep=True,
+                progress=self._warn,
+            )
+            for batch in run:
+                for start in range(0, batch.count, self._most_regions):
+                    assert batch.columns is not None
+                    places = np.arange(start, min(start + self._most_regions, batch.count))
+                    yield Partition(prepared, batch.columns.take(places), False)
+                    if self.complete or not self._crew.may_go_on():
+                        return
+            if run.complete:
+                heapq.heappop(self._boxes)
+            else:
+                self._crew.stopped_by = run.stopped_by
+
+    def _add(self, lower: Floats, upper: Floats, inherited: float) -> None:
+        signs = None if self._explorer is None else self._explorer.bound_signs(lower, upper)
+        if signs is None:
+            signs = np.full(len(self._gated), OPEN, dtype=np.uint8)
+        bound = self._bound(lower, upper, signs)
+        gates = int((self._gated & (signs == OPEN)).sum())
+        entry = (-(bound if bound < inherited else inherited), -next(self._serial), gates, lower, upper)
+        if -entry[0] > self.floor:
+            heapq.heappush(self._boxes, entry)
+
+    def _axis_to_halve(self, gates: int, lower: Floats, upper: Floats) -> int | None:
+        problem, free = self.prepared.problem, self.prepared.problem.free
+        if self._explorer is None or not _worth_halving(gates, len(free)):
+            return None
+        widths = (upper - lower)[free]
+        coarse = (widths > (problem.upper - problem.lower)[free] / 2**_MOST_HALVINGS) & (
+            widths > 4 * np.spacing(np.maximum(abs(lower), abs(upper)))[free]
+        )
+        return int(free[np.argmax(widths * coarse)]) if coarse.any() else None
+
+
+def is_boxed(problem: Problem) -> bool:
+    with np.errstate(over="ignore"):
+        return bool(np.isfinite(problem.upper - problem.lower).all())
+
+
+def _worth_halving(gates: int, dim: int) -> bool:
+    """A box with few open gates has so few regions that traversing it beats bounding its halves."""
+    return dim <= MAX_BISECTED_DIM and math.comb(gates, dim) > 2000 * 12**dim

@@ -1,0 +1,49 @@
+"""Counts by layer and by unit, gathered from patterns as they stream past."""
+
+import numpy as np
+
+from regions._base.arrays import Bits, Ints
+from regions._model.problem import Problem
+
+
+class Tally:
+    """Patterns must come in the traversal's order, in which those with the same prefix are neighbours."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._offsets = problem.layer_offsets
+        self._first_changes = np.zeros(len(self._offsets) - 1, dtype=np.int64)
+        self._ever_on, self._ever_off = np.zeros((2, problem.pattern_bytes), dtype=np.uint8)
+        self._last: Bits | None = None
+
+    def add(self, packed: Bits) -> None:
+        if not packed.size:
+            return
+        self._ever_on |= np.bitwise_or.reduce(packed)
+        self._ever_off |= ~np.bitwise_and.reduce(packed)
+        rows = packed if self._last is None else np.vstack([self._last, packed])
+        changes = rows[1:] ^ rows[:-1]
+        places = (changes != 0).argmax(axis=1)
+        bits = changes[np.arange(len(changes)), places]
+        gates = 8 * places + np.bitwise_count((bits & -bits) - np.uint8(1))
+        layers = np.searchsorted(self._offsets, gates, side="right") - 1
+        self._first_changes += np.bincount(layers, minlength=len(self._first_changes))
+        self._last = packed[-1]
+
+    @property
+    def layer_counts(self) -> tuple[int, ...]:
+        return tuple(((self._last is not None) + np.cumsum(self._first_changes)).tolist())
+
+    @property
+    def dead(self) -> list[Ints]:
+        """For each layer, the units that are off in every region."""
+        return self._unset(self._ever_on)
+
+    @property
+    def always_on(self) -> list[Ints]:
+        return self._unset(self._ever_off)
+
+    def _unset(self, packed: Bits) -> list[Ints]:
+        bits = np.unpackbits(packed, bitorder="little")
+        return [
+            np.flatnonzero(bits[a:b] == 0) for a, b in zip(self._offsets, self._offsets[1:], strict=False)
+        ]

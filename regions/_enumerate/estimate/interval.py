@@ -1,0 +1,113 @@
+"""``estimate``: the number of regions, with an interval, where there are too many to count."""
+
+import math
+import threading
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from regions._base.arguments import whole_number
+from regions._base.errors import IncompleteError
+from regions._base.wording import power_of_two, rough
+from regions._complex.description import counted
+from regions._enumerate.estimate.descents import Descents
+from regions._enumerate.prepared import PreparedProblem
+from regions._enumerate.run import Limits
+from regions._io.readers import load
+from regions._model.domains import Domain
+from regions._model.problem import Problem
+from regions._parallel.deadline import in_background
+
+POPULATION, TIME_LIMIT = 128, 120.0
+
+_REPEATS = 8
+# In standard errors. Student's t gives 2.365 for both, but a repeat that misses a crowded corner is too low
+# without looking uncertain, so the upper end has to reach further.
+_BELOW, _ABOVE = 2.365, 3.3
+_PILOTS = 4
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate:
+    """About ``value`` activation regions, with the 95% interval from ``lower`` to ``upper``.
+
+    If ``exact``, there were so few that all were counted.
+    """
+
+    value: int
+    lower: int
+    upper: int
+    exact: bool
+    domain: Domain
+
+    def __str__(self) -> str:
+        if self.exact:
+            return f"{counted(self.value, 'activation region')} on {self.domain} (exact count)"
+        return (
+            f"about {rough(self.value)} activation regions on {self.domain} "
+            f"(estimate; 95% interval {rough(self.lower)} to {rough(self.upper)})"
+        )
+
+    def __repr__(self) -> str:
+        return f"<Estimate: {self}>"
+
+
+def estimate(
+    net: Any,
+    domain: Domain | None = None,
+    *,
+    population: int = POPULATION,
+    seed: int = 0,
+    engine: str = "auto",
+    time_limit: float | None = TIME_LIMIT,
+) -> Estimate:
+    """Estimate the number of activation regions by random descents of the search tree.
+
+    Four times the ``population`` takes four times as long and about halves the interval. Raises IncompleteError,
+    which gives a lower confidence bound, as soon as it is clear that ``time_limit`` seconds are not enough.
+    """
+    population, seed = whole_number(population, "the population", 2), whole_number(seed, "the seed", 0)
+    Limits(time_limit)
+    patience = None if time_limit is None else min(float(time_limit), threading.TIMEOUT_MAX)
+    prepared, stop = PreparedProblem.of(Problem.of(load(net), domain)), np.zeros(1, dtype=np.uint8)
+    descents = Descents(prepared, prepared.choose_engine(engine), seed, stop)
+    pilots: list[float] = []
+    try:
+        sizes = in_background(lambda: _repeat(descents, population, time_limit, pilots)).result(patience)
+    except TimeoutError:
+        raise IncompleteError(_shortfall(time_limit, pilots)) from None
+    finally:
+        stop[0] = 1
+    if not descents.has_thinned:
+        count = power_of_two(sizes[0])
+        return Estimate(count, count, count, True, prepared.problem.domain)
+    ratios = np.exp2(np.array(sizes) - max(sizes))
+    middle = max(sizes) + math.log2(ratios.mean())
+    error = ratios.std(ddof=1) / math.sqrt(_REPEATS) / ratios.mean() / math.log(2)
+    value, lower, upper = (power_of_two(middle + shift) for shift in (0, -_BELOW * error, _ABOVE * error))
+    return Estimate(value, lower, upper, False, prepared.problem.domain)
+
+
+def _repeat(descents: Descents, population: int, seconds: float | None, pilots: list[float]) -> list[float]:
+    """Independent estimates. ``pilots`` receives a few single descents, which show how long those will take."""
+    costs = []
+    for _ in range(_PILOTS):
+        started = time.thread_time()
+        pilots.append(descents.single())
+        costs.append(time.thread_time() - started)
+    crowded_levels = max(pilots) - math.log2(population)
+    if seconds is not None and _REPEATS * population * crowded_levels * min(costs) > 2 * seconds:
+        raise TimeoutError
+    sizes = [descents.together(population)]
+    return sizes + [descents.together(population) for _ in range(_REPEATS - 1) if descents.has_thinned]
+
+
+def _shortfall(seconds: float | None, pilots: list[float]) -> str:
+    """By Markov's inequality, the sum of the pilots passes 20 times its mean at most one time in 20."""
+    text = f"an estimate needs more than the time limit of {seconds:g} s"
+    least = power_of_two(np.logaddexp2.reduce([-math.inf, *pilots]) - math.log2(20 * _PILOTS))
+    if least > 1:
+        text += f"; there are at least {rough(least)} activation regions (95% confidence)"
+    return f"{text}. Allow more time, or use a smaller population, a slice or a smaller box"

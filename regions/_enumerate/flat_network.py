@@ -1,0 +1,221 @@
+"""A network's stages as flat arrays. None of it depends on the domain's box, so it can be shared."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from regions._base.arrays import Floats, Ints, compressed_rows, ragged_offsets, ragged_owners, ragged_take
+from regions._enumerate.heuristics import Heuristics, choose_heuristics
+from regions._enumerate.kernels.state import (
+    AFFINE,
+    DOUBLES,
+    PANEL,
+    POOLING,
+    RECTIFYING,
+    SINGLES,
+    SPARSE,
+    TINY,
+)
+from regions._exact.numbers import grain
+from regions._exact.rows import ExactStages
+from regions._jit.simd import padded
+from regions._model.problem import Problem
+from regions._model.stage import Stage
+
+_SPARSE_BELOW = 0.1
+_CACHED_WEIGHTS = 1 << 16  # more than fit in a core's own cache as float64
+_LEAST_WEIGHT = 2.0**-500
+
+
+class FlatNetwork:
+    """``stages`` ends with one more than the network has, for the polytope: ``b - A x``.
+
+    The nodes are the gates, the inputs, each affine stage, the pools' margins, and then the frame's sides.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self.stages = (*problem.stages, Stage(((0, -problem.A),), problem.b))
+        self.gates, self.inputs = problem.gate_count, problem.dim
+        self._number_nodes(problem.dim)
+        self.bias, self.slope = np.zeros(self.first_side), np.ones(self.first_side)
+        self.stage_of = np.full(self.first_side, -1, dtype=np.int64)
+        self.twin = 2 * np.arange(self.first_side, dtype=np.int64)
+        self.unbiased = np.ones(self.first_side, dtype=np.uint8)  # no bias anywhere upstream
+        self._same_value = np.arange(self.first_side, dtype=np.int64)
+
+        reads = [self._reads(stage) for stage in self.stages]
+        links = [_links(stage) for stage in self.stages]
+        self.reads = np.concatenate(reads)
+        self.first_read = ragged_offsets(np.array([len(read) for read in reads]))
+        for index, (offsets, columns, weights) in enumerate(links):
+            self._describe_nodes(index, offsets, reads[index][columns], weights)
+        self._store_links(links)
+        self._store_panels(links)
+        self._describe_stages(links)
+        self._number_pools()
+
+    @cached_property
+    def exact(self) -> ExactStages:
+        return ExactStages(self.stages)
+
+    @cached_property
+    def heuristics(self) -> Heuristics:
+        return choose_heuristics(self)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "exact"}  # FLINT does not pickle
+
+    def nodes(self, index: int) -> Ints:
+        return self.first_node[index] + np.arange(self.stages[index].width, dtype=np.int64)
+
+    def _number_nodes(self, dim: int) -> None:
+        self.first_input = padded(self.gates + PANEL, PANEL)
+        next_gate, next_other = 0, self.first_input + padded(dim, PANEL)
+        self.first_node, self.first_margin = np.zeros((2, len(self.stages)), dtype=np.int64)
+        for index, stage in enumerate(self.stages):
+            self.first_node[index] = next_gate if stage.gated else next_other
+            self.first_margin[index] = next_other
+            next_gate += stage.width * stage.gated
+            next_other += padded(stage.width, PANEL) * (not stage.gated or stage.pools is not None)
+        self.first_side = next_other
+
+    def _reads(self, stage: Stage) -> Ints:
+        starts = (self.first_input, *self.first_node)
+        blocks = [starts[source] + np.arange(matrix.shape[1]) for source, matrix in stage.sources]
+        return np.concatenate([np.empty(0, dtype=np.int64), *blocks])
+
+    def _describe_nodes(self, index: int, offsets: Ints, sources: Ints, weights: Floats) -> None:
+        stage, nodes = self.stages[index], self.nodes(index)
+        slopes = np.ones(stage.width) if stage.slopes is None else stage.slopes
+        self.bias[nodes], self.slope[nodes], self.stage_of[nodes] = stage.bias, slopes, index
+        self.unbiased[nodes] = (stage.bias == 0) & (
+            _row_sums(np.where(self.unbiased[sources], 0.0, 1.0), offsets) == 0
+        )
+        first, negated = _find_twins(offsets, self._same_value[sources], weights, stage.bias)
+        self.twin[nodes] = 2 * nodes[first] + negated
+        if stage.pools is None:
+            self._same_value[nodes] = np.where(~negated & (slopes == slopes[first]), nodes[first], nodes)
+
+    def _store_links(self, links: Sequence[tuple[Ints, Ints, Floats]]) -> None:
+        counts = np.zeros(self.first_side, dtype=np.int64)
+        for index, (offsets, _, _) in enumerate(links):
+            counts[self.nodes(index)] = np.diff(offsets)
+        order = np.argsort(self.first_node, kind="stable")
+        self.link_offsets = ragged_offsets(counts)
+        self.link_columns = np.concatenate([links[index][1] for index in order])
+        self.link_weights = np.concatenate([links[index][2] for index in order])
+
+    def _store_panels(self, links: Sequence[tuple[Ints, Ints, Floats]]) -> None:
+        panels: dict[int, list[Floats]] = {DOUBLES: [np.empty(0)], SINGLES: [np.empty(0)]}
+        self.storage, self.first_weight = np.full((2, len(links)), SPARSE, dtype=np.int64)
+        for index, (offsets, columns, weights) in enumerate(links):
+            width, fan_in = len(offsets) - 1, self.first_read[index + 1] - self.first_read[index]
+            if len(weights) <= _SPARSE_BELOW * width * fan_in:
+                continue
+            matrix = np.zeros((padded(width, PANEL), fan_in))
+            matrix[ragged_owners(offsets), columns] = weights
+            with np.errstate(over="ignore"):
+                narrow = (
+                    len(self.link_weights) > _CACHED_WEIGHTS and (weights.astype(np.float32) == weights).all()
+                )
+            self.storage[index] = storage = SINGLES if narrow else DOUBLES
+            self.first_weight[index] = sum(map(len, panels[storage]))
+            panels[storage].append(matrix.reshape(-1, PANEL, fan_in).transpose(0, 2, 1).ravel())
+        self.doubles = aligned(np.concatenate(panels[DOUBLES]))
+        self.singles = aligned(np.concatenate(panels[SINGLES]).astype(np.float32))
+
+    def _describe_stages(self, links: Sequence[tuple[Ints, Ints, Floats]]) -> None:
+        kinds = [POOLING if s.pools is not None else RECTIFYING if s.gated else AFFINE for s in self.stages]
+        self.kind = np.array(kinds, dtype=np.int64)
+        self.width = np.array([stage.width for stage in self.stages], dtype=np.int64)
+        self.most_terms = np.array([np.diff(offsets).max(initial=0) for offsets, _, _ in links])
+        self.largest_row_sum = np.array(
+            [_row_sums(abs(w), offsets).max(initial=0) for offsets, _, w in links]
+        )
+        self.largest_bias = np.array([abs(stage.bias).max(initial=0) for stage in self.stages])
+        self.underflow = np.array([TINY * (abs(weights) < _LEAST_WEIGHT).any() for _, _, weights in links])
+        self._grains = [
+            (grain(weights), grain(stage.bias), 0 if stage.slopes is None else grain(stage.slopes))
+            for stage, (_, _, weights) in zip(self.stages, links, strict=True)
+        ]
+
+    def exact_below(self, input_grain: int) -> Floats:
+        """For each stage: its rows are multiples of some 2**e, so sums below 2**(53 + e) are not rounded."""
+        values, limits = [input_grain], []
+        for stage, (weights, bias, slopes) in zip(self.stages, self._grains, strict=True):
+            exponent = min([bias, *(weights + values[source] for source, _ in stage.sources)])
+            values.append(exponent + slopes)
+            limits.append(2.0 ** (53 + exponent) if exponent > -900 else 0.0)
+        return np.array(limits)
+
+    def _number_pools(self) -> None:
+        spans = [np.empty((0, 2), dtype=np.int64)] * len(self.stages)
+        self.pool_of = np.zeros(self.first_side, dtype=np.int64)
+        self.wall = np.full(self.first_side, -1, dtype=np.int64)
+        self.wall[: self.gates] = np.arange(self.gates)
+        for index, stage in enumerate(self.stages):
+            if stage.pools is not None:
+                pools = sum(map(len, spans)) + np.arange(len(stage.pools) - 1)
+                self.pool_of[self.nodes(index)] = np.repeat(pools, np.diff(stage.pools))
+                self.wall[self.first_margin[index] + np.arange(stage.width)] = self.nodes(index)
+                spans[index] = self.first_node[index] + np.column_stack([stage.pools[:-1], stage.pools[1:]])
+        self.first_pool = ragged_offsets(np.array([len(span) for span in spans]))
+        self.pool_offsets = np.concatenate(spans).astype(np.int64)
+
+
+def aligned_zeros(size: int, dtype: type = np.float64) -> Floats:
+    """Starting on a cache line, so that no vector straddles two."""
+    spare: Floats = np.zeros(size + 64, dtype=dtype)
+    start = -spare.ctypes.data % 64 // spare.itemsize
+    return spare[start : start + size]
+
+
+def aligned(values: np.ndarray) -> np.ndarray:
+    copy = aligned_zeros(len(values), values.dtype.type)
+    copy[:] = values
+    return copy
+
+
+def _links(stage: Stage) -> tuple[Ints, Ints, Floats]:
+    """The non-zero weights of all the stage's sources side by side, row by row."""
+    if len(stage.sources) == 1:
+        return compressed_rows(stage.sources[0][1])
+    rows, columns, weights = [np.empty(0, dtype=np.int64)], [np.empty(0, dtype=np.int64)], [np.empty(0)]
+    start = 0
+    for _, matrix in stage.sources:
+        offsets, block_columns, block_weights = compressed_rows(matrix)
+        rows.append(ragged_owners(offsets))
+        columns.append(start + block_columns)
+        weights.append(block_weights)
+        start += matrix.shape[1]
+    units = np.concatenate(rows)
+    order = np.argsort(units, kind="stable")
+    offsets = ragged_offsets(np.bincount(units, minlength=stage.width))
+    return offsets, np.concatenate(columns)[order], np.concatenate(weights)[order]
+
+
+def _row_sums(values: Floats, offsets: Ints) -> Floats:
+    sums, filled = np.zeros(len(offsets) - 1), offsets[:-1] < offsets[1:]
+    with np.errstate(all="ignore"):
+        sums[filled] = np.add.reduceat(values, offsets[:-1][filled])
+    return sums
+
+
+def _find_twins(offsets: Ints, sources: Ints, weights: Floats, bias: Floats) -> tuple[Ints, np.ndarray]:
+    """For each unit, the first with the same weights on the same values, up to sign; and whether it is negated.
+
+    A checksum proposes the match, and the weights confirm it.
+    """
+    units, lengths = np.arange(len(bias)), np.diff(offsets)
+    with np.errstate(all="ignore"):
+        checksums = _row_sums(weights * np.sqrt(sources + 0.5), offsets) + bias
+    _, firsts, groups = np.unique(abs(checksums), return_index=True, return_inverse=True)
+    first = firsts[groups]
+    signs = np.where(np.signbit(checksums) == np.signbit(checksums[first]), 1.0, -1.0)
+    pairs = np.flatnonzero((first != units) & (lengths == lengths[first]) & (bias == signs * bias[first]))
+    (own, gathered), (other, _) = ragged_take(offsets, pairs), ragged_take(offsets, first[pairs])
+    scaled = np.repeat(signs[pairs], lengths[pairs]) * weights[other]
+    differences = (sources[own] != sources[other]) | (weights[own] != scaled)
+    confirmed = np.isin(units, pairs[_row_sums(differences.astype(np.float64), gathered) == 0])
+    return np.where(confirmed, first, units), confirmed & (signs < 0)

@@ -1,0 +1,135 @@
+"""The coordinates that the engines work in."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from flint import fmpz_mat, nmod_mat
+
+from regions._base.arrays import Floats, Ints
+from regions._base.errors import InputError
+from regions._exact.numbers import grain, integer_row, nearest_floats, scaled_integers
+from regions._exact.polyhedra import generators
+from regions._model.problem import Problem
+
+MAX_VERTEX_DIM = 7  # a vertex and its constant fill one vector
+
+_QUICK_EXACT_RANK = 48
+_PRIME = 2**61 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """``x = centre``, plus ``scale * t`` in the coordinates ``axes``, for ``lower <= t <= upper``.
+
+    The scales are powers of two and the sides are exact, so nothing about the problem is rounded. A bounded
+    frame lies in the unit cube. ``real_sides`` is false when the box was only drawn around a polytope.
+    """
+
+    axes: Ints
+    centre: Floats
+    scale: Floats
+    lower: Floats
+    upper: Floats
+    bounded: bool = False
+    real_sides: bool = True
+
+    @classmethod
+    def identity(cls, dim: int) -> "Frame":
+        return cls.along(np.arange(dim), dim)
+
+    @classmethod
+    def along(cls, axes: Ints, dim: int) -> "Frame":
+        """These coordinates as they are, with the others held at zero."""
+        endless = np.full(len(axes), np.inf)
+        return cls(axes, np.zeros(dim), np.ones(len(axes)), -endless, endless)
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Frame":
+        lower, upper = problem.lower, problem.upper
+        around = _box_around(problem) if len(problem.b) else None
+        if around is not None:
+            lower, upper = around
+        axes = np.setdiff1d(np.flatnonzero(lower < upper), _idle_axes(problem, lower, upper))
+        centre = np.where(lower == upper, lower, 0.0)
+        centre[axes], scale = _fit(lower[axes], upper[axes])
+        low, high = (lower[axes] - centre[axes]) / scale, (upper[axes] - centre[axes]) / scale
+        bounded = bool((np.maximum(abs(low), abs(high)) <= 1).all())
+        if around is not None and not bounded:
+            return cls.identity(problem.dim)
+        return cls(axes, centre, scale, low, high, bounded, around is None)
+
+    @property
+    def dim(self) -> int:
+        return len(self.axes)
+
+    def input_rows(self) -> Floats:
+        """Each coordinate of x as an affine form in t."""
+        rows = np.zeros((len(self.centre), self.dim + 1))
+        rows[self.axes, np.arange(self.dim)], rows[:, -1] = self.scale, self.centre
+        return rows
+
+    def to_inputs(self, t: Floats) -> Floats:
+        x = np.tile(self.centre, (len(t), 1))
+        x[:, self.axes] += t * self.scale
+        return x
+
+
+def _fit(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+    """A centre and a power of two for each interval, by which its ends can be moved and scaled exactly."""
+    with np.errstate(all="ignore"):
+        # Between numbers within a factor of two, subtraction is exact. A short centre keeps whole rows whole.
+        close = ((lower > 0) & (upper <= 2 * lower)) | ((upper < 0) & (lower >= 2 * upper))
+        step = np.ldexp(0.5, np.frexp(upper - lower)[1])
+        centre = np.ceil(lower / step) * step
+        centre = np.where(close & (lower <= centre) & (centre <= upper), centre, 0.0)
+        fraction, exponent = np.frexp(np.maximum(abs(lower - centre), abs(upper - centre)))
+        scale = np.ldexp(1.0, exponent - (fraction == 0.5))
+        exact = np.isfinite(fraction) & np.isfinite(scale)
+        for side in (lower, upper):
+            exact &= (side - centre) / scale * scale == side - centre
+    return np.where(exact, centre, 0.0), np.where(exact, scale, 1.0)
+
+
+def _box_around(problem: Problem) -> tuple[Floats, Floats] | None:
+    """A box that holds the polytope well inside, if that is bounded and has few dimensions."""
+    if problem.dim > MAX_VERTEX_DIM:
+        return None
+    try:
+        shape = generators(
+            [integer_row(row) for row in np.column_stack([-problem.A, problem.b])], problem.dim
+        )
+    except InputError:  # too many vertices
+        return None
+    if shape.rays or shape.lines or not shape.vertices:
+        return None
+    corners = np.array([nearest_floats(vertex) for vertex in shape.vertices])
+    if not (abs(corners) < 1e300).all():
+        return None
+    margin = np.ptp(corners, axis=0) / 8 + 4 * np.spacing(abs(corners).max(axis=0))
+    return corners.min(axis=0) - margin, corners.max(axis=0) + margin
+
+
+def _idle_axes(problem: Problem, lower: Floats, upper: Floats) -> Ints:
+    """Unbounded coordinates that can be held at zero, because moving the others has all the same effects."""
+    endless = np.flatnonzero((lower == -math.inf) & (upper == math.inf))
+    blocks = [matrix for stage in problem.stages for source, matrix in stage.sources if source == 0]
+    if len(endless) < 2 or not all(isinstance(matrix, np.ndarray) for matrix in blocks):
+        return endless[:0]
+    seen = np.vstack([problem.A, *blocks])[:, endless]
+    lengths = abs(seen).max(axis=1, keepdims=True)
+    balanced = seen / np.where(lengths > 0, lengths, 1)
+    if np.linalg.matrix_rank(balanced) == len(endless):
+        return endless[:0]
+
+    from scipy.linalg import qr
+
+    whole = scaled_integers(seen, grain(seen))
+    if min(whole.shape) <= _QUICK_EXACT_RANK:
+        rank = fmpz_mat(whole.tolist()).rank()
+    else:
+        rank = min(int(seen.any(axis=axis).sum()) for axis in (0, 1))
+    # The rank is at most that. It is reached if these columns are independent even modulo a prime.
+    order = qr(balanced, mode="r", pivoting=True)[1]
+    chosen = nmod_mat((whole[:, order[:rank]] % _PRIME).tolist(), _PRIME)
+    return endless[order[rank:]] if chosen.rank() == rank else endless[:0]

@@ -1,0 +1,104 @@
+"""Which of a region's walls are facets, by linear programs."""
+
+from regions._enumerate.kernels.rows import compute_fixed, follow, gate_node
+from regions._enumerate.kernels.simplex import POINT, append, line, solve
+from regions._enumerate.kernels.state import FINISHED, PAUSED, TableauCells
+from regions._enumerate.kernels.tableau_cells import (
+    clearance,
+    copy_cell,
+    has_interior,
+    recentre,
+    start_cell,
+    write_cut,
+)
+from regions._enumerate.kernels.ties import halted, is_zero
+from regions._jit.compiler import Kernel, routine
+
+
+@routine
+def _add(ws: TableauCells, cell: int, node: int) -> None:
+    if write_cut(ws, ws.cut_count[cell], node):
+        append(ws, cell)
+
+
+@routine
+def _can_cross(ws: TableauCells, cell: int, node: int, side: int) -> bool:
+    """Whether the cell reaches the far side of the node. This uses the cell up."""
+    ws.crossed = node  # the pattern must stay, since later rows depend on it
+    _add(ws, cell, node)
+    crosses = not halted(ws) and has_interior(ws, cell, side)
+    ws.crossed = -1
+    return crosses
+
+
+@routine
+def _mark_facets(ws: TableauCells, count: int) -> None:
+    """Test each candidate against the others, from the last, so that the first of two equal walls is kept.
+
+    Cell k holds the candidates outside a block of 2**k around the one in hand, so tests share their pivots.
+    """
+    levels = 0
+    while 1 << levels < count:
+        levels += 1
+    start_cell(ws, levels)
+    for i in range(count - 1, -1, -1):
+        for level in range(levels - 1, -1, -1):
+            if i == count - 1 or i >> level != (i + 1) >> level:
+                copy_cell(ws, level + 1, level)
+                start = ((i >> level) ^ 1) << level
+                for other in range(start, min(start + (1 << level), count)):
+                    if other < i or ws.kept[other]:
+                        _add(ws, level, ws.candidates[other])
+                solve(ws, level)
+        ws.kept[i] = _can_cross(ws, 0, ws.candidates[i], -1)
+        if halted(ws):
+            return
+
+
+@routine
+def _add_sides(ws: TableauCells, count: int, end: int) -> int:
+    """Append the sides of the box that the region reaches to ``facets``, and return the new end."""
+    start_cell(ws, 1)
+    for i in range(count):
+        if ws.kept[i]:
+            _add(ws, 1, ws.candidates[i])
+    ws.certain[1] = 0
+    recentre(ws, 1)
+    point = line(ws, 1, POINT)
+    for high in range(2):
+        for c in range(ws.dim):
+            was, point[c] = point[c], ws.upper[c] if high else ws.lower[c]
+            reaches = clearance(ws, ws.cut_count[1], point) > 0
+            point[c] = was
+            if not reaches:
+                copy_cell(ws, 1, 0)
+                reaches = _can_cross(ws, 0, ws.first_side + 2 * c + high, 2 * c + high)
+            ws.facets[end] = ws.wall[ws.first_side + 2 * c + high]
+            end += reaches
+    return end
+
+
+@Kernel
+def find_facets(ws: TableauCells) -> int:
+    """For each region from ``regions`` on, reduce its gates in ``walls``, and the domain, to the facets."""
+    compute_fixed(ws)
+    while ws.regions < ws.capacity:
+        region, count = ws.regions, 0
+        follow(ws, region, ws.stages)
+        first = ws.wall_offsets[region] - ws.limit_count
+        for i in range(ws.wall_offsets[region + 1] - first):
+            node = ws.limits[i] if i < ws.limit_count else gate_node(ws, ws.walls[first + i])
+            ws.candidates[count] = node
+            count += not is_zero(ws, node)
+        _mark_facets(ws, count)
+        end = ws.facet_offsets[region]
+        for i in range(count):
+            ws.facets[end] = ws.wall[ws.candidates[i]]
+            end += ws.kept[i]
+        if ws.real_sides:
+            end = _add_sides(ws, count, end)
+        if halted(ws):
+            return PAUSED
+        ws.facet_offsets[region + 1] = end
+        ws.regions += 1
+    return FINISHED

@@ -1,0 +1,218 @@
+"""What the kernels' workspaces hold, and the codes that they share.
+
+A *node* is anything with a *row*: an affine form in the ``dim`` frame coordinates, whose entry ``dim`` is the
+constant. The gates come first, in pattern order, so a gate's node is its place in the pattern. A cell is where
+each of some nodes is positive (if the node is ``on``) or negative (if not).
+"""
+
+from regions._base.arrays import Bits, Floats, Ints
+from regions._jit.compiler import Counter, Singles, Workspace
+
+UNIT = 2.0**-53  # the relative error of one rounding
+TINY = 2.0**-1000  # more than the underflows of any sum can add up to
+LEAST_ERROR = 2.0**-500  # times a weight that is no smaller, this outweighs any underflow
+LARGEST_NORM = 2.0**1000
+SAFETY = 1 + 2.0**-20  # covers the roundings in working out a bound
+
+AFFINE, RECTIFYING, POOLING = range(3)  # kinds of stage
+SPARSE, DOUBLES, SINGLES = range(3)  # how a stage's weights are stored
+BELOW, ABOVE, ZERO, CROSSES = range(4)  # how a row lies on a cell
+FINISHED, PAUSED, NO_DOMAIN = range(3)  # how a kernel ended
+IS_ZERO, SIGN_AT_VERTEX, HAS_INTERIOR, FIND_POINT, REFRESH_STAGE = range(
+    5
+)  # questions for the rational oracle
+
+PANEL = 16  # dense weights are stored for this many units at a time
+
+
+class RowState(Workspace):
+    """The network's connections, and every node's row under the current pattern."""
+
+    dim: int
+    gates: int
+    stages: int  # up to the last gated one
+    all_stages: int
+    fixed_stages: int  # the leading ones, whose rows depend on no gate
+
+    # For each stage.
+    kind: Ints
+    storage: Ints
+    first_node: Ints
+    width: Ints
+    first_margin: Ints  # a margin node is a pool's candidate minus the winner
+    first_pool: Ints
+    first_read: Ints
+    first_weight: Ints
+    most_terms: Ints
+    largest_row_sum: Floats
+    largest_bias: Floats
+    exact_below: Floats  # sums smaller than this are not rounded
+    underflow: Floats
+
+    reads: Ints  # the source nodes of each stage, in the order of its weights' columns
+    doubles: Floats
+    singles: Singles
+    link_offsets: Ints  # by node: its non-zero weights, as columns of its stage
+    link_columns: Ints
+    link_weights: Floats
+    pool_offsets: Ints  # first gate and end of each pool
+
+    # For each node.
+    bias: Floats
+    slope: Floats
+    stage_of: Ints  # -1 for inputs, sides and margins
+    pool_of: Ints
+    twin: Ints  # 2 * (the first node with the same row up to sign) + (whether it is negated)
+    wall: Ints
+    central: Bits  # the constant is exactly zero under every pattern
+    on: Bits
+    on_words: Ints  # the same memory
+    rival: Ints  # of a margin: the winner
+    norm: Floats  # of the row, L1
+    error: Floats  # the L1 distance from the true row is at most this
+    rows: Floats  # rows[column * stride + node]
+    stride: int
+    precise: int  # if so, a row is its entry in ``rows`` plus that in ``low_rows``, to within ``fine_error``
+    low_rows: Floats
+    fine_error: Floats
+
+    first_side: int  # 2 * coordinate + (upper); then the row that is the constant 1
+    limits: Ints  # the nodes that cut the domain out of the frame
+    limit_count: int
+
+    sources: Floats  # scratch: a row for each source of the stage in hand
+    source_errors: Floats
+    source_columns: Ints
+
+    # Regions, read or written.
+    is_prepared: Counter
+    followed: Counter  # the region whose pattern the rows are for
+    regions: Counter
+    capacity: int
+    patterns: Bits
+    pattern_bytes: int
+    walls: Ints
+    wall_offsets: Ints
+    results: Floats
+    wants_maps: int
+    doubtful: Bits
+
+
+class Cells(RowState):
+    """The traversal's stack, and what both engines need to decide signs."""
+
+    stop: Bits  # set by another thread
+    overflow: Counter  # an engine needs more room
+
+    oracle: int
+    asked: Ints  # the nodes that a question is about
+    asked_count: Counter
+    asked_node: Counter
+    hint: Floats  # for each asked node, its weight in a suspected proof of emptiness
+    answer: Floats
+    decisions: Counter
+
+    matrix: Floats  # scratch for proofs
+    inverse: Floats
+    equation_errors: Floats
+    residuals: Floats
+    chosen: Ints
+    spanning: Bits  # by node
+    residues: Ints
+    primes: Ints
+
+    path: Bits
+    floor: int  # the walk stays below ``path[:floor]``
+    given: Counter  # it starts at ``path[:given]``; zero once it has moved on
+    depth: Counter
+    keeps_regions: int
+    points: Floats
+    wall_capacity: int
+
+    slots: int  # a power of two: the stack is a ring, which forgets its oldest entries
+    home: Ints  # where each slot's cell is stored
+    slot_stage: Ints
+    slot_choice: Ints  # the node that was branched on, or the pool's next candidate
+    pending: Ints  # each slot's undecided gates or pools, last first
+    pending_count: Ints
+    pending_stride: int
+
+    lower: Floats  # the frame's box
+    upper: Floats
+    centre: Floats  # scratch: a point of a cell, then a 1
+
+    facets: Ints
+    facet_offsets: Ints
+
+
+class VertexCells(Cells):
+    """A cell is its vertices. Each has eight floats: its coordinates, a 1, then zeros."""
+
+    room: int  # vertices in a cell
+    words: int  # in a vertex's set of contacts
+    vertex_count: Ints
+    vertices: Floats
+    radius: Floats  # no coordinate is further than this from the true vertex
+    contacts: Ints  # bit s: the vertex lies exactly on the cell's s-th plane
+    planes: Ints  # the node of each of a cell's 64 * words planes
+
+    # Scratch, left by ``classify`` for ``divide``.
+    form: Floats
+    heights: Floats
+    doubts: Floats
+    signs: Ints
+    positives: Ints
+    negatives: Ints
+    outer_contacts: Ints
+    masks: Ints
+    chunk: Floats
+
+    # The fold in use; ``folds`` explains these.
+    foldable: Bits  # by stage: a fold may start there
+    folded_from: Counter
+    first_open: Ints  # by stage
+    open_nodes: Ints
+    forms: Floats
+    form_errors: Floats
+    leans: Floats
+    sizes: Floats
+    middles: Floats  # of each variable's range
+    spreads: Floats
+    variable_rows: Floats
+    variable_errors: Floats
+
+    corners: Floats
+    corner_walls: Ints
+    corner_offsets: Ints
+    corner_capacity: int
+    wants_volumes: int
+    faces: Ints
+
+
+class TableauCells(Cells):
+    """A cell is a list of cuts, and a simplex tableau that maximises the least margin to them."""
+
+    bounded: int  # if not, the constant is a variable too, and cells are cones
+    real_sides: int  # the frame's box is the domain's, and not just drawn around it
+    variables: int  # then come the margin and the value, in a row of ``span`` floats
+    span: int
+    room: int  # cuts in a cell
+    cut_nodes: Ints  # shared along the path, as are the next two
+    cut_rows: Floats
+    cut_errors: Floats
+    cut_count: Ints
+    certain: Bits  # the cell's point is proved to satisfy every cut strictly
+    tableaux: Floats
+    basic: Ints
+    nonbasic: Ints
+
+    box_lower: Floats  # ``lower`` and ``upper``, laid out like a point
+    box_upper: Floats
+    crossed: Counter  # a node whose cut keeps the side that it is not on, or -1
+    asked_cuts: Counter
+    near_is_certain: Counter
+    ratios: Floats
+    combination: Floats
+    kept: Bits
+    candidates: Ints
+    far_side: Counter  # which side ``classify`` left in the spare cell

@@ -1,0 +1,182 @@
+"""The vertex engine's signs: on which side of a row each vertex of a cell lies."""
+
+from regions._base.arrays import Ints
+from regions._enumerate.kernels.state import (
+    ABOVE,
+    BELOW,
+    CROSSES,
+    SAFETY,
+    SIGN_AT_VERTEX,
+    TINY,
+    UNIT,
+    ZERO,
+    VertexCells,
+)
+from regions._enumerate.kernels.ties import ancestor, distance_to_solution, is_zero, rank_is_at_most
+from regions._jit.compiler import call_back, lowest_bit, routine, tail
+from regions._jit.simd import VLEN, above, larger, load, multiply_add, smaller, splat, total
+
+DOT_ROUNDING = 10 * UNIT  # of eight products, in any order, with coordinates in the unit cube
+_LOOSE = 1e-2  # a vertex whose radius blurs this share of its height would hand on a useless one
+
+
+@routine
+def list_contacts(ws: VertexCells, cell: int, vertex: int) -> int:
+    """Put the nodes that the vertex lies on in ``asked``, and return how many."""
+    count = 0
+    for word in range(ws.words):
+        bits = ws.contacts[(cell * ws.room + vertex) * ws.words + word]
+        while bits:
+            ws.asked[count] = ws.planes[(cell * ws.words + word) * 64 + lowest_bit(bits)]
+            bits &= bits - 1
+            count += 1
+    return count
+
+
+@routine
+def tighten(ws: VertexCells, cell: int, vertex: int) -> None:
+    """Bound a vertex's error afresh from its planes. The running bound grows much faster than the error."""
+    count, place = list_contacts(ws, cell, vertex), cell * ws.room + vertex
+    for i in range(count):
+        node = ws.asked[i]
+        scale = 1 / ws.norm[node]
+        residual = ws.rows[ws.dim * ws.stride + node] * scale
+        for c in range(VLEN):
+            entry = ws.rows[c * ws.stride + node] * scale if c < ws.dim else 0.0
+            ws.matrix[i * VLEN + c] = entry
+            residual += entry * ws.vertices[place * VLEN + c]
+        ws.equation_errors[i] = ws.error[node] * scale + 2 * UNIT
+        ws.residuals[i] = abs(residual) + ws.equation_errors[i] + DOT_ROUNDING
+    ws.radius[place] = min(ws.radius[place], distance_to_solution(ws, count, ws.dim, VLEN, 1.0))
+
+
+@routine
+def _close_sign(ws: VertexCells, cell: int, vertex: int, node: int, floor: float, slope: float) -> int:
+    """The sign where the first bound could not tell. May improve the vertex, its height and its doubt."""
+    place, count = cell * ws.room + vertex, list_contacts(ws, cell, vertex)
+    central = ws.central[node]
+    for i in range(count):
+        central &= ws.central[ws.asked[i]]
+    if central:
+        return 0  # the vertex is the origin
+    source = ancestor(ws, node)
+    for i in range(count):
+        if ancestor(ws, ws.asked[i]) == source:
+            return 0
+    ws.asked[count] = node
+    if rank_is_at_most(ws, count + 1, ws.dim):
+        return 0
+    tighten(ws, cell, vertex)
+    ws.doubts[vertex] = floor + slope * ws.radius[place]
+    if abs(ws.heights[vertex]) > ws.doubts[vertex]:
+        return 1 if ws.heights[vertex] > 0 else -1
+
+    ws.asked_count, ws.asked_node = count, node
+    sign = call_back(ws.oracle, SIGN_AT_VERTEX)
+    for c in range(ws.dim):
+        ws.vertices[place * VLEN + c] = ws.answer[c]
+    ws.radius[place] = UNIT
+    ws.heights[vertex] = total(load(ws.form, 0) * load(ws.vertices, place * VLEN))
+    ws.doubts[vertex] = floor + slope * UNIT
+    return sign
+
+
+@routine
+def classify(ws: VertexCells, cell: int, spare: int, node: int) -> int:
+    """How the node's row lies on the cell. Leaves each vertex's sign, height and doubt for ``divide``."""
+    if is_zero(ws, node):
+        return ZERO
+    slope = 0.0
+    for c in range(ws.dim):
+        ws.form[c] = ws.rows[c * ws.stride + node]
+        slope += abs(ws.form[c]) * SAFETY
+    ws.form[ws.dim] = ws.rows[ws.dim * ws.stride + node]
+    form, floor = load(ws.form, 0), (ws.error[node] + DOT_ROUNDING * ws.norm[node]) * SAFETY + TINY
+    positive = negative = False
+    for vertex in range(ws.vertex_count[cell]):
+        height = total(form * load(ws.vertices, (cell * ws.room + vertex) * VLEN))
+        doubt = floor + slope * ws.radius[cell * ws.room + vertex]
+        ws.heights[vertex], ws.doubts[vertex] = height, doubt
+        sign = int(height > doubt) - int(height < -doubt)
+        if sign == 0:
+            sign = _close_sign(ws, cell, vertex, node, floor, slope)
+        elif doubt - floor > _LOOSE * abs(height):
+            tighten(ws, cell, vertex)
+            ws.doubts[vertex] = floor + slope * ws.radius[cell * ws.room + vertex]
+        ws.signs[vertex] = sign
+        positive, negative = positive | (sign > 0), negative | (sign < 0)
+    if positive:
+        return CROSSES if negative else ABOVE
+    return BELOW if negative else ZERO
+
+
+@routine
+def _load_chunk(ws: VertexCells, nodes: Ints, count: int) -> None:
+    """Eight nodes' rows side by side: a vector for each coefficient, then the constant, norm and error."""
+    for lane in range(count):
+        node = nodes[-lane]
+        for c in range(ws.dim):
+            ws.chunk[c * VLEN + lane] = ws.rows[c * ws.stride + node]
+        ws.chunk[7 * VLEN + lane] = ws.rows[ws.dim * ws.stride + node]
+        ws.chunk[8 * VLEN + lane] = ws.norm[node]
+        ws.chunk[9 * VLEN + lane] = ws.error[node]
+
+
+@routine
+def _sift_chunk(ws: VertexCells, cell: int, nodes: Ints, count: int, radius: float) -> tuple[int, int, int]:
+    """Bit masks of the nodes that are surely on, surely off and surely crossing."""
+    first, zero = nodes[0], splat(0.0)
+    if nodes[1 - count] - first == count - 1:
+        rows, step = tail(ws.rows, first), ws.stride
+        constant, norm, error = load(rows, ws.dim * step), load(ws.norm, first), load(ws.error, first)
+    else:
+        _load_chunk(ws, nodes, count)
+        rows, step = ws.chunk, VLEN
+        constant, norm, error = load(rows, 7 * VLEN), load(rows, 8 * VLEN), load(rows, 9 * VLEN)
+    a0 = load(rows, 0) if ws.dim > 0 else zero
+    a1 = load(rows, step) if ws.dim > 1 else zero
+    a2 = load(rows, 2 * step) if ws.dim > 2 else zero
+    a3 = load(rows, 3 * step) if ws.dim > 3 else zero
+    a4 = load(rows, 4 * step) if ws.dim > 4 else zero
+    a5 = load(rows, 5 * step) if ws.dim > 5 else zero
+    a6 = load(rows, 6 * step) if ws.dim > 6 else zero
+
+    low, high = splat(1e308), splat(-1e308)
+    for vertex in range(ws.vertex_count[cell]):
+        x = tail(ws.vertices, (cell * ws.room + vertex) * VLEN)
+        height = multiply_add(a0, splat(x[0]), constant)
+        height = multiply_add(a2, splat(x[2]), multiply_add(a1, splat(x[1]), height))
+        if ws.dim > 3:
+            height = multiply_add(a4, splat(x[4]), multiply_add(a3, splat(x[3]), height))
+        if ws.dim > 5:
+            height = multiply_add(a6, splat(x[6]), multiply_add(a5, splat(x[5]), height))
+        low, high = smaller(low, height), larger(high, height)
+
+    doubt = multiply_add(multiply_add(norm, splat(radius + DOT_ROUNDING), error), splat(SAFETY), splat(TINY))
+    vanishes = above(splat(5e-324), norm + error)
+    crossing = above(high, doubt) & above(zero - doubt, low)
+    return above(low, doubt), above(zero - doubt, high) | vanishes, crossing
+
+
+@routine
+def sift(ws: VertexCells, cell: int, spare: int, nodes: Ints, count: int, entering: bool) -> int:
+    """Set the gates that miss the cell, and keep the rest in ``nodes``, last first. Returns how many."""
+    radius = 0.0
+    for vertex in range(ws.vertex_count[cell]):
+        radius = max(radius, ws.radius[cell * ws.room + vertex])
+    kept = 0
+    for start in range(0, count, VLEN):
+        size = min(VLEN, count - start)
+        top = tail(nodes, start + size - 1)
+        on, off, crossing = _sift_chunk(ws, cell, top, size, radius)
+        for lane in range(size):
+            ws.on[top[-lane]] = (on >> lane) & 1
+        open_bits = ~(on | off) & ((1 << size) - 1)
+        for lane in range(size - 1 if open_bits else -1, -1, -1):
+            node, keep = top[-lane], (crossing >> lane) & 1
+            if ((open_bits & ~crossing) >> lane) & 1:
+                verdict = classify(ws, cell, spare, node)
+                ws.on[node], keep = verdict == ABOVE, verdict == CROSSES
+            nodes[kept] = node
+            kept += keep
+    return kept

@@ -1,0 +1,141 @@
+"""Answers, in rational arithmetic, to what a kernel finds too close to call."""
+
+import ctypes
+import weakref
+from collections.abc import Iterable
+from functools import cached_property
+from operator import mul
+
+import numpy as np
+from flint import fmpq, fmpz_mat
+
+from regions._enumerate.kernels.state import (
+    FIND_POINT,
+    HAS_INTERIOR,
+    IS_ZERO,
+    LARGEST_NORM,
+    LEAST_ERROR,
+    REFRESH_STAGE,
+    SAFETY,
+    SIGN_AT_VERTEX,
+    UNIT,
+    Cells,
+    TableauCells,
+)
+from regions._enumerate.prepared import PreparedProblem
+from regions._exact.numbers import integer_row, nearest_floats, rational
+from regions._exact.rows import ExactRows
+from regions._exact.simplex import interior_point
+from regions._parallel.deadline import Stopped
+
+_Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
+FAILED = 3  # in ``overflow``: the oracle raised
+
+
+class Oracle:
+    """Serves one workspace. An exception cannot cross compiled code, so it is kept in ``failure``."""
+
+    def __init__(self, prepared: PreparedProblem) -> None:
+        self._prepared = prepared
+        self.calls = 0
+        self.failure: BaseException | None = None
+        # Weakly, or the workspace would stay in memory until the next full garbage collection.
+        oracle = weakref.proxy(self)
+        self._callback = _Callback(lambda question: oracle._answer(question))
+
+    def attach(self, ws: Cells) -> None:
+        self._ws = ws
+        ws.oracle = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
+
+    @cached_property
+    def _exact(self) -> ExactRows:
+        return ExactRows(self._prepared.flat_net.exact, self._prepared.frame.input_rows())
+
+    def _answer(self, question: int) -> int:
+        try:
+            if self._ws.stop[0] or self._ws.overflow:
+                return 0
+            self.calls += 1
+            self._exact.select(self._ws.on[: self._ws.gates])
+            return {
+                IS_ZERO: self._is_zero,
+                SIGN_AT_VERTEX: self._sign_at_vertex,
+                HAS_INTERIOR: self._has_interior,
+                FIND_POINT: self._find_point,
+                REFRESH_STAGE: self._refresh_stage,
+            }[question]()
+        except Stopped:
+            self._ws.stop[0] = 1
+            return 0
+        except BaseException as error:
+            self.failure, self._ws.overflow = error, FAILED
+            return 0
+
+    def _row(self, node: int) -> list[int]:
+        ws = self._ws
+        if node >= ws.first_side:
+            return integer_row(ws.rows[node :: ws.stride][: ws.dim + 1])
+        if ws.rival[node] >= 0:
+            return [a - b for a, b in zip(self._row(ws.wall[node]), self._row(ws.rival[node]), strict=True)]
+        stage = ws.stage_of[node]
+        return self._exact.integers(stage, np.array([node - ws.first_node[stage]]))[0].tolist()
+
+    def _inequalities(self, nodes: Iterable[int]) -> list[list[int]]:
+        on, crossed = self._ws.on, getattr(self._ws, "crossed", -1)
+        return [[a if on[node] != (node == crossed) else -a for a in self._row(node)] for node in nodes]
+
+    def _is_zero(self) -> int:
+        return not any(self._row(self._ws.asked_node))
+
+    def _sign_at_vertex(self) -> int:
+        ws = self._ws
+        planes = [self._row(node) for node in ws.asked[: ws.asked_count]]
+        (ray,) = _null_vectors(planes, ws.dim + 1)
+        ws.answer[:] = nearest_floats([fmpq(entry, ray[-1]) for entry in ray])
+        height = sum(map(mul, self._row(ws.asked_node), ray)) * ray[-1]
+        return (height > 0) - (height < 0)
+
+    def _has_interior(self) -> int:
+        ws = self._ws
+        assert isinstance(ws, TableauCells)
+        # Without a bounded frame, the finite sides are among the cuts, where one of them may be crossed.
+        lower, upper = self._box() if ws.bounded else ([-np.inf] * ws.dim, [np.inf] * ws.dim)
+        if (side := ws.asked_node) >= 0:
+            lower[side >> 1] = upper[side >> 1] = (upper if side & 1 else lower)[side >> 1]
+        elif ws.asked_count:
+            # At a tie the float solver has usually found the right rows, which is much quicker to confirm.
+            suspects = self._inequalities(ws.asked[: ws.asked_count])
+            for weights in _null_vectors(list(zip(*suspects, strict=True)), len(suspects)):
+                if min(weights) >= 0 or max(weights) <= 0:
+                    return 0
+        return interior_point(self._inequalities(ws.cut_nodes[: ws.asked_cuts]), lower, upper) is not None
+
+    def _find_point(self) -> int:
+        ws = self._ws
+        point = interior_point(self._inequalities(ws.asked[: ws.asked_count]), *self._box())
+        assert point is not None, "the traversal reached an empty cell"
+        ws.answer[: ws.dim] = nearest_floats(point)
+        return 0
+
+    def _refresh_stage(self) -> int:
+        """Round the exact rows to two floats each, so that their error bound starts afresh."""
+        ws = self._ws
+        for node, row in enumerate(self._exact.rationals(ws.stage_of[ws.asked_node]), start=ws.asked_node):
+            high = nearest_floats(row)
+            if (norm := abs(high).sum()) < LARGEST_NORM:
+                low = nearest_floats(
+                    [entry - rational(part) for entry, part in zip(row, high.tolist(), strict=True)]
+                )
+                places = node + ws.stride * np.arange(ws.dim + 1)
+                ws.rows[places], ws.low_rows[places], ws.norm[node] = high, low, norm
+                ws.fine_error[node] = 2 * UNIT * UNIT * norm + LEAST_ERROR * any(row)
+                ws.error[node] = (ws.fine_error[node] + abs(low).sum()) * SAFETY
+        return 0
+
+    def _box(self) -> tuple[list[float], list[float]]:
+        return self._prepared.frame.lower.tolist(), self._prepared.frame.upper.tolist()
+
+
+def _null_vectors(rows: list, columns: int) -> list[list[int]]:
+    basis, nullity = fmpz_mat(len(rows), columns, [entry for row in rows for entry in row]).nullspace()
+    return [[int(basis[i, j]) for i in range(columns)] for j in range(nullity)]

@@ -1,0 +1,124 @@
+"""Running the kernels that rebuild facets, rows and shapes from stored patterns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regions._base.arrays import Bits, Floats, Ints, ragged_offsets, ragged_owners
+from regions._enumerate.kernels.facets import find_facets
+from regions._enumerate.kernels.rows import read_rows
+from regions._enumerate.kernels.shapes import find_shapes
+from regions._enumerate.kernels.state import RowState
+from regions._enumerate.prepared import PreparedProblem
+from regions._enumerate.runner import Runner
+from regions._enumerate.table import Columns
+from regions._jit.compiler import Kernel
+from regions._parallel.deadline import checkpoint, watched
+
+_BRIEF = 1 << 18  # regions times units; less work than this is not worth a thread
+_NO_REGION = -2  # neither a region nor the one before the first
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """In frame coordinates. For a ``doubtful`` region only the facets and the number of corners are reliable."""
+
+    facets: Ints
+    facet_offsets: Ints
+    corners: Floats
+    corner_walls: Ints
+    corner_offsets: Ints
+    volumes: Floats
+    doubtful: Bits
+
+
+def gate_walls(columns: Columns, gates: int) -> tuple[Ints, Ints]:
+    """The walls that are not the domain's, and their offsets."""
+    is_gate = columns.walls < gates
+    return columns.walls[is_gate].astype(np.int64), ragged_offsets(is_gate)[columns.offsets]
+
+
+def _load(ws: RowState, columns: Columns, done: int = 0) -> None:
+    ws.walls, ws.wall_offsets = gate_walls(columns, ws.gates)
+    ws.patterns, ws.capacity = np.ascontiguousarray(columns.packed), len(columns)
+    ws.regions, ws.followed = done, _NO_REGION
+
+
+def float_rows(
+    prepared: PreparedProblem, columns: Columns, *, maps: bool, biased: bool = True
+) -> tuple[Floats, Floats]:
+    """The rows of each region's outputs, or of its gate walls; and a bound on the L1 error of each.
+
+    Unless ``biased``, the constants are zero, so that the bound is on the slopes alone.
+    """
+    ws = prepared.rows(RowState())
+    ws.bias = ws.bias * biased
+    _load(ws, columns)
+    count = len(columns) * prepared.problem.network.output_dim if maps else len(ws.walls)
+    ws.wants_maps, ws.results = maps, np.empty((count, ws.dim + 2))
+    read_rows.prepare(ws)
+    watched(lambda: read_rows(ws)) if len(columns) * ws.gates > _BRIEF else read_rows(ws)
+    return ws.results[:, :-1], ws.results[:, -1]
+
+
+def _finish(runner: Runner, kernel: Kernel) -> int:
+    """Run the kernel where Ctrl-C or a deadline can stop it. Returns how many regions are now done."""
+    kernel.prepare(runner.ws)
+    try:
+        checkpoint()
+        return watched(lambda: runner.call(kernel))[1].regions
+    except BaseException:
+        runner.stop[0] = 1
+        raise
+
+
+def facets_by_programs(prepared: PreparedProblem, columns: Columns) -> tuple[Ints, Ints]:
+    runner, done = Runner(prepared, "lp"), 0
+    sides = 2 * prepared.frame.dim + len(prepared.problem.b)
+    facets = np.empty(len(columns.walls) + len(columns) * sides + 1, dtype=np.int64)
+    offsets = np.zeros(len(columns) + 1, dtype=np.int64)
+    while done < len(columns):
+        _load(runner.ws, columns, done)
+        runner.ws.facets, runner.ws.facet_offsets = facets, offsets
+        done = _finish(runner, find_facets)
+    facets = facets[: offsets[-1]]
+    return facets[np.lexsort((facets, ragged_owners(offsets)))], offsets
+
+
+def shapes_by_vertices(prepared: PreparedProblem, columns: Columns, *, volumes: bool) -> Shapes:
+    runner, done, count, dim = Runner(prepared, "vertex"), 0, len(columns), prepared.frame.dim
+    facets = np.empty(len(columns.walls) + count * (2 * dim + len(prepared.problem.b)), dtype=np.int64)
+    facet_offsets, corner_offsets = np.zeros((2, count + 1), dtype=np.int64)
+    sizes, doubtful = np.zeros(count), np.zeros(count, dtype=np.uint8)
+    corners, walls = np.empty((0, dim)), np.empty(0, dtype=np.int64)
+    while done < count:
+        ws = runner.ws
+        _load(ws, columns, done)
+        room = 2 * corner_offsets[done] + (count - done << dim + 1) + ws.room
+        corners, walls = (_grown(column[: corner_offsets[done]], room) for column in (corners, walls))
+        ws.corners, ws.corner_walls, ws.corner_offsets, ws.corner_capacity = (
+            corners,
+            walls,
+            corner_offsets,
+            room,
+        )
+        ws.facets, ws.facet_offsets = facets, facet_offsets
+        ws.results, ws.doubtful, ws.wants_volumes = sizes, doubtful, volumes
+        done = _finish(runner, find_shapes)
+    end = corner_offsets[-1]
+    return Shapes(
+        facets[: facet_offsets[-1]],
+        facet_offsets,
+        corners[:end],
+        walls[:end],
+        corner_offsets,
+        sizes,
+        doubtful,
+    )
+
+
+def _grown(column: NDArray, length: int) -> NDArray:
+    larger = np.empty((length, *column.shape[1:]), dtype=column.dtype)
+    larger[: len(column)] = column
+    return larger

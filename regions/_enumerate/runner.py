@@ -1,0 +1,48 @@
+"""Running kernels: a workspace that grows on demand, with its oracle."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from regions._base.arrays import Bits
+from regions._enumerate.kernels.state import Cells
+from regions._enumerate.oracle import Oracle
+from regions._enumerate.prepared import PreparedProblem
+
+_MORE_PLANES = 2
+
+
+class Runner:
+    """For one thread at a time. Setting ``stop[0]`` from any thread makes a kernel pause, for good."""
+
+    def __init__(self, prepared: PreparedProblem, engine: str, stop: Bits | None = None) -> None:
+        self.prepared, self.engine = prepared, engine
+        self.stop = np.zeros(1, dtype=np.uint8) if stop is None else stop
+        self.oracle = Oracle(prepared)
+        self._room, self._words = (max(64, 16 << prepared.frame.dim) if engine == "vertex" else 64), 1
+        self._allocate()
+
+    def _allocate(self) -> None:
+        prepared, room = self.prepared, self._room
+        self.ws: Cells = (
+            prepared.vertex_cells(room, self._words)
+            if self.engine == "vertex"
+            else prepared.tableau_cells(room)
+        )
+        self.ws.stop = self.stop
+        self.oracle.attach(self.ws)
+
+    def call(self, kernel: Callable[[Any], int]) -> tuple[int, Any]:
+        """The kernel's status and the workspace that it ran in. If that was too small, ``ws`` is now larger."""
+        ws = self.ws
+        status = kernel(ws)
+        if self.oracle.failure is not None:
+            raise self.oracle.failure
+        if ws.overflow:
+            if ws.overflow == _MORE_PLANES:
+                self._words *= 2
+            else:
+                self._room *= 2
+            self._allocate()
+        return status, ws

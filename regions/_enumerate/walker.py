@@ -1,0 +1,99 @@
+"""Work items of the traversal, and what they yield."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from regions._base.errors import InputError
+from regions._enumerate.kernels.state import NO_DOMAIN, PAUSED, Cells
+from regions._enumerate.kernels.traversal import walk
+from regions._enumerate.runner import Runner
+from regions._enumerate.table import Columns
+from regions._model.problem import Problem
+
+_BATCH_BYTES = 1 << 25
+
+
+class Task(NamedTuple):
+    """The regions below ``path[:floor]``, from the first one below ``path`` on.
+
+    A path lists the child taken at each branching, 0 or 1. Tasks sort in the order of their regions. ``Task()``
+    is the whole domain, and ``Task(path)`` is all that a run has left once it has got to ``path``.
+    """
+
+    path: bytes = b""
+    floor: int = 0
+
+    def split_at(self, reached: bytes) -> tuple["Task", ...]:
+        """What is left from ``reached`` on: the rest of the subtree that held the work done, then its uncles."""
+        start = self.path.ljust(len(reached), b"\0")
+        fork = next((i for i, (a, b) in enumerate(zip(start, reached, strict=False)) if a != b), None)
+        if fork is None:
+            return (Task(reached, self.floor),)
+        uncles = (
+            Task(reached[:i] + b"\1", i + 1) for i in range(fork - 1, self.floor - 1, -1) if not reached[i]
+        )
+        return (Task(reached, fork + 1), *uncles)
+
+
+@dataclass(frozen=True)
+class TaskResult:
+    """The first ``count`` regions of ``task``, and the tasks, in order, that hold the rest.
+
+    ``decisions`` counts the rows classified, and ``rational`` the questions that went to rational arithmetic;
+    both include replaying the path.
+    """
+
+    task: Task
+    count: int
+    columns: Columns | None
+    rest: tuple[Task, ...]
+    decisions: int
+    rational: int
+
+
+class Walker(Runner):
+    def run(self, task: Task, budget: int, *, keep: bool = True) -> TaskResult:
+        """Visit up to ``budget`` regions; fewer if stopped. Without ``keep``, only count them."""
+        ws = self.ws
+        ws.path[: len(task.path)] = np.frombuffer(task.path, dtype=np.uint8)
+        ws.floor, ws.given, ws.regions, ws.decisions = task.floor, len(task.path), 0, 0
+        ws.capacity, ws.keeps_regions = budget, keep
+        if keep:
+            _make_room(ws, budget)
+        asked_before = self.oracle.calls
+        status, ws = self.call(walk)
+        if status == NO_DOMAIN:
+            raise InputError(_why_no_interior(self.prepared.problem))
+
+        rest = task.split_at(ws.path[: max(ws.depth, ws.given)].tobytes()) if status == PAUSED else ()
+        count, columns = ws.regions, None
+        if keep:
+            columns = Columns(
+                ws.patterns[:count].copy(),
+                self.prepared.frame.to_inputs(ws.points[:count]),
+                ws.walls[: ws.wall_offsets[count]].astype(np.int32),
+                ws.wall_offsets[: count + 1].copy(),
+                walls_are_facets=self.engine == "vertex",
+            )
+        return TaskResult(task, count, columns, rest, ws.decisions, self.oracle.calls - asked_before)
+
+
+def _make_room(ws: Cells, budget: int) -> None:
+    ws.capacity = capacity = max(1, min(budget, _BATCH_BYTES // (ws.pattern_bytes + 8 * ws.dim + 256)))
+    ws.patterns = np.empty((capacity, ws.pattern_bytes), dtype=np.uint8)
+    ws.points, ws.wall_offsets = np.empty((capacity, ws.dim)), np.zeros(capacity + 1, dtype=np.int64)
+    ws.wall_capacity = 32 * capacity
+    ws.walls = np.empty(ws.wall_capacity + len(ws.asked), dtype=np.int64)
+
+
+def _why_no_interior(problem: Problem) -> str:
+    from scipy.optimize import linprog
+
+    if linprog(np.zeros(problem.dim), problem.A, problem.b, bounds=(None, None)).success:
+        return (
+            "the polytope is empty or flat, so it has no interior; "
+            "for a set of lower dimension use a Slice, or a Box with lower == upper"
+        )
+    return "the polytope is empty: no point satisfies A x <= b"

@@ -1,0 +1,80 @@
+"""``load``: any saved or live model as a ``Network``.
+
+Each reader module has ``read(path, options)`` for files, or ``convert(model, options)`` for live objects.
+"""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from regions._base.errors import InputError
+from regions._base.files import file_error
+from regions._io.readers.formats import reader_of
+from regions._io.readers.options import Options
+from regions._model.network import ModelFile, Network
+
+_CONVERTERS = {
+    "keras": "keras",
+    "tf_keras": "keras",
+    "torch": "torch.module",
+    "sklearn": "sklearn",
+    "onnx": "onnx",
+}
+
+
+def load(source: Any, *, trust: bool = False, **options: Any) -> Network:
+    """Read a model file, a live torch, Keras or scikit-learn model, or a dict of named weights.
+
+    Whatever had to be assumed or left off is listed in the result's ``notes``.
+
+    Args:
+        trust: allow pickles and other files that can run code when they are opened.
+        input_shape: the shape of one input, without the batch axis, where the model does not fix it.
+        inner_input, inner_output: the names of the tensors or layers at which to start and end.
+        activation, layout, layer_order, key_prefix: what a file of weights alone cannot say.
+        confirm: ``(inputs, outputs)`` that the network must reproduce, or a JSON or .npz file of them.
+    """
+    settings = Options.of(trust=trust, **options)
+    with np.errstate(all="ignore"):  # overflow leaves infinite weights, which are refused by name
+        network = (
+            _read(source, settings) if isinstance(source, str | os.PathLike) else convert(source, settings)
+        )
+        if settings.confirm is None:
+            return network
+        from regions._io.readers.confirm import confirmed
+
+        return confirmed(network, settings.confirm)
+
+
+def convert(model: Any, options: Options) -> Network:
+    """A live object, recognized without importing any framework."""
+    if isinstance(model, Network):
+        options.allow("a Network")
+        return model
+    packages = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+    readers = [reader for package, reader in _CONVERTERS.items() if package in packages]
+    if not readers and not isinstance(model, Mapping | list | tuple):
+        raise InputError(
+            f"cannot read an object of type {type(model).__name__} as a model: give a file name, "
+            "a torch, Keras or scikit-learn model, or a dict of weights"
+        )
+    return import_module(f"{__name__}.{readers[0] if readers else 'weights'}").convert(model, options)
+
+
+def _read(name: str | os.PathLike[str], options: Options) -> Network:
+    try:
+        path = Path(os.path.expanduser(name))
+        network = import_module(f"{__name__}.{reader_of(path)}").read(path, options)
+        if path.is_file():  # a saved partition knows the file that it was made from
+            with path.open("rb") as stream:
+                network._file = ModelFile(path.name, hashlib.file_digest(stream, "sha256").hexdigest())
+        return network
+    except InputError as error:
+        raise InputError(f"cannot read {os.fspath(name)}: {error}") from None
+    except OSError as error:
+        raise file_error(f"cannot read {os.fspath(name)}", error) from None

@@ -1,0 +1,118 @@
+"""Checking a reading against the original model: its own forward pass, or outputs that the user gives."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from regions._base.arrays import Floats, real_array
+from regions._base.errors import InputError
+from regions._io.readers import json, npz
+from regions._io.readers.batches import real_outputs
+from regions._io.readers.formats import first_bytes
+from regions._io.readers.options import flag
+from regions._model.network import Network
+
+_TOLERANCE = 1e-4  # times 1 + |output|: room for a model that was run in float32
+_SPREADS = (0.5, 1.0, 4.0)  # of the inputs on which a live model is compared
+_ROUNDINGS = 32  # how many times the estimate of its rounding error a live model may be off
+_LEAST_ROOM = 2e-5  # a float64 model may have worked out some constants in float32
+
+
+def confirmed(network: Network, samples: Any) -> Network:
+    inputs, outputs = _pair(samples)
+    logits, outputs = np.atleast_2d(network(inputs)), real_array(outputs, "the sample outputs")
+    misses = []
+    for ending, values in _endings(network, logits):
+        if values.size == outputs.size > 0:
+            expected = outputs.reshape(values.shape)
+            if (abs(values - expected) <= _TOLERANCE * (1 + abs(expected))).all():
+                return network._noted(f"This reading reproduces all {len(values)} samples{ending}.")
+            misses.append(abs(values - expected).max())
+    if not misses:
+        raise InputError(f"the samples hold {outputs.size} outputs, but this reading gives {logits.size}")
+    raise InputError(
+        f"the model as read misses the sample outputs by up to {misses[0]:.3g}. " + " ".join(network.notes)
+    )
+
+
+def check_forward(network: Network, forward: Callable[[Floats], Any], epsilon: float) -> Network:
+    """Refuse the reading of a live model unless the model itself gives the same outputs on a few inputs.
+
+    ``forward`` takes flat rows and gives the model's real outputs, a row for each. ``epsilon`` is the
+    precision that the model computes in, as in ``np.finfo``.
+    """
+    rows = np.random.default_rng(0).normal(size=(len(_SPREADS), network.input_dim)) * np.c_[list(_SPREADS)]
+    rows = np.round(rows * 8).clip(-255, 255) / 8  # every float type holds these
+    given, ours = np.asarray(forward(rows), dtype=float), real_outputs(network, rows)
+    if given.size != ours.size:
+        raise InputError(
+            f"the model gives {given.size // len(rows)} outputs, but was read with {ours.shape[1]}"
+        )
+    miss = abs(given.reshape(ours.shape) - ours)
+    miss[~np.isfinite(miss)] = 0  # the model overflowed in its own precision
+    room = max(_ROUNDINGS * epsilon, _LEAST_ROOM)
+    if (miss <= room * abs(ours)).all() or (
+        miss <= room * (abs(ours) + _rounding_scale(network, rows, epsilon))
+    ).all():
+        return network
+    raise InputError(
+        f"the model as read misses its own forward pass by up to {miss.max():.3g}, so it does something "
+        "that the reader cannot follow"
+    )
+
+
+def _rounding_scale(network: Network, rows: Floats, epsilon: float) -> Floats:
+    """How far each output moves, per unit of precision, when every sum is off by that much of its terms."""
+    random, step, trials = np.random.default_rng(0), max(epsilon, 1e-9), 8
+    tiny = float(np.finfo(np.float16 if epsilon > 1e-4 else np.float32).tiny)  # smaller numbers lose digits
+    values = [np.tile(rows, (trials, 1))]
+    for stage in network._stages:
+        terms = (
+            tiny + abs(stage.bias) + sum((abs(matrix) @ abs(values[at]).T).T for at, matrix in stage.sources)
+        )
+        z = stage.preactivation(values) + step * terms * random.normal(size=terms.shape)
+        values.append(z * stage.gains(stage.states(z)) if stage.gated else z)
+    logits = network(rows)
+    scale = (abs(values[-1].reshape(trials, *logits.shape) - logits) / step + abs(logits)).max(axis=0)
+    if network._head is None or network._head.outputs is None:
+        return scale
+    # No squash has a slope above 2, and its own rounding is that of a number of size 1.
+    return np.stack(
+        [
+            abs(float(y.scale)) * (1 + 2 * scale[:, list(y.group or [y.logit])].max(axis=1))
+            for y in network._head.outputs
+        ],
+        axis=1,
+    )
+
+
+def _endings(network: Network, logits: Floats) -> list[tuple[str, Floats]]:
+    """The samples may include a final function that the network leaves off."""
+    head = network._head
+    endings = {"sigmoid": np.exp(-np.logaddexp(0, -logits)), "tanh": np.tanh(logits)}
+    if logits.shape[1] > 1:  # the softmax of one output is always 1, which would confirm anything
+        logs = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
+        endings |= {"softmax": np.exp(logs), "log-softmax": logs}
+    known = []
+    if head and head.outputs and all(len(y.group) != 1 for y in head.outputs):
+        known = [(f", after a {head.name}", head(logits))]
+    return [*known, ("", logits), *((f", after a {name}", values) for name, values in endings.items())]
+
+
+def _pair(samples: Any) -> tuple[Any, Any]:
+    if isinstance(samples, str | os.PathLike):
+        path = Path(samples)
+        try:
+            samples = (
+                npz.contents(path, False) if first_bytes(path).startswith(b"PK") else json.contents(path)
+            )
+        except (InputError, OSError) as error:
+            raise InputError(f"cannot read the samples in {path}: {error}") from None
+    if isinstance(samples, dict) and {"inputs", "outputs"} <= set(samples):
+        return samples["inputs"], samples["outputs"]
+    if isinstance(samples, tuple | list) and len(samples) == 2:
+        return samples[0], samples[1]
+    raise InputError(f"{flag('confirm')} needs a pair of arrays, or a file with 'inputs' and 'outputs'")

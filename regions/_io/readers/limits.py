@@ -1,0 +1,40 @@
+"""How large a model may be. Each limit is checked before the memory is asked for."""
+
+import math
+from collections.abc import Iterable
+
+from regions._base.errors import InputError
+
+FILE_BYTES = 1 << 30
+TEXT_BYTES = 1 << 28
+UNPACKED_BYTES = 1 << 30
+NESTING = 32
+ENTRIES = 50_000_000
+LAYERS = 10_000
+
+
+def check_bytes(size: int, what: str, limit: int | None = None) -> None:
+    limit = limit or UNPACKED_BYTES
+    if size > limit:
+        raise InputError(f"{what} is {size >> 20:,} MiB, and the limit is {limit >> 20:,} MiB")
+
+
+def check_entries(count: int) -> None:
+    if count > ENTRIES:
+        raise InputError(f"the model needs {count:,} weights or units, and the limit is {ENTRIES:,}")
+
+
+def check_shape(shape: Iterable[int]) -> tuple[int, ...]:
+    sizes = tuple(int(size) for size in shape)
+    check_entries(math.prod(max(size, 1) for size in sizes))
+    return sizes
+
+
+def check_layers(count: int) -> None:
+    if count > LAYERS:
+        raise InputError(f"the model has more than {LAYERS:,} layers, which is the limit")
+
+
+def check_nesting(depth: int) -> None:
+    if depth > NESTING:
+        raise InputError(f"the contents are nested more than {NESTING} deep, which is the limit")

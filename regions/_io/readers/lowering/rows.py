@@ -1,0 +1,120 @@
+"""Affine expressions over a graph's nodes, with arithmetic that is exact or declines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regions._base.arrays import Floats, Ints, ragged_offsets, ragged_take
+from regions._io.readers.limits import check_entries
+
+
+@dataclass(frozen=True)
+class AffineSums:
+    """Row ``i`` is ``bias[i] + weights[s] @ value[nodes[s]]``, where ``s = offsets[i]:offsets[i + 1]``.
+
+    No row names a node twice.
+    """
+
+    offsets: Ints
+    nodes: Ints
+    weights: Floats
+    bias: Floats
+
+    @classmethod
+    def of_nodes(cls, nodes: Ints) -> "AffineSums":
+        return cls(np.arange(len(nodes) + 1), nodes, np.ones(len(nodes)), np.zeros(len(nodes)))
+
+    @classmethod
+    def of_constants(cls, values: Floats) -> "AffineSums":
+        return cls(np.zeros(len(values) + 1, dtype=np.int64), np.empty(0, np.int64), np.empty(0), values)
+
+    @classmethod
+    def stacked(cls, parts: Sequence["AffineSums"]) -> "AffineSums":
+        if len(parts) == 1:
+            return parts[0]
+        check_entries(sum(len(part.nodes) + len(part.bias) for part in parts))
+        return cls(
+            ragged_offsets(np.concatenate([part.lengths for part in parts])),
+            np.concatenate([part.nodes for part in parts]),
+            np.concatenate([part.weights for part in parts]),
+            np.concatenate([part.bias for part in parts]),
+        )
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> Ints:
+        """The row of each term."""
+        return np.repeat(np.arange(len(self.bias)), self.lengths)
+
+    @property
+    def is_selection(self) -> bool:
+        """Whether each row is zero or a node of its own, so that a matrix can read the nodes directly."""
+        return bool(
+            not self.bias.any()
+            and (self.lengths <= 1).all()
+            and (abs(self.weights) == 1).all()
+            and np.diff(np.sort(self.nodes)).all()
+        )
+
+    def take(self, chosen: Ints) -> "AffineSums":
+        if np.array_equal(chosen, np.arange(len(self.bias))):
+            return self
+        check_entries(int(self.lengths[chosen].sum()))
+        terms, offsets = ragged_take(self.offsets, chosen)
+        return AffineSums(offsets, self.nodes[terms], self.weights[terms], self.bias[chosen])
+
+    def plus(self, other: "AffineSums") -> "AffineSums | None":
+        """The sum, or None if it would be rounded."""
+        bias = exact_sum(self.bias, other.bias)
+        if bias is None:
+            return None
+        if not len(self.nodes) or not len(other.nodes):
+            return replace(self if len(self.nodes) else other, bias=bias)
+        check_entries(len(self.nodes) + len(other.nodes))
+        owners, nodes = np.append(self.owners, other.owners), np.append(self.nodes, other.nodes)
+        order = np.lexsort((nodes, owners))
+        owners, nodes, weights = owners[order], nodes[order], np.append(self.weights, other.weights)[order]
+        shared = np.flatnonzero((np.diff(owners) == 0) & (np.diff(nodes) == 0))
+        merged = exact_sum(weights[shared], weights[shared + 1])
+        if merged is None:
+            return None
+        weights[shared] = merged
+        kept = np.delete(np.arange(len(nodes)), shared + 1)
+        offsets = ragged_offsets(np.bincount(owners[kept], minlength=len(bias)))
+        return AffineSums(offsets, nodes[kept], weights[kept], bias)
+
+    def summed(self, size: int) -> "AffineSums | None":
+        """The sum of each run of ``size`` rows, or None if any two numbers would have to be added."""
+        biases = self.bias.reshape(-1, size)
+        sums = AffineSums(self.offsets[::size], self.nodes, self.weights, biases.sum(axis=1))
+        terms = np.sort(sums.owners * (self.nodes.max(initial=0) + 1) + self.nodes)
+        return sums if np.diff(terms).all() and (np.count_nonzero(biases, axis=1) <= 1).all() else None
+
+    def times(self, factors: Floats) -> "AffineSums | None":
+        """Each row times its factor, or None if that could be rounded."""
+        weights, bias = exact_product(self.weights, factors[self.owners]), exact_product(self.bias, factors)
+        return None if weights is None or bias is None else replace(self, weights=weights, bias=bias)
+
+
+def exact_sum(a: Floats, b: Floats) -> Floats | None:
+    # The rounded sum less the larger operand is exact, so it is the smaller one only if nothing was lost.
+    total = a + b
+    return total if ((total - a == b) & (total - b == a)).all() else None
+
+
+def exact_product(a: Floats, b: Floats) -> Floats | None:
+    product = a * b
+    return product if (_only_shifts(a, b, product) | _only_shifts(b, a, product)).all() else None
+
+
+def _only_shifts(factor: Floats, other: Floats, product: Floats) -> np.ndarray:
+    """Whether the factor is zero, or a power of two that pushes no digit out of range."""
+    return (factor == 0) | (is_power_of_two(factor) & (product / np.where(factor, factor, 1) == other))
+
+
+def is_power_of_two(values: Floats) -> np.ndarray:
+    return abs(np.frexp(values)[0]) == 0.5

@@ -1,0 +1,94 @@
+"""ONNX files and ``ModelProto`` objects."""
+
+import math
+from contextlib import suppress
+from pathlib import Path
+
+import onnx
+
+from regions._base.errors import InputError
+from regions._io.readers.batches import batch_note, probe_rows, real_outputs, same_outputs
+from regions._io.readers.lowering import heads
+from regions._io.readers.lowering.graph import NetworkBuilder
+from regions._io.readers.lowering.moves import split
+from regions._io.readers.lowering.tensor import Tensor
+from regions._io.readers.onnx.ends import Ends
+from regions._io.readers.onnx.file import open_model
+from regions._io.readers.onnx.inputs import Shape, input_shapes
+from regions._io.readers.onnx.node import describe
+from regions._io.readers.onnx.run import flat, run
+from regions._io.readers.options import Options
+from regions._model.network import Network
+
+_LEAST_LOG = -700.0
+
+
+def read(path: Path, options: Options) -> Network:
+    return convert(open_model(path), options)
+
+
+def convert(model: onnx.ModelProto, options: Options) -> Network:
+    options.allow("an ONNX model", "input_shape", "inner_input", "inner_output")
+    if not model.graph.output:
+        raise InputError("it holds no ONNX graph with an output, so it is probably truncated")
+    if any(not opset.domain and opset.version < 7 for opset in model.opset_import):
+        _check_broadcasting(model.graph)
+    ends = Ends(model.graph, options)
+    shapes = input_shapes(model, ends, options)
+    batches = {shape[0] if len(shape) > 1 else 1 for shape in shapes.values()}
+    if len(batches) == 1 and (batch := batches.pop()) > 1:
+        with suppress(InputError):  # then the first axis is no batch, but part of the input
+            single = {name: (1, *shape[1:]) for name, shape in shapes.items()}
+            network, inner = _lower(model, ends, single, batch), ends.before_squashes()
+            # A saturated squash could hide that rows are mixed, so its inputs are compared too.
+            checks = [(inner, _lower(model, inner, single, batch))] if inner else []
+            checks += [] if inner and ends.labelled else [(ends, network)]
+            if all(_treats_rows_alike(model, part, shapes, batch, net) for part, net in checks):
+                return network
+    return _lower(model, ends, shapes, 1)
+
+
+def _check_broadcasting(graph: onnx.GraphProto) -> None:
+    """Before opset 7, some operators lined their inputs up differently."""
+    for node in graph.node:
+        if node.op_type == "PRelu" or {"broadcast", "axis"} <= {
+            attribute.name for attribute in node.attribute
+        }:
+            raise InputError(
+                f"{describe(node)} is from before opset 7: update it with onnx.version_converter"
+            )
+
+
+def _lower(model: onnx.ModelProto, ends: Ends, shapes: dict[str, Shape], batch: int) -> Network:
+    sizes = [math.prod(shape) for shape in shapes.values()]
+    first = next(iter(shapes.values()))
+    graph = NetworkBuilder(
+        [sum(sizes)] if len(shapes) > 1 else first[1:] if first[0] == 1 < len(first) else first
+    )
+    parts = split(Tensor.input(graph).reshape([-1]), 0, sizes)
+    inputs = {name: part.reshape(shapes[name]) for name, part in zip(shapes, parts, strict=True)}
+    outputs = run(model, ends, graph, inputs, batch)
+    if batch > 1:
+        graph.note(batch_note(batch))
+    # Labels and probabilities that come from one squash are one set of logits.
+    one_squash = ends.labelled and len({getattr(output, "place", id(output)) for output in outputs}) == 1
+    for side, names in (("inputs", list(shapes)), ("outputs", [] if one_squash else ends.outputs)):
+        if len(names) > 1:
+            graph.note(f"The {side} {', '.join(map(repr, names))} were joined in that order.")
+    return heads.network(graph, outputs, ends.classes, share_logits=True, labelled=ends.labelled)
+
+
+def _treats_rows_alike(
+    model: onnx.ModelProto, ends: Ends, shapes: dict[str, Shape], batch: int, network: Network
+) -> bool:
+    """Whether the graph, run on a whole batch of numbers, applies ``network`` to each row."""
+    rows = probe_rows(batch, network.input_dim)
+    parts = split(rows, 1, [math.prod(shape[1:]) for shape in shapes.values()])
+    inputs = {name: part.reshape(shapes[name]) for name, part in zip(shapes, parts, strict=True)}
+    outputs = run(model, ends, NetworkBuilder([1]), inputs)
+    if any(y.shape[:1] != (batch,) for y in outputs):
+        return False
+    together, alone = flat(outputs, batch), real_outputs(network, rows)
+    if network.head == "log-softmax":  # as the log of a softmax, it underflows
+        together, alone = together.clip(_LEAST_LOG), alone.clip(_LEAST_LOG)
+    return same_outputs(together, alone)

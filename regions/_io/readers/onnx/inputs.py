@@ -1,0 +1,55 @@
+"""The shapes of an ONNX graph's inputs."""
+
+import re
+from typing import TypeAlias
+
+import onnx
+
+from regions._base.errors import InputError
+from regions._io.readers.onnx.ends import Ends
+from regions._io.readers.onnx.node import REAL
+from regions._io.readers.options import Options, flag
+
+Shape: TypeAlias = tuple[int, ...]
+
+
+def input_shapes(model: onnx.ModelProto, ends: Ends, options: Options) -> dict[str, Shape]:
+    """The full shape of each input. A dynamic batch axis gets size 1."""
+    if not ends.inputs:
+        raise InputError("the graph has no input")
+    graph = model.graph if options.inner_input is None else _with_inferred_shapes(model)
+    types = {info.name: info.type.tensor_type for info in (*graph.value_info, *graph.output, *graph.input)}
+    declared = {name: types.get(name, onnx.TypeProto.Tensor()) for name in ends.inputs}
+    for name, kind in declared.items():
+        if kind.elem_type not in REAL and any(
+            name in node.input and node.op_type != "Cast" for node in ends.nodes
+        ):
+            raise InputError(
+                f"the input {name!r} is not of real numbers; {flag('inner_input')} can start later"
+            )
+    if options.input_shape is None:
+        return {name: _shape(name, kind) for name, kind in declared.items()}
+    if len(declared) > 1:
+        raise InputError(f"{flag('input_shape')} needs a graph with one input")
+    has_every_axis = len(options.input_shape) == len(declared[ends.inputs[0]].shape.dim)
+    return {ends.inputs[0]: options.input_shape if has_every_axis else (1, *options.input_shape)}
+
+
+def _with_inferred_shapes(model: onnx.ModelProto) -> onnx.GraphProto:
+    try:
+        return onnx.shape_inference.infer_shapes(model, data_prop=True).graph
+    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, ValueError):
+        return model.graph
+
+
+def _shape(name: str, declared: onnx.TypeProto.Tensor) -> Shape:
+    axes = declared.shape.dim
+    if declared.HasField("shape") and all(
+        axis.dim_value > 0 or _is_batch(index, str(axis.dim_param)) for index, axis in enumerate(axes)
+    ):
+        return tuple(max(axis.dim_value, 1) for axis in axes) or (1,)
+    raise InputError(f"the shape of {name!r} is not fixed: give it as {flag('input_shape')}")
+
+
+def _is_batch(index: int, label: str) -> bool:
+    return "batch" in label.lower() or (index == 0 and not re.search("seq|time|len|step", label, re.I))

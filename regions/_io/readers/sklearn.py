@@ -1,0 +1,152 @@
+"""scikit-learn's MLPs, alone or at the end of a pipeline."""
+
+import warnings
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from regions._base.arrays import Floats
+from regions._base.errors import InputError
+from regions._io.readers.confirm import check_forward
+from regions._io.readers.formats import first_line
+from regions._io.readers.limits import check_nesting
+from regions._io.readers.lowering import gates, heads, layers, moves
+from regions._io.readers.lowering.graph import NetworkBuilder
+from regions._io.readers.lowering.tensor import Tensor
+from regions._io.readers.options import Options
+from regions._model.network import Network
+
+_MLPS = ("MLPClassifier", "MLPRegressor")
+
+
+def convert(model: Any, options: Options) -> Network:
+    options.allow("a scikit-learn model")
+    steps = _steps(model, 0)
+    _check(steps)
+    if not steps or _kind(steps[-1]) not in _MLPS:
+        raise InputError("the model does not end in an MLPClassifier or MLPRegressor")
+    graph = NetworkBuilder([steps[0].n_features_in_])
+    x = _run(Tensor.input(graph), steps)
+    if not hasattr(steps[-1], "classes_"):
+        return _compared(graph.network(x.rows), model, "predict")
+    exclusive = steps[-1].out_activation_ == "softmax" or x.size == 1
+    if not exclusive:
+        graph.note("The classifier is multilabel: each output decides one label by its sign.")
+    p = heads.squash(x, "softmax" if steps[-1].out_activation_ == "softmax" else "sigmoid")
+    probabilities = moves.concatenate([1 - p, p], 1) if x.size == 1 else p  # as ``predict_proba`` gives them
+    classes = np.ravel(steps[-1].classes_).tolist() if exclusive else None
+    return _compared(heads.network(graph, [probabilities], classes), model, "predict_proba")
+
+
+def _compared(network: Network, model: Any, method: str) -> Network:
+    def forward(rows: Floats) -> Any:
+        names = getattr(model, "feature_names_in_", None)
+        with warnings.catch_warnings(action="ignore"):
+            return getattr(model, method)(rows if names is None else _table(rows, names))
+
+    try:
+        return check_forward(network, forward, float(np.finfo(np.float32).eps))
+    except InputError:
+        raise
+    except Exception as error:  # as when another version saved it
+        return network._noted(f"The reading was not compared with {method}, which fails: {first_line(error)}")
+
+
+def _table(rows: Floats, names: Any) -> Any:
+    return import_module("pandas").DataFrame(rows, columns=names) if find_spec("pandas") else rows
+
+
+def _check(steps: list[Any]) -> None:
+    for step in steps:
+        if _kind(step) not in _STEPS:
+            raise InputError(
+                f"{type(step).__name__} is not a supported piecewise-linear step; these are: "
+                f"{', '.join(_STEPS)}"
+            )
+        if not hasattr(step, "n_features_in_"):
+            raise InputError(f"the {_kind(step)} has not been fitted")
+
+
+def _run(x: Tensor, steps: list[Any]) -> Tensor:
+    for step in steps:
+        with x.graph.at(_kind(step)):
+            x = _STEPS[_kind(step)](x, step)
+    return x
+
+
+def _kind(step: Any) -> str:
+    """The name of a class of scikit-learn's own. A subclass may compute anything."""
+    return type(step).__name__ if type(step).__module__.startswith("sklearn.") else ""
+
+
+def _steps(model: Any, depth: int) -> list[Any]:
+    check_nesting(depth)
+    if _kind(model).endswith("SearchCV") and hasattr(model, "best_estimator_"):
+        return _steps(model.best_estimator_, depth + 1)
+    if _kind(model) == "Pipeline":
+        return [step for _, part in model.steps for step in _steps(part, depth + 1)]
+    if _kind(model) == "FunctionTransformer" and model.func is None:  # a fitted "passthrough"
+        return []
+    for _, part, _ in getattr(model, "transformers_", ()):
+        _steps(part, depth + 1)  # for its depth
+    return [] if model is None or isinstance(model, str) else [model]  # a string is "passthrough"
+
+
+def _mlp(x: Tensor, model: Any) -> Tensor:
+    if model.activation not in ("relu", "identity"):
+        raise InputError(f"its activation, {model.activation}, is not piecewise linear; 'relu' would work")
+    if model.out_activation_ not in ("identity", "logistic", "softmax"):
+        raise InputError(f"it ends in {model.out_activation_}, which is not piecewise linear")
+    for layer, (kernel, bias) in enumerate(zip(model.coefs_, model.intercepts_, strict=True), start=1):
+        with x.graph.at(f"layer {layer}"):
+            x = layers.dense(x, kernel, bias)
+            if model.activation == "relu" and layer < len(model.coefs_):
+                x = gates.rectify(x)
+    return x
+
+
+def _standardize(x: Tensor, center: Any, scale: Any) -> Tensor:
+    return (x - (0.0 if center is None else center)) / (1.0 if scale is None else scale)
+
+
+def _clipped(x: Tensor, scaler: Any, low: float, high: float) -> Tensor:
+    return gates.clip(x, low, high) if getattr(scaler, "clip", False) else x
+
+
+def _pca(x: Tensor, pca: Any) -> Tensor:
+    x = (x - pca.mean_) @ pca.components_.T
+    return layers.normalize(x, 0.0, pca.explained_variance_) if pca.whiten else x
+
+
+def _columns(x: Tensor, model: Any) -> Tensor:
+    parts = []
+    for name, part, _ in model.transformers_:
+        # Fitting resolved names, masks, slices and functions to these positions.
+        columns = list(model._transformer_to_input_indices[name])
+        if columns and part != "drop":
+            _check(steps := _steps(part, 0))
+            parts.append(_run(x[:, columns], steps) * (model.transformer_weights or {}).get(name, 1.0))
+    return moves.concatenate(parts, 1)
+
+
+def _imputed(x: Tensor, imputer: Any) -> Tensor:
+    """No real input is missing, so this only drops the columns that were empty when it was fitted."""
+    if imputer.add_indicator or str(imputer.missing_values) not in ("nan", "None", "<NA>"):
+        raise InputError("it is read only if it replaces NaN, and adds no indicator")
+    return x[:, ~np.isnan(imputer.statistics_.astype(float))]
+
+
+_STEPS: dict[str, Callable[[Tensor, Any], Tensor]] = {
+    "MLPClassifier": _mlp,
+    "MLPRegressor": _mlp,
+    "StandardScaler": lambda x, step: _standardize(x, step.mean_ if step.with_mean else None, step.scale_),
+    "RobustScaler": lambda x, step: _standardize(x, step.center_, step.scale_),
+    "MinMaxScaler": lambda x, step: _clipped(x * step.scale_ + step.min_, step, *step.feature_range),
+    "MaxAbsScaler": lambda x, step: _clipped(x / step.scale_, step, -1.0, 1.0),
+    "PCA": _pca,
+    "SimpleImputer": _imputed,
+    "ColumnTransformer": _columns,
+}

@@ -1,0 +1,125 @@
+"""The manifest, which alone says what a saved partition holds. Files that it does not list are leftovers."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from regions._base.errors import InputError
+from regions._base.files import file_error, whole_file
+
+FORMAT, VERSION = "regions partition", 1
+SUFFIX, MANIFEST, NETWORK, DOMAIN, SHARDS = ".regions", "manifest.json", "network.npz", "domain.npz", "shards"
+
+
+@dataclass(frozen=True)
+class Shard:
+    regions: int
+    first_pattern: str  # packed, in hexadecimal
+    walls_are_facets: bool
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """``position`` is the path in the search tree from which to go on, in 0s and 1s; None once complete."""
+
+    domain: str
+    network_sha256: str
+    domain_sha256: str
+    position: str | None = ""
+    shards: tuple[Shard, ...] = ()
+
+    @property
+    def regions(self) -> int:
+        return sum(shard.regions for shard in self.shards)
+
+    @property
+    def complete(self) -> bool:
+        return self.position is None
+
+    @property
+    def path(self) -> bytes:
+        return bytes(map(int, self.position or ""))
+
+    def write(self, folder: Path) -> None:
+        facts = {"format": FORMAT, "version": VERSION, "complete": self.complete, "regions": self.regions}
+        facts |= asdict(self)
+        write_durably(folder / MANIFEST, json.dumps(facts | {"sha256": _seal(facts)}, indent=1).encode())
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        if not (folder / MANIFEST).is_file():
+            why = f"it holds no {MANIFEST}" if folder.is_dir() else "there is no such folder"
+            raise InputError(f"{folder} is not a saved partition: {why}")
+        with damage_to(folder / MANIFEST):
+            facts = json.loads((folder / MANIFEST).read_bytes())
+            if not isinstance(facts, dict) or facts.get("format") != FORMAT:
+                raise InputError(f"{folder} is not a saved partition: its {MANIFEST} is of another kind")
+            if facts["version"] > VERSION:
+                raise InputError(
+                    f"{folder} has the newer format version {facts['version']}, and this release reads up to "
+                    f"version {VERSION}: upgrade regions"
+                )
+            if facts.pop("sha256") != _seal(facts):
+                raise ValueError("its checksum does not match")
+            shards = tuple(Shard(**shard) for shard in facts["shards"])
+            return cls(
+                facts["domain"], facts["network_sha256"], facts["domain_sha256"], facts["position"], shards
+            )
+
+
+def is_saved_partition(path: str | os.PathLike[str]) -> bool:
+    folder = folder_at(path)
+    return os.path.isdir(folder) and (folder.suffix.lower() == SUFFIX or os.path.isfile(folder / MANIFEST))
+
+
+def folder_at(path: str | os.PathLike[str]) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected the name of a file or folder, not {type(path).__name__}")
+    return Path(os.path.expanduser(path))
+
+
+def shard_name(number: int) -> str:
+    return f"{SHARDS}/{number:08d}.parquet"
+
+
+def write_durably(path: Path, contents: bytes) -> str:
+    """Returns the checksum. The bytes reach the disk before any manifest can mention them."""
+    with whole_file(path) as scratch, scratch.open("wb") as stream:
+        stream.write(contents)
+        stream.flush()
+        os.fsync(stream.fileno())
+    return hashlib.sha256(contents).hexdigest()
+
+
+def checked_bytes(path: Path, sha256: str) -> bytes:
+    with damage_to(path):
+        contents = path.read_bytes()
+        if hashlib.sha256(contents).hexdigest() != sha256:
+            raise ValueError("its checksum does not match the manifest's")
+    return contents
+
+
+@contextmanager
+def damage_to(path: Path) -> Iterator[None]:
+    """Name ``path`` in whatever goes wrong with reading it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except OSError as error:
+        raise file_error(f"cannot read {path}", error) from None
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} is damaged: {f'it lacks {error}' if isinstance(error, KeyError) else error}"
+        ) from None
+
+
+def _seal(facts: dict[str, Any]) -> str:
+    """Of the content rather than the bytes, so that a change of line endings does no harm."""
+    return hashlib.sha256(json.dumps(facts, sort_keys=True, separators=(",", ":")).encode()).hexdigest()

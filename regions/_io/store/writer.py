@@ -1,0 +1,155 @@
+"""Writing a partition so that its folder is valid at every moment.
+
+A shard is written first, and then the manifest is replaced by one that lists it, with the position after its last
+region. Wherever a run is killed, the two agree.
+"""
+
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from regions._base.errors import IncompleteError, InputError
+from regions._base.files import file_error
+from regions._complex.description import counted
+from regions._complex.subdivision import Partition
+from regions._enumerate.run import Run
+from regions._enumerate.table import Columns
+from regions._io.store.manifest import SHARDS, Manifest, shard_name
+from regions._io.store.problem import require_same, write_problem
+from regions._io.store.reader import check_shards, partition_in
+from regions._io.store.shards import write_shard
+from regions._model.problem import Problem
+
+SHARD_BYTES = 1 << 24
+
+# A kill costs the work since the last shard: a tenth of the run so far, within these limits.
+_FEWEST_SECONDS, _MOST_SECONDS = 1.0, 600.0
+
+
+class Writer:
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder, self.manifest = folder, manifest
+        self._pending: list[Columns] = []
+        self._pending_bytes = 0
+
+    def add(self, columns: Columns) -> None:
+        self._pending.append(columns)
+        self._pending_bytes += columns.nbytes
+
+    @property
+    def is_full(self) -> bool:
+        return self._pending_bytes >= SHARD_BYTES
+
+    def commit(self, position: bytes | None) -> None:
+        """``position`` is where the search stands after all that was added; None if that is everything."""
+        shards = self.manifest.shards
+        if any(map(len, self._pending)):
+            path = self.folder / shard_name(len(shards))
+            shards += (write_shard(path, Columns.join(self._pending), self.manifest.regions),)
+        digits = None if position is None else "".join(map(str, position))
+        manifest = replace(self.manifest, shards=shards, position=digits)
+        manifest.write(self.folder)
+        self.manifest, self._pending, self._pending_bytes = manifest, [], 0
+
+    def record(self, run: Run) -> Partition:
+        run.skip_to(None if self.manifest.complete else self.manifest.path, self.manifest.regions)
+        due = time.monotonic() + _FEWEST_SECONDS
+        for batch in run:
+            assert batch.columns is not None
+            self.add(batch.columns)
+            if not run.complete and (self.is_full or time.monotonic() > due):
+                self._checkpoint(run)
+                due = time.monotonic() + float(np.clip(run.seconds / 10, _FEWEST_SECONDS, _MOST_SECONDS))
+        if self._pending:
+            self._checkpoint(run)
+        return partition_in(self.folder, self.manifest, run.prepared)
+
+    def _checkpoint(self, run: Run) -> None:
+        try:
+            self.commit(None if run.complete else run.position)
+        except InputError as error:
+            saved = counted(self.manifest.regions, "region")
+            raise IncompleteError(
+                f"{error}. {self.folder} keeps the first {saved}, and the run can be resumed from there"
+            ) from error
+
+
+def save_partition(part: Partition, folder: Path) -> None:
+    _require_new(folder)
+    with _whole_folder(folder) as scratch:
+        writer = Writer(scratch, write_problem(scratch, part._problem))
+        for block in part._blocks():
+            if writer.is_full:
+                writer.commit(b"")  # nobody sees the folder before it is whole
+            writer.add(block.columns)
+        writer.commit(None if part.complete else part._position)
+
+
+@contextmanager
+def writer_at(folder: Path, problem: Problem, resume: bool) -> Iterator[Writer]:
+    """The only writer of a new folder or, with ``resume``, of one that may already hold part of the run."""
+    if is_old := resume and os.path.exists(folder):
+        require_same(folder, Manifest.read(folder), problem)
+    else:
+        _require_new(folder)
+        with _whole_folder(folder) as scratch:
+            write_problem(scratch, problem).write(scratch)
+    with _locked(folder):
+        writer = Writer(folder, Manifest.read(folder))
+        check_shards(folder, writer.manifest)
+        _remove_leftovers(folder, writer.manifest)
+        try:
+            yield writer
+        except InputError:  # such as an empty polytope, which only the search notices
+            if not is_old and not writer.manifest.shards:
+                shutil.rmtree(folder, ignore_errors=True)
+            raise
+
+
+def _require_new(folder: Path) -> None:
+    if os.path.lexists(folder):
+        raise InputError(
+            f"{folder} already exists, and is never overwritten: delete it, choose another name, "
+            "or continue its run with --resume (resume=True in analyze)"
+        )
+
+
+@contextmanager
+def _whole_folder(folder: Path) -> Iterator[Path]:
+    scratch = folder.with_name(f".{uuid.uuid4().hex[:12]}.partial")
+    try:
+        scratch.mkdir()
+        (scratch / SHARDS).mkdir()
+        yield scratch
+        scratch.rename(folder)
+    except OSError as error:
+        raise file_error(f"cannot write {folder}", error) from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The system drops the lock when its process dies, however that happens."""
+    try:
+        held = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"another run is writing to {folder}") from None
+    except OSError as error:
+        raise file_error(f"cannot write {folder}", error) from error
+    with held:
+        yield
+
+
+def _remove_leftovers(folder: Path, manifest: Manifest) -> None:
+    (folder / SHARDS).mkdir(exist_ok=True)  # some ways of copying drop an empty folder
+    for path in (*folder.rglob(".*.partial.*"), folder / shard_name(len(manifest.shards))):
+        path.unlink(missing_ok=True)

@@ -1,0 +1,56 @@
+"""The piecewise-affine function for NumPy and MATLAB: ``F x + g`` where ``H x <= k``."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from regions._base.errors import InputError
+from regions._complex.subdivision import Partition
+from regions._io.writers.listing import require_finite
+from regions._model.domains import Slice
+from regions._model.provenance import provenance_texts
+
+_MAT_BYTES = 1 << 31  # for one variable of a version 5 file
+_CELL_BYTES = 56
+
+
+def write_npz(part: Partition, path: Path) -> None:
+    with path.open("wb") as stream:
+        np.savez(stream, **_arrays(part))
+
+
+def write_mat(part: Partition, path: Path) -> None:
+    """Each of H, k, F and g is a cell array, with an entry for each region."""
+    from scipy.io import savemat
+
+    arrays = _arrays(part)
+    if (
+        max(arrays[name].nbytes for name in ("H", "units", "F", "patterns")) + _CELL_BYTES * len(part)
+        >= _MAT_BYTES
+    ):
+        raise InputError(
+            f"{len(part):,} regions pass the 2 GB that a .mat variable holds; use .npz or .parquet"
+        )
+    cuts = arrays.pop("offsets")[1:]
+    arrays |= {name: _cells(np.split(arrays[name], cuts)[:-1]) for name in ("H", "k", "units")}
+    arrays |= {name: _cells(arrays[name]) for name in ("F", "g")}
+    with path.open("wb") as stream:
+        savemat(stream, arrays, oned_as="column")
+
+
+def _arrays(part: Partition) -> dict[str, Any]:
+    H, k, units, offsets = part.inequalities()
+    require_finite(H, k, part.weights, part.biases, part.points)
+    arrays: dict[str, Any] = {"H": H, "k": k, "units": units, "offsets": offsets}
+    arrays |= {"F": part.weights, "g": part.biases, "patterns": part.patterns, "points": part.points}
+    if isinstance(part.domain, Slice):
+        arrays |= {"origin": part.domain.origin, "directions": part.domain.directions}
+    return arrays | {"complete": part.complete, "domain": str(part.domain)} | provenance_texts(part.network)
+
+
+def _cells(items: Any) -> Any:
+    cells = np.empty((len(items), 1), dtype=object)
+    for index, item in enumerate(items):
+        cells[index, 0] = item if item.ndim == 2 else item[:, None]
+    return cells

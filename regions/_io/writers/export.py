@@ -1,0 +1,46 @@
+"""Which writer a name asks for."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+
+from regions._base.errors import InputError
+from regions._base.files import check_writable, whole_file
+from regions._complex.subdivision import Partition
+from regions._io.store.manifest import SUFFIX, folder_at
+
+_WRITERS = {
+    ".json": ("listing", "write_json"),
+    ".csv": ("listing", "write_csv"),
+    ".parquet": ("table", "write_parquet"),
+    ".npz": ("affine", "write_npz"),
+    ".mat": ("affine", "write_mat"),
+    ".graphml": ("graphml", "write_graphml"),
+}
+
+
+def is_folder_name(target: Path) -> bool:
+    return target.suffix.lower() in (SUFFIX, "")
+
+
+def checked_target(path: str | os.PathLike[str]) -> Path:
+    """Call this first, so that a long run is not lost to a slip in the name."""
+    target = folder_at(path)
+    if not target.name or not (is_folder_name(target) or target.suffix.lower() in _WRITERS):
+        raise InputError(
+            f"cannot tell the format of {os.fspath(path)!r}: the name must end in {', '.join(_WRITERS)} or {SUFFIX}"
+        )
+    check_writable(target, folder=is_folder_name(target))
+    return target
+
+
+def save(part: Partition, path: str | os.PathLike[str]) -> None:
+    target = checked_target(path)
+    if is_folder_name(target):
+        from regions._io.store.writer import save_partition
+
+        save_partition(part, target)
+        return
+    module, function = _WRITERS[target.suffix.lower()]
+    with whole_file(target) as scratch:
+        getattr(import_module(f"regions._io.writers.{module}"), function)(part, scratch)

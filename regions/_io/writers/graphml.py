@@ -1,0 +1,57 @@
+"""The adjacency graph: a node for each region, and an edge for each facet that two of them share."""
+
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+import numpy as np
+
+from regions._base.arrays import ragged_owners
+from regions._complex.adjacency import neighbours
+from regions._complex.subdivision import Partition
+from regions._io.writers.listing import pattern_texts
+from regions._model.provenance import provenance_texts
+from regions._parallel.deadline import checkpoint
+
+_KEYS = (
+    ("graph", "complete", "boolean"),
+    ("graph", "domain", "string"),
+    ("node", "pattern", "string"),
+    ("node", "point", "string"),
+    ("edge", "layer", "int"),
+    ("edge", "unit", "int"),
+)
+
+
+def write_graphml(part: Partition, path: Path) -> None:
+    with path.open("w", encoding="utf-8") as stream:
+        stream.write('<?xml version="1.0" encoding="UTF-8"?>\n')
+        stream.write('<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
+        origin = {name: escape(text) for name, text in provenance_texts(part.network).items()}
+        for owner, name, kind in (*_KEYS, *(("graph", name, "string") for name in origin)):
+            stream.write(f'<key id="{name}" for="{owner}" attr.name="{name}" attr.type="{kind}"/>\n')
+        facts = _data(complete=str(part.complete).lower(), domain=escape(str(part.domain)), **origin)
+        stream.write(f'<graph edgedefault="undirected">{facts}\n')
+        nodes = (
+            _data(pattern=pattern, point=point)
+            for block in part._blocks()
+            for pattern, point in zip(pattern_texts(block), block.columns.points.tolist(), strict=True)
+        )
+        stream.writelines(f'<node id="{index}">{data}</node>\n' for index, data in enumerate(nodes))
+        for source, target, layer, unit in map(np.ndarray.tolist, _edges(part)):
+            checkpoint()
+            stream.write(
+                f'<edge source="{source}" target="{target}">{_data(layer=layer, unit=unit)}</edge>\n'
+            )
+        stream.write("</graph>\n</graphml>\n")
+
+
+def _edges(part: Partition) -> np.ndarray:
+    walls, offsets = part._facets()
+    owners = ragged_owners(offsets)
+    beyond = neighbours(part, owners, walls)
+    once = beyond > owners
+    return np.column_stack([owners[once], beyond[once], part._problem.wall_units(walls[once])])
+
+
+def _data(**values: object) -> str:
+    return "".join(f'<data key="{name}">{value}</data>' for name, value in values.items())

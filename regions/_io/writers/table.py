@@ -1,0 +1,57 @@
+"""A row for each region, as an Arrow table or one Parquet file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from regions._complex.subdivision import Partition
+from regions._io.writers.listing import finite_blocks, pattern_texts
+from regions._model.provenance import provenance_texts
+
+
+def table_of(part: Partition) -> pa.Table:
+    return pa.concat_tables(_tables(part))
+
+
+def write_parquet(part: Partition, path: Path) -> None:
+    tables = _tables(part)
+    first = next(tables)
+    with path.open("wb") as stream, pq.ParquetWriter(stream, first.schema, compression="zstd") as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)
+
+
+def _tables(part: Partition) -> Iterator[pa.Table]:
+    start = 0
+    for block in finite_blocks(part):
+        A, b, units, offsets = block.inequalities
+        columns = {
+            "region": np.arange(start, start + len(block)),
+            "complete": np.full(len(block), part.complete),
+            "pattern": pa.array(pattern_texts(block), pa.string()),
+            "point": _nested(block.columns.points),
+            "facets": np.diff(block.facets[1]),
+        }
+        if (
+            block.prepared.choose_engine("auto") == "vertex"
+        ):  # elsewhere a volume takes far longer than its region
+            columns["volume"] = block.volumes
+        for name, rows in (("A", A), ("b", b), ("units", units)):
+            columns[name] = pa.ListArray.from_arrays(offsets.astype(np.int32), _nested(rows))
+        columns |= {"weight": _nested(block.maps[:, :, :-1]), "bias": _nested(block.maps[:, :, -1])}
+        yield pa.table(columns, metadata=provenance_texts(part.network))
+        start += len(block)
+
+
+def _nested(array: NDArray[Any]) -> pa.Array:
+    """An entry for each index of the first axis, with the other axes as lists."""
+    if array.ndim == 1:
+        return pa.array(array)
+    offsets = np.arange(len(array) + 1, dtype=np.int32) * array.shape[1]
+    return pa.ListArray.from_arrays(offsets, _nested(array.reshape(-1, *array.shape[2:])))

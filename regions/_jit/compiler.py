@@ -1,0 +1,235 @@
+"""How kernels are compiled, and how they see their memory.
+
+Numba passes an array as seven words and counts references to it, which costs more than most kernels here do.
+So a kernel gets one pointer, to a table of the addresses and numbers in a ``Workspace``, like a C struct.
+Nothing checks an index: the classes in ``regions._enumerate`` size every array.
+"""
+
+import logging
+from collections.abc import Callable
+from copy import copy
+from typing import Annotated, Any, ClassVar, TypeVar, get_type_hints
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    intrinsic,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    overload,
+    register_jitable,
+    register_model,
+    typeof_impl,
+    unbox,
+)
+from numpy.typing import NDArray
+
+from regions._base.arrays import Bits, Floats, Ints
+from regions._jit.cache import cached
+from regions._parallel.deadline import off_the_clock
+
+Counter = Annotated[int, "kernels may change it"]
+Singles = NDArray[np.float32]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ELEMENTS = {Floats: types.float64, Singles: types.float32, Ints: types.int64, Bits: types.uint8}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
+_LOG = logging.getLogger("regions")
+_WORD = ir.IntType(64)
+
+
+class _UnfinishedLibrary(JITCodeLibrary):
+    """Numba optimises a routine and generates its machine code, then does both again in each of its callers.
+
+    Leaving that to the entry point saves most of the compile time. These hooks are not public, which is why
+    the package names the releases of numba that it works with.
+    """
+
+    @property
+    def codegen(self) -> Any:
+        # Without machine code there is no slot for the Python environment, which routines never use.
+        codegen = copy(self._codegen)
+        codegen.set_env = lambda name, environment: None
+        return codegen
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _RoutineCompiler(Compiler):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.state.library = _UnfinishedLibrary(self.state.targetctx.codegen(), "routine")
+
+
+_ROUTINE_OPTIONS = {"pipeline_class": _RoutineCompiler, **_OPTIONS}
+
+
+class _CompileNotice(event.Listener):
+    """Hears from numba only when its cache has missed."""
+
+    def __init__(self, kernel: Any) -> None:
+        self._kernel = kernel
+
+    def on_start(self, happening: Any) -> None:
+        if happening.data["dispatcher"] is self._kernel:
+            name = self._kernel.__name__.replace("_", " ")
+            _LOG.warning(f"regions: compiling the '{name}' kernel, which happens once and takes some seconds")
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+class Kernel:
+    """A kernel that Python calls."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._kernel = cached(njit(nogil=True, **_OPTIONS)(function))
+
+    def prepare(self, ws: "Workspace") -> None:
+        """Load or compile the kernel for this class of workspace."""
+        if (ws._type,) not in self._kernel.overloads:
+            with off_the_clock(), event.install_listener("numba:compile", _CompileNotice(self._kernel)):
+                self._kernel.compile((ws._type,))
+
+    def __call__(self, ws: "Workspace") -> Any:
+        self.prepare(ws)
+        return self._kernel(ws)
+
+
+def routine(function: Function) -> Function:
+    """A kernel that only other kernels call."""
+    return register_jitable(**_ROUTINE_OPTIONS)(function)
+
+
+def by_workspace(choices: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
+    """A routine that stands for one of ``choices``, according to the class of its first argument."""
+
+    def chosen(*args: Any) -> Any:
+        raise NotImplementedError("only kernels can call this")
+
+    @overload(chosen, strict=False, jit_options=_ROUTINE_OPTIONS)
+    def choose(*args: Any) -> Callable[..., Any]:
+        return next(function for kind, function in choices.items() if kind._type == args[0])  # type: ignore[attr-defined]
+
+    return chosen
+
+
+class _TableType(types.Type):
+    def __init__(self, name: str, fields: dict[str, Any]) -> None:
+        self.fields = fields  # name: (position, numba type, whether kernels may change it)
+        super().__init__(name)
+
+
+class Workspace:
+    """Annotated attributes are visible to kernels: ``int``, ``Counter``, and flat arrays as pointers."""
+
+    _type: ClassVar[_TableType]
+
+    def __init_subclass__(cls) -> None:
+        hints = get_type_hints(cls, include_extras=True)
+        fields = {}
+        for position, (name, hint) in enumerate(item for item in hints.items() if item[0] != "_type"):
+            kind = types.int64 if hint in (int, Counter) else types.CPointer(_ELEMENTS[hint])
+            fields[name] = (position, kind, hint == Counter)
+        cls._type = _TableType(cls.__name__, fields)
+
+    def __init__(self) -> None:
+        table = np.zeros(len(self._type.fields), dtype=np.int64)
+        vars(self).update(_table=table, _address=table.ctypes.data)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        position, kind, _ = self._type.fields[name]
+        if kind is not types.int64:
+            assert value.flags.c_contiguous and value.dtype == kind.dtype.name, name
+            vars(self)[name] = value  # keeps the memory alive
+            value = value.ctypes.data
+        vars(self)["_table"][position] = value
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._type.fields:
+            raise AttributeError(name)
+        return int(vars(self)["_table"][self._type.fields[name][0]])
+
+
+@typeof_impl.register(Workspace)
+def _type_of(value: Workspace, context: Any) -> _TableType:
+    return value._type
+
+
+@register_model(_TableType)
+class _TableModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _TableType) -> None:
+        super().__init__(manager, kind, _WORD.as_pointer())
+
+
+@unbox(_TableType)
+def _unbox(kind: _TableType, value: Any, c: Any) -> NativeValue:
+    address = c.pyapi.object_getattr_string(value, "_address")
+    pointer = c.builder.bitcast(c.pyapi.long_as_voidptr(address), _WORD.as_pointer())
+    c.pyapi.decref(address)
+    return NativeValue(pointer)
+
+
+@infer_getattr
+class _TableFields(AttributeTemplate):
+    key = _TableType
+
+    def generic_resolve(self, kind: _TableType, name: str) -> Any:
+        return kind.fields[name][1] if name in kind.fields else None
+
+
+@lower_getattr_generic(_TableType)
+def _read_field(context: Any, builder: Any, kind: _TableType, table: Any, name: str) -> Any:
+    position, field, changes = kind.fields[name]
+    slot = builder.bitcast(builder.gep(table, [_WORD(position)]), context.get_value_type(field).as_pointer())
+    value = builder.load(slot)
+    if not changes:
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
+@lower_setattr_generic(_TableType)
+def _write_field(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    position, field, changes = signature.args[0].fields[name]
+    assert changes, f"{name} is not a Counter"
+    value = context.cast(builder, args[1], signature.args[1], field)
+    builder.store(value, builder.gep(args[0], [_WORD(position)]))
+
+
+@intrinsic
+def tail(typing: Any, pointer: Any, start: Any) -> Any:
+    """``pointer[start:]``."""
+    return pointer(pointer, types.int64), lambda c, builder, s, args: builder.gep(args[0], [args[1]])
+
+
+@intrinsic
+def call_back(typing: Any, address: Any, argument: Any) -> Any:
+    """Call the C function ``int64 (*)(int64)`` at ``address``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.call(builder.inttoptr(args[0], ir.FunctionType(_WORD, [_WORD]).as_pointer()), args[1:])
+
+    return types.int64(types.int64, types.int64), emit
+
+
+@intrinsic
+def count_bits(typing: Any, word: Any) -> Any:
+    return types.int64(types.int64), lambda c, builder, s, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def lowest_bit(typing: Any, word: Any) -> Any:
+    """The position of the lowest set bit, or 64."""
+    return types.int64(types.int64), lambda c, builder, s, args: builder.cttz(args[0], ir.IntType(1)(0))

@@ -1,0 +1,176 @@
+"""The network: a piecewise-linear function given by its stored weights."""
+
+from collections.abc import Iterable, Sequence
+from copy import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regions._base.arrays import Floats, point_rows, real_array
+from regions._base.errors import InputError
+from regions._model.head import Head
+from regions._model.stage import Stage
+
+_VALUES_PER_CHUNK = 1 << 22
+
+
+class ModelFile(NamedTuple):
+    """The file that a network was read from."""
+
+    name: str
+    sha256: str
+
+
+class Network:
+    """A piecewise-linear network. This constructor builds dense layers with a ReLU between each two.
+
+    ``layout="out_in"`` reads each matrix as ``W @ x + b`` and ``"in_out"`` as ``X @ W + b``. ``biases``, or
+    any entry of it, may be None. Use ``regions.load`` for other architectures.
+
+    Attributes:
+        input_dim, output_dim: the lengths of a flat input and output.
+        input_shape: the shape of one input before it is flattened in C order.
+        notes: everything that the loader assumed or left off.
+        classes: the label of each class, where the model stores them.
+    """
+
+    input_dim: int
+    output_dim: int
+    input_shape: tuple[int, ...]
+    notes: tuple[str, ...]
+    classes: tuple[str, ...] | None
+    _stages: tuple[Stage, ...]  # the last one is affine, and gives the output
+    _head: Head | None = None
+    _file: ModelFile | None = None
+
+    def __init__(
+        self, weights: Iterable[Any], biases: Iterable[Any] | None = None, *, layout: str = "out_in"
+    ) -> None:
+        stages = _dense_stages(weights, biases, layout)
+        self._adopt(stages, (stages[0].sources[0][1].shape[1],), (), None)
+
+    @classmethod
+    def _from_stages(
+        cls,
+        stages: Sequence[Stage],
+        input_shape: Sequence[int],
+        notes: Iterable[str] = (),
+        classes: Sequence[str] | None = None,
+        head: Head | None = None,
+    ) -> "Network":
+        network = cls.__new__(cls)
+        network._adopt(stages, input_shape, notes, classes)
+        network._head = head
+        return network
+
+    def _noted(self, *notes: str) -> "Network":
+        network = copy(self)
+        network.notes = (*self.notes, *notes)
+        return network
+
+    def _adopt(
+        self,
+        stages: Sequence[Stage],
+        input_shape: Sequence[int],
+        notes: Iterable[str],
+        classes: Sequence[str] | None,
+    ) -> None:
+        self.input_shape = tuple(int(size) for size in input_shape)
+        self.input_dim = int(np.prod(self.input_shape))
+        _check_stages(stages, self.input_dim)
+        self._stages = tuple(stages)
+        self.output_dim = stages[-1].width
+        self.notes = tuple(notes)
+        self.classes = None if classes is None else tuple(classes)
+
+    @property
+    def head(self) -> str | None:
+        """The name of the final activation that was left off, such as "softmax", or None."""
+        return None if self._head is None else self._head.name
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        """The number of units in each hidden layer. A pattern lists them in this order."""
+        return tuple(stage.width for stage in self._stages if stage.gated)
+
+    def __call__(self, inputs: Any) -> Floats:
+        """The outputs in float64, a row for each row of ``inputs``. One bare input gives a bare output."""
+        points, bare = point_rows(inputs, self.input_dim)
+        step = max(1, _VALUES_PER_CHUNK // sum(stage.width for stage in self._stages))
+        outputs = np.empty((len(points), self.output_dim))
+        for start in range(0, len(points), step):
+            outputs[start : start + step] = self._values(points[start : start + step])[-1]
+        return outputs[0] if bare else outputs
+
+    def _values(self, points: Floats) -> list[Floats]:
+        values = [points]
+        for stage in self._stages:
+            z = stage.preactivation(values)
+            values.append(z * stage.gains(stage.states(z)) if stage.gated else z)
+        return values
+
+    def __repr__(self) -> str:
+        return f"<Network {'-'.join(map(str, (self.input_dim, *self.widths, self.output_dim)))}>"
+
+    def _repr_html_(self) -> str:
+        from regions._api.notebook import network_html
+
+        return network_html(self)
+
+
+def _dense_stages(weights: Iterable[Any], biases: Iterable[Any] | None, layout: str) -> list[Stage]:
+    if layout not in ("out_in", "in_out"):
+        raise InputError(f"layout must be 'out_in' (W @ x) or 'in_out' (X @ W), not {layout!r}")
+    try:
+        matrices = list(weights)
+        offsets = [None] * len(matrices) if biases is None else list(biases)
+    except TypeError:
+        raise InputError("weights and biases must be lists, with one array for each layer") from None
+    if not matrices:
+        raise InputError("a network needs at least one weight matrix")
+    if len(offsets) != len(matrices):
+        raise InputError(f"got {len(matrices)} weight matrices but {len(offsets)} biases")
+    stages: list[Stage] = []
+    for layer, (given, offset) in enumerate(zip(matrices, offsets, strict=True), start=1):
+        matrix = real_array(given, f"the weights of layer {layer}")
+        if matrix.ndim != 2 or matrix.size == 0:
+            raise InputError(f"the weights of layer {layer} must be a matrix, but have shape {matrix.shape}")
+        if layout == "in_out":
+            matrix = real_array(matrix.T, f"the weights of layer {layer}")
+        width, fan_in = matrix.shape
+        hint = f"(the matrices are read with layout={layout!r}; check that this is how they are stored)"
+        if stages and fan_in != stages[-1].width:
+            raise InputError(
+                f"layer {layer} takes {fan_in} inputs but layer {layer - 1} gives {stages[-1].width} {hint}"
+            )
+        bias = real_array(np.zeros(width) if offset is None else offset, f"the bias of layer {layer}")
+        if bias.size != width or max(bias.shape, default=1) != width:
+            raise InputError(f"layer {layer} has {width} units but a bias of shape {bias.shape} {hint}")
+        slopes = np.zeros(width) if layer < len(matrices) else None
+        stages.append(Stage(((layer - 1, matrix),), bias.reshape(width), slopes, name=f"layer {layer}"))
+    return stages
+
+
+def _check_stages(stages: Sequence[Stage], input_dim: int) -> None:
+    """The kernels index raw memory by these shapes, so nothing inconsistent may get past."""
+    if not stages or stages[-1].gated or input_dim < 1:
+        raise InputError("a network needs an input, and must end in an affine stage")
+    widths = [input_dim]
+    for index, stage in enumerate(stages, start=1):
+        name = stage.name or f"stage {index}"
+        for source, matrix in stage.sources:
+            if not 0 <= source < index or matrix.shape != (stage.width, widths[source]):
+                raise InputError(f"the weights of {name} do not fit its input")
+            real_array(matrix if isinstance(matrix, np.ndarray) else matrix.data, f"the weights of {name}")
+        if real_array(stage.bias, f"the bias of {name}").ndim != 1 or stage.width == 0:
+            raise InputError(f"{name} has no units")
+        if stage.gated and real_array(stage.slopes, f"the slopes of {name}").shape != (stage.width,):
+            raise InputError(f"the slopes of {name} do not fit its units")
+        if stage.pools is not None and (
+            stage.slopes is None
+            or stage.slopes.any()
+            or (stage.pools[0], stage.pools[-1]) != (0, stage.width)
+            or (np.diff(stage.pools) < 1).any()
+        ):
+            raise InputError(f"the pools of {name} do not fit its units")
+        widths.append(stage.width)

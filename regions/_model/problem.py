@@ -1,0 +1,115 @@
+"""A network on a domain, in the coordinates that results are given in."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from regions._base.arrays import Bits, Floats, Ints, ragged_offsets
+from regions._base.errors import InputError
+from regions._model.domains import Box, Domain, Polytope, Slice, fit_domain
+from regions._model.network import Network
+from regions._model.stage import Stage
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """``stages`` is the network as a function of the ``dim`` result coordinates: x, or t on a slice.
+
+    The domain is ``lower <= x <= upper`` and ``A x <= b``. Its inequalities and the gates share one
+    numbering, of *walls*: the gates in pattern order, the ``dim`` lower sides, the ``dim`` upper sides, then
+    the rows of ``A``.
+    """
+
+    network: Network
+    domain: Domain
+    stages: tuple[Stage, ...]
+    lower: Floats
+    upper: Floats
+    A: Floats
+    b: Floats
+
+    @classmethod
+    def of(cls, network: Network, domain: Domain | None) -> "Problem":
+        domain = fit_domain(domain, network.input_dim)
+        stages, inner = network._stages, domain
+        if isinstance(domain, Slice):
+            embedding = Stage(((0, np.ascontiguousarray(domain.directions.T)),), domain.origin, name="slice")
+            shifted = (replace(s, sources=tuple((k + 1, matrix) for k, matrix in s.sources)) for s in stages)
+            stages, inner = (embedding, *shifted), domain.domain
+        if isinstance(inner, Box):
+            no_rows = np.empty((0, len(inner.lower)))
+            return cls(network, domain, stages, inner.lower, inner.upper, no_rows, np.empty(0))
+        assert isinstance(inner, Polytope)
+        endless = np.full(inner.A.shape[1], np.inf)
+        return cls(network, domain, stages, -endless, endless, inner.A, inner.b)
+
+    @property
+    def dim(self) -> int:
+        return len(self.lower)
+
+    @property
+    def free(self) -> Ints:
+        """The coordinates in which the domain is not flat."""
+        return np.flatnonzero(self.lower < self.upper)
+
+    @cached_property
+    def layer_offsets(self) -> Ints:
+        """Where each hidden layer starts in a pattern, then the pattern's length."""
+        return ragged_offsets(np.array(self.network.widths, dtype=np.int64))
+
+    @property
+    def gate_count(self) -> int:
+        return int(self.layer_offsets[-1])
+
+    @property
+    def pattern_bytes(self) -> int:
+        return -(-self.gate_count // 8)
+
+    def unpack(self, packed: Bits) -> Bits:
+        """One pattern or rows of them, from the bytes that ``Columns`` holds."""
+        return np.unpackbits(packed, axis=-1, count=self.gate_count, bitorder="little")
+
+    @cached_property
+    def hull(self) -> Floats:
+        """Each coordinate as an affine form in the free ones."""
+        rows = np.zeros((self.dim, len(self.free) + 1))
+        rows[self.free, np.arange(len(self.free))] = 1.0
+        rows[:, -1] = np.where(self.lower == self.upper, self.lower, 0.0)
+        return rows
+
+    @property
+    def flat_walls(self) -> Ints:
+        """Both sides of each coordinate that is not free."""
+        flat = self.gate_count + np.flatnonzero(self.lower == self.upper)
+        return np.append(flat, flat + self.dim)
+
+    def require_plane(self) -> None:
+        if len(self.free) != 2:
+            raise InputError(f"polygons need a 2-D domain, but this one is {len(self.free)}-D; use a Slice")
+
+    def is_side(self, wall: int) -> bool:
+        return 0 <= wall - self.gate_count < 2 * self.dim
+
+    def domain_rows(self, walls: Ints) -> Floats:
+        """``(a, c)`` with ``a @ x + c >= 0``, for walls that are not gates."""
+        places = walls - self.gate_count
+        if len(self.b):
+            return np.column_stack([0.0 - self.A, self.b])[places - 2 * self.dim]
+        rows = np.zeros((len(walls), self.dim + 1))
+        rows[np.arange(len(walls)), places % self.dim] = np.where(places < self.dim, 1.0, -1.0)
+        rows[:, -1] = np.append(0.0 - self.lower, self.upper)[places]
+        return rows
+
+    def stage_states(self, pattern: Bits) -> list[Bits | None]:
+        """The part of ``pattern`` that belongs to each stage; None for an affine stage."""
+        layers = iter(np.split(pattern, self.layer_offsets[1:-1], axis=-1))
+        return [next(layers) if stage.gated else None for stage in self.stages]
+
+    def wall_units(self, walls: Ints) -> Ints:
+        """A row (layer, unit) for each wall. Hidden layers count from 1; layer 0 is the domain."""
+        layers = np.searchsorted(self.layer_offsets, walls, side="right")
+        units = walls - self.layer_offsets[layers - 1]
+        if len(self.b):
+            units = np.where(walls >= self.gate_count, units - 2 * self.dim, units)
+        return np.column_stack([np.where(walls >= self.gate_count, 0, layers), units])

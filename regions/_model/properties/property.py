@@ -1,0 +1,153 @@
+"""A property: where the inputs lie, and what must never happen there."""
+
+import math
+import os
+from collections.abc import Iterable
+from fractions import Fraction
+
+import numpy as np
+
+from regions._base.arrays import Floats
+from regions._base.errors import InputError
+from regions._model.domains import Box, Domain, Polytope
+from regions._model.properties import formula as f
+from regions._model.properties.formula import ONE, Atom, Case, Formula
+from regions._model.properties.typed import parse_condition
+from regions._model.properties.vnnlib import read_vnnlib
+
+
+class Property:
+    """``condition`` must hold for every input in ``domain``; None is all inputs.
+
+    The condition compares linear terms in the inputs ``x0, x1, ...`` and the outputs ``y0, y1, ...``, and
+    joins comparisons with ``and``, ``or`` and ``not``. ``str`` gives the property in words.
+    """
+
+    domain: Domain | None
+    _unsafe: Formula
+    _words: str
+    _declared: set[f.Variable]  # by a VNN-LIB file, whose own assertions bound the inputs
+    _path: str | os.PathLike[str] | None = None  # of that file
+    _is_read = True
+
+    def __init__(self, domain: Domain | None, condition: str) -> None:
+        if isinstance(domain, str):
+            raise InputError('the domain comes first, as in Property(regions.Box(-1, 1), "y0 <= 1")')
+        self.domain, self._unsafe, self._declared = domain, f.negate(parse_condition(condition)), set()
+        where = "" if domain is None else f" in {domain}"
+        self._words = f"for every input{where}, it must be that {' '.join(condition.split())}"
+
+    @classmethod
+    def _read(cls, path: str | os.PathLike[str]) -> "Property":
+        self = cls._unread(path)
+        (self._unsafe, self._declared), self._is_read = read_vnnlib(path), True
+        inputs, outputs = _separate(self._unsafe)
+        lower, upper, _ = box_of(plain := self._common(inputs), self._count("x"))
+        others = [part for part in inputs if not isinstance(part, Atom) or _side(part) is None or part.strict]
+        where = f" in {Box(lower, upper)}" if plain and len(lower) and (lower <= upper).all() else ""
+        where += f" with {f.join('and', others)}" if others else ""
+        self._words = f"for every input{where}, it must never be that {f.join('and', outputs)}"
+        return self
+
+    @classmethod
+    def _unread(cls, path: str | os.PathLike[str]) -> "Property":
+        """Verifying it reads the file. It stays so in a verdict if there was no time for that."""
+        self = cls.__new__(cls)
+        self.domain, self._path, self._words = None, path, f"what {path} states"
+        self._is_read = False
+        return self
+
+    @staticmethod
+    def _common(parts: Iterable[Formula]) -> Case:
+        return tuple(part for part in parts if isinstance(part, Atom))
+
+    def _count(self, letter: str) -> int:
+        count = 1 + max((index for name, index in self._declared if name == letter), default=-1)
+        if count > len(self._declared) + (1 << 20):
+            raise InputError(f"the property declares {letter.upper()}_{count - 1} but not those before it")
+        return count
+
+    def _cases(self) -> tuple[Case, list[Case]]:
+        """The unsafe set: conditions that every case shares, and the cases."""
+        parts = f.conjuncts(self._unsafe)
+        return self._common(parts), f.cases(f.join("and", [p for p in parts if not isinstance(p, Atom)]))
+
+    def _check_fit(self, inputs: int, outputs: int) -> None:
+        sizes = {"x": (inputs, "input"), "y": (outputs, "output")}
+        for letter, (size, noun) in sizes.items():
+            if (declared := self._count(letter)) not in (0, size):
+                raise InputError(f"the property declares {declared} {noun}s but the network has {size}")
+        for atom in f.atoms(self._unsafe):
+            for (letter, index), _ in atom.terms:
+                if letter and index >= sizes[letter][0]:
+                    size, noun = sizes[letter]
+                    raise InputError(
+                        f"unknown variable {letter}{index}: the network's last {noun} is {letter}{size - 1}"
+                    )
+
+    def __str__(self) -> str:
+        return self._words
+
+    def __repr__(self) -> str:
+        return f"<Property: {self}>"
+
+
+def _separate(formula: Formula) -> tuple[list[Formula], list[Formula]]:
+    """The conjuncts on inputs alone, and the rest."""
+    inputs: list[Formula] = []
+    outputs: list[Formula] = []
+    for part in f.conjuncts(formula):
+        (inputs if all(atom.on_inputs for atom in f.atoms(part)) else outputs).append(part)
+    return inputs, outputs
+
+
+def _side(atom: Atom) -> tuple[int, bool, Fraction] | None:
+    """For a bound on one input: its index, whether it is a lower bound, and the value."""
+    terms = dict(atom.terms)
+    constant = terms.pop(ONE, Fraction(0))
+    if len(terms) != 1 or not atom.on_inputs:
+        return None
+    (((_, index), coefficient),) = terms.items()
+    value = -constant / coefficient
+    return (index, coefficient > 0, value) if abs(value) < 2**1023 else None
+
+
+def box_of(conditions: Iterable[Atom], dim: int) -> tuple[Floats, Floats, Case]:
+    """A box around the inputs that meet ``conditions``, and the conditions that it does not express."""
+    lower, upper, rest = np.full(dim, -np.inf), np.full(dim, np.inf), []
+    for atom in conditions:
+        if (side := _side(atom)) is None:
+            rest.append(atom)
+            continue
+        index, is_lower, value = side
+        bound = float(value)
+        if atom.strict or bound != value:
+            rest.append(atom)
+        if bound != value:
+            bound = math.nextafter(bound, -math.inf if is_lower else math.inf)
+        if is_lower:
+            lower[index] = max(lower[index], bound)
+        else:
+            upper[index] = min(upper[index], bound)
+    return lower, upper, tuple(rest)
+
+
+def vnnlib_domain(path: str | os.PathLike[str]) -> Box | Polytope:
+    """The closure of the inputs that a VNN-LIB file covers."""
+    stated = Property._read(path)
+    common, cases = stated._cases()
+    sets = {frozenset(atom for atom in case if atom.on_inputs) for case in cases}
+    if len(sets) != 1:
+        raise InputError(f"{path} has {len(sets)} sets of inputs, but a domain must be one box or polytope")
+    dim = stated._count("x")
+    conditions = [atom for atom in (*common, *sorted(sets.pop(), key=str)) if atom.on_inputs]
+    lower, upper, rest = box_of(conditions, dim)
+    if not dim or (lower > upper).any():
+        raise InputError(f"the input set of {path} is empty")
+    if all(map(_side, rest)):
+        return Box(lower, upper)
+    rows = np.zeros((len(conditions), dim + 1))
+    for row, atom in zip(rows, conditions, strict=True):
+        for key, coefficient in atom.terms:
+            row[dim if key == ONE else key[1]] = coefficient
+    return Polytope(-rows[:, :dim], rows[:, dim])

@@ -1,0 +1,1 @@
+"""Threads, Dask, time limits, progress and Ctrl-C."""

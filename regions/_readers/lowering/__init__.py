@@ -1,4 +1,0 @@
-"""Exact lowering to stages, shared by every reader.
-
-A reader runs its model on a ``Tensor`` in place of an input. The ``Graph`` behind it collects the stages.
-"""

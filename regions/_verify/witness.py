@@ -1,0 +1,164 @@
+"""Finding an input of a given kind, and turning it into floats that are still of that kind."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from regions._base.arrays import Floats
+from regions._base.errors import InputError
+from regions._exact.numbers import Rational, nearest_floats, rational
+from regions._parallel.deadline import Stopped, paced
+from regions._verify.graph import ONE_NODE, Builder
+from regions._verify.question import Condition, Encoding, Point, Question, coordinates
+from regions._verify.rationals import meets, total, values_at
+from regions._verify.search import Crew, Search, with_grace
+
+PRECISIONS = ("rational", "float64", "float32", "float32")
+RATIONAL, FLOAT64, FLOAT32, AMPLE = range(4)
+
+_OTHER_ORDERS = 8  # another order of summation may err this many times as much as ours
+_EXTRA_STEPS = 16
+
+
+class Target(NamedTuple):
+    """The inputs of the domain, within ``lower`` and ``upper``, that meet all of the conditions.
+
+    Where those only enclose what is wanted, a witness must meet ``surely`` too. ``in_float32`` then tests the
+    nodes' values against what is wanted itself, with some last places to spare.
+    """
+
+    conditions: Sequence[Condition]
+    lower: Floats | float = -np.inf
+    upper: Floats | float = np.inf
+    surely: Sequence[Condition] = ()
+    in_float32: Callable[[Floats, int], bool] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    """``point`` is the exact one rounded, and ``grade`` the lowest precision in which it is on target."""
+
+    point: Floats
+    outputs: Floats
+    grade: int
+
+    @property
+    def precision(self) -> str:
+        return PRECISIONS[self.grade]
+
+
+def search_for(encoding: Encoding, targets: Sequence[Target], crew: Crew) -> tuple[Search, list[Target]]:
+    """A search, and the target that each of its goals belongs to."""
+    pairs = [
+        (goal, target) for target in paced(targets, _cost(targets)) for goal in encoding.goals(*target[:3])
+    ]
+    question = Question(encoding.graph, tuple(goal for goal, _ in pairs))
+    return Search(question, crew), [target for _, target in pairs]
+
+
+def _cost(targets: Sequence[Target]) -> int:
+    return 100 + 20 * max((len(target.conditions) for target in targets), default=0)
+
+
+def some_input(encoding: Encoding, targets: Sequence[Target], what: str) -> Point:
+    """A point of one of the targets, whose conditions are on the coordinates alone."""
+    with with_grace():
+        for target in targets:
+            question = Question(Builder(encoding.problem.dim).graph(), tuple(encoding.goals(*target[:3])))
+            search = Search(question, crew := Crew(None, 1))
+            if finding := search.first():
+                return finding.values
+            if not search.complete:
+                raise Stopped(str(crew.stopped_by))
+    raise InputError(f"{what} is empty: no input meets its conditions")
+
+
+def find_witness(encoding: Encoding, targets: Sequence[Target], crew: Crew) -> tuple[Witness | None, bool]:
+    """A witness if there is one, and whether the search came to an answer."""
+    search, owners = search_for(encoding, targets, crew)
+    steps = iter(search)
+    finding = next(filter(None, steps), None)
+    if finding is None:
+        return None, search.complete
+    witnesses, more = [], filter(None, islice(steps, _EXTRA_STEPS))
+    with suppress(Stopped):
+        while finding is not None:
+            target, values = owners[finding.goal], finding.values
+            if meets(target.surely, values):
+                witnesses.append(rounded_witness(encoding, target, values))
+                if witnesses[-1].grade == AMPLE:
+                    break
+            search.level = max(search.level, _deeper(target, values))
+            finding = next(more, None)
+    return max(reversed(witnesses), key=lambda witness: witness.grade, default=None), bool(witnesses)
+
+
+def _deeper(target: Target, values: list[Rational]) -> Rational:
+    """A margin that is worth asking for next."""
+    sizes = [abs(value) for value in values]
+    margins = [
+        4 * total(c.terms, values) + total([(node, abs(weight)) for node, weight in c.terms], sizes) / 2**20
+        for c in target.conditions
+    ]
+    return min(margins, default=0) / values[ONE_NODE] + rational(2.0**-40)
+
+
+def rounded_witness(
+    encoding: Encoding, target: Target, values: list[Rational], *, near: bool = False
+) -> Witness:
+    """The best rounding of the point whose nodes have these exact ``values``; if ``near``, only the nearest."""
+    graph, problem = encoding.graph, encoding.problem
+    nearest = nearest_floats(coordinates(values[: graph.inputs]))
+    lower, upper = np.maximum(problem.lower, target.lower), np.minimum(problem.upper, target.upper)
+    conditions, found = (*target.conditions, *target.surely, *encoding.walls), []
+    for point, single in _roundings(nearest, lower, upper):
+        if near and (point != nearest).any():
+            continue
+        exact = values_at(graph, [rational(x) for x in (1.0, *point)])
+        if meets(conditions, exact):
+            grade = _float32_grade(target, conditions, exact, graph.in_float32(np.append(1.0, point)))
+            found.append(
+                Witness(
+                    point, nearest_floats([exact[node] for node in encoding.y]), grade if single else FLOAT64
+                )
+            )
+            if found[-1].grade >= FLOAT32:
+                break
+    if found:
+        return found[-1]
+    return Witness(
+        nearest, nearest_floats([values[node] / values[ONE_NODE] for node in encoding.y]), RATIONAL
+    )
+
+
+def _roundings(point: Floats, lower: Floats, upper: Floats) -> Iterator[tuple[Floats, bool]]:
+    """The point in single precision and then in double, as far as those are in the box."""
+    with np.errstate(over="ignore"):
+        single = point.astype(np.float32)
+        single = np.where(single < lower, np.nextafter(single, np.float32(np.inf)), single)
+        single = np.where(single > upper, np.nextafter(single, np.float32(-np.inf)), single)
+    for rounded in (single, point):
+        if (np.isfinite(rounded) & (lower <= rounded) & (rounded <= upper)).all():
+            yield rounded.astype(np.float64), rounded is single
+
+
+def _float32_grade(
+    target: Target, conditions: Sequence[Condition], exact: list[Rational], rough: Floats
+) -> int:
+    if not np.isfinite(rough).all():
+        return FLOAT64
+    errors = [rational(value) - truth for value, truth in zip(rough.tolist(), exact, strict=True)]
+
+    def holds(factor: int) -> bool:
+        values = [truth + factor * error for truth, error in zip(exact, errors, strict=True)]
+        return meets(conditions, values) and (
+            target.in_float32 is None or target.in_float32(nearest_floats(values), abs(factor) - 1)
+        )
+
+    if not holds(1):
+        return FLOAT64
+    return AMPLE if holds(_OTHER_ORDERS) and holds(-_OTHER_ORDERS) else FLOAT32
