@@ -14,6 +14,7 @@ from scipy.sparse import csr_array, eye_array, kron
 from threadpoolctl import threadpool_limits
 
 import regions
+from regions._model.linear import Sparse
 from regions._model.stage import Stage
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -32,7 +33,9 @@ def convolutional_slice():
     random, stages, channels, side = np.random.default_rng(0), [], 1, 28
 
     def add(matrix, bias=0.0, slopes=None, pools=None):
-        stages.append(Stage(((len(stages), matrix),), np.zeros(matrix.shape[0]) + bias, slopes, pools))
+        stages.append(
+            Stage(((len(stages), Sparse(matrix)),), np.zeros(matrix.shape[0]) + bias, slopes, pools)
+        )
 
     for filters in (8, 16):
         size = filters * side * side

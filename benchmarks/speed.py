@@ -18,8 +18,10 @@ import numpy as np
 from workloads import cases, workload
 
 import regions
-from regions._api.enumeration import start_run
+from regions._enumerate.prepared import PreparedProblem
+from regions._enumerate.run import Run
 from regions._model.problem import Problem
+from regions._parallel.workers import Workers
 
 HERE = Path(__file__).resolve().parent
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
@@ -47,13 +49,13 @@ def best_time(work: Callable[[], object], clock: Callable[[], float] = time.proc
 def measure(name: str, job: str) -> dict:
     net, domain, agreed = workload(name)
     if job == "with_biases":
-        weights, rng = [stage.sources[0][1] for stage in net._stages], np.random.default_rng(0)
+        weights, rng = [stage.sources[0][1].matrix() for stage in net._stages], np.random.default_rng(0)
         net = regions.Network(weights, [0.1 * rng.normal(size=len(weight)) for weight in weights])
     if job == "uncertified":
         from uncertified import strip
 
         strip()
-    run = start_run(Problem.of(net, domain), workers=1, keep=False)
+    run = Run(PreparedProblem(Problem.of(net, domain)), Workers(1), keep=False)
     found = sum(batch.count for batch in run)
     facts = {"regions": found, "agreed": found == agreed, "rational_share": run.rational / run.decisions}
     facts["count_megabytes"] = peak_megabytes()
@@ -93,7 +95,7 @@ def theirs(name: str, peer: str, options: argparse.Namespace, scratch: str) -> d
         side: np.broadcast_to(getattr(box, side), net.input_dim) for side in ("lower", "upper")
     }
     for k, stage in enumerate(net._stages):
-        job |= {f"weight{k}": stage.sources[0][1], f"bias{k}": stage.bias}
+        job |= {f"weight{k}": stage.sources[0][1].matrix(), f"bias{k}": stage.bias}
     np.savez(f"{scratch}/job.npz", **job)
     python = options.nnenum_python if peer == "nnenum" else sys.executable
     output = child([HERE / "peers.py", peer, f"{scratch}/job.npz"], python, PYTHONPATH=checkout)

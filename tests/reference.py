@@ -146,7 +146,7 @@ def constants(numbers, dim):
 def through_stage(cell, stage):
     z = constants(stage.bias.tolist(), cell.dim)
     for source, matrix in stage.sources:
-        z = affine(matrix, cell.values[source], z)
+        z = affine(matrix.matrix(), cell.values[source], z)
     if stage.slopes is None:
         return [replace(cell, values=(*cell.values, tuple(z)))]
     parts = [cell]

@@ -1,46 +1,48 @@
-"""Imports point one way, and the quick commands stay free of the slow ones."""
+"""The public surface, and what the quick commands import. import-linter checks the layers."""
 
-import ast
+import inspect
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import regions
+
 ROOT = Path(__file__).parents[1]
-LAYERS = [
-    "_errors _deadline",
-    "_arguments _arrays _domains _exact _files _head _kernels _network _problem _provenance _stage",
-    "_adjacency _check _coefficients _columns _crossing _engine _geometry _locate _maps _partition _pieces "
-    "_region _residues _tally _wording",
-    "_analyze _cluster _distances _estimate _local _readers _schedule _store _workers _writers",
-    "__init__ __main__ _cli _decision _properties _queries _report construct plot theory train",
-]
-LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
-# Conveniences on the result types, which hand over to a higher layer when they are called.
-HANDOVERS = {"_repr_html_", "save", "export", "table"}
 
 
-def imported_parts(node):
-    if isinstance(node, ast.FunctionDef) and node.name in HANDOVERS:
-        return
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-        for path in ((prefix + alias.name).split(".") for alias in node.names):
-            if path[0] == "regions" and path[1:] != ["__version__"]:
-                yield path[1] if path[1:] and path[1] in LEVELS else "__init__"
-    for child in ast.iter_child_nodes(node):
-        yield from imported_parts(child)
+def test_every_type_that_a_public_function_returns_is_public():
+    public = [getattr(regions, name) for name in regions.__all__]
+    functions = [item for item in public if inspect.isfunction(item)]
+    functions += [
+        method
+        for item in public
+        if inspect.isclass(item)
+        for name, method in inspect.getmembers(item, inspect.isfunction)
+        if name[0] != "_"
+    ]
+    returned = {
+        name
+        for item in functions
+        for name in re.findall(r"regions\.[\w.]*\.(\w+)|^'(\w+)'$", repr(item.__annotations__.get("return")))
+        for name in filter(None, name)
+    }
+    assert {"Verdict", "Pieces", "Inequalities"} <= returned <= {*regions.__all__, "csr_array"}
 
 
-def test_imports_point_down():
-    upward = []
-    for file in (ROOT / "regions").rglob("*.py"):
-        level = LEVELS[file.relative_to(ROOT / "regions").parts[0].removesuffix(".py")]
-        upward += [
-            (file, part) for part in imported_parts(ast.parse(file.read_text())) if LEVELS[part] > level
-        ]
-    assert upward == []
+def test_a_finished_partition_stands_for_its_network_and_domain(monkeypatch):
+    net, box = regions.load(ROOT / "examples/rings.onnx"), regions.Box(-1, 1)
+    part = regions.analyze(net, box)
+    assert regions.decision(part).shares.tolist() == regions.decision(net, box).shares.tolist()
+    assert regions.count(part, regions.Box(0, 1)) == regions.count(net, regions.Box(0, 1))
+    assert regions.preimage(part, None, "y0 > y1").share == regions.preimage(net, box, "y0 > y1").share
+    monkeypatch.setattr("regions._enumerate.walker.Walker.run", lambda *_: pytest.fail("it enumerated again"))
+    assert regions.count(part) == regions.estimate(part).value == len(regions.analyze(part)) == len(part)
+    assert regions.lipschitz(part).value == pytest.approx(np.linalg.norm(part.weights, 2, axis=(1, 2)).max())
+    assert regions.monotonicity(part).status == "neither"
 
 
 @pytest.mark.parametrize(

@@ -4,27 +4,26 @@ import os
 from pathlib import Path
 from typing import Any
 
-from regions._base.arrays import point_rows
+from numpy.typing import ArrayLike
+
+from regions._api.inputs import finished_table, problem_of
+from regions._api.partition import Partition, Region, as_region
 from regions._base.errors import IncompleteError, InputError
-from regions._complex.cell import Region
-from regions._complex.description import counted
-from regions._complex.geometry import RegionBatch
-from regions._complex.locate import Locator
-from regions._complex.subdivision import Partition
+from regions._base.wording import counted
+from regions._complex.local import cell_at, one_input
+from regions._enumerate.estimate.interval import Estimate, estimate_regions
 from regions._enumerate.prepared import PreparedProblem
-from regions._enumerate.run import INTERRUPT, Limits, Progress, Run
-from regions._enumerate.table import Columns
-from regions._io.readers import load
+from regions._enumerate.run import Run
+from regions._io.readers import Model
+from regions._io.store.writer import record
 from regions._io.writers.export import checked_target, is_folder_name
 from regions._model.domains import Domain
-from regions._model.problem import Problem
-from regions._parallel.cluster import Cluster
-from regions._parallel.deadline import warn
-from regions._parallel.pool import Threads, Workers
+from regions._parallel.deadline import Deadline
+from regions._parallel.workers import Workers
 
 
 def analyze(
-    net: Any,
+    net: Model,
     domain: Domain | None = None,
     *,
     engine: str = "auto",
@@ -47,16 +46,16 @@ def analyze(
     if resume and save_to is None:
         raise InputError("resume=True needs save_to, the folder of the run to continue")
     folder = None if save_to is None else _folder(save_to)
-    problem = Problem.of(load(net), domain)
-    run = start_run(problem, engine, workers, time_limit, max_regions, client=client, keep=True)
-    partition = collect(run) if folder is None else record(run, folder, resume)
-    if run.stopped_by == INTERRUPT and not run.complete:
-        warn(f"{shortfall(run)}, so the partition is incomplete")
-    return partition
+    if isinstance(net, Partition) and finished_table(net, domain) and folder is None and max_regions is None:
+        return net
+    prepared = PreparedProblem(problem_of(net, domain))
+    with Deadline(time_limit):
+        run = Run(prepared, enumerating_workers(workers, client), max_regions, engine)
+        return Partition(run.collect() if folder is None else record(run, folder, resume))
 
 
 def count(
-    net: Any,
+    net: Model,
     domain: Domain | None = None,
     *,
     engine: str = "auto",
@@ -66,88 +65,50 @@ def count(
     client: Any = None,
 ) -> int:
     """The exact number of activation regions, in constant memory. Raises IncompleteError if a limit stops it."""
-    problem = Problem.of(load(net), domain)
-    run = start_run(problem, engine, workers, time_limit, max_regions, client=client, keep=False)
-    collect(run)
-    if run.complete:
-        return run.found
-    raise (KeyboardInterrupt if run.stopped_by == INTERRUPT else IncompleteError)(shortfall(run))
+    if (table := finished_table(net, domain)) and max_regions is None:
+        return len(table.store)
+    prepared = PreparedProblem(problem_of(net, domain))
+    with Deadline(time_limit):
+        run = Run(prepared, enumerating_workers(workers, client), max_regions, engine, keep=False)
+        if not run.collect().complete:
+            raise IncompleteError(
+                f"{run.stopped_by} stopped the run after {counted(run.found, 'activation region')}"
+            )
+    return run.found
 
 
-def region_at(net: Any, x: Any, domain: Domain | None = None) -> Region:
-    """The region that holds ``x``, without enumerating. On a boundary, one of those that touch ``x``."""
-    return region_of(PreparedProblem.of(Problem.of(load(net), domain)), x)
-
-
-def region_of(prepared: PreparedProblem, x: Any) -> Region:
-    problem, locator = prepared.problem, Locator(prepared.problem, prepared.flat_net)
-    points, _ = point_rows(x, problem.dim)
-    if len(points) != 1:
-        raise InputError(f"expected one input, but got {len(points)}")
-    if not locator.contains(points)[0]:
-        raise InputError(f"the input lies outside {problem.domain}")
-    packed = locator.packed_patterns(points)
-    pattern = problem.unpack(packed[0])
-    inner = locator.nearby_interior_point(points[0], pattern)
-    return Region(RegionBatch(prepared, Columns.of_patterns(problem, packed, inner[None])), 0)
-
-
-def start_run(
-    problem: Problem,
-    engine: str = "auto",
-    workers: int | None = None,
-    time_limit: float | None = None,
-    max_regions: int | None = None,
-    progress: Progress | None = None,
+def estimate(
+    net: Model,
+    domain: Domain | None = None,
     *,
-    client: Any = None,
-    keep: bool,
-) -> Run:
-    limits, prepared = Limits(time_limit, max_regions), PreparedProblem.of(problem)
-    crew = _crew(prepared, engine, workers, client)
-    return Run(prepared, crew, limits, keep=keep, progress=progress or warner())
+    population: int = 128,
+    seed: int = 0,
+    engine: str = "auto",
+    time_limit: float | None = 120.0,
+) -> Estimate:
+    """Estimate the number of activation regions by random descents of the search tree.
+
+    Four times the ``population`` takes four times as long and about halves the interval. Raises IncompleteError,
+    which gives a lower confidence bound, as soon as it is clear that ``time_limit`` seconds are not enough.
+    """
+    problem = problem_of(net, domain)
+    if table := finished_table(net, domain):
+        return Estimate(len(table.store), len(table.store), len(table.store), True, problem.domain)
+    return estimate_regions(problem, population, seed, engine, time_limit)
 
 
-def _crew(prepared: PreparedProblem, engine: str, workers: int | None, client: Any) -> Workers:
-    if client is None:
-        return Threads(prepared, engine, workers)
-    if workers is not None:
+def region_at(net: Model, x: ArrayLike, domain: Domain | None = None) -> Region:
+    """The region that holds ``x``, without enumerating. On a boundary, one of those that touch ``x``."""
+    problem = problem_of(net, domain)
+    return as_region(cell_at(PreparedProblem(problem), one_input(x, problem.dim)))
+
+
+def enumerating_workers(count: int | None, client: Any) -> Workers:
+    if count is not None and client is not None:
         raise InputError(
             "give a number of workers or a Dask cluster, not both: a cluster has its own workers"
         )
-    return Cluster(prepared, engine, client)
-
-
-def warner() -> Progress:
-    """A callback that issues a Python warning if a run is unlikely to finish."""
-    warned = False
-
-    def warn_once(run: Run) -> None:
-        nonlocal warned
-        if not warned and (warning := run.warning):
-            warned = True
-            advice = "Try a regions.Slice or a smaller regions.Box, or regions.estimate."
-            warn(f"{warning}. {advice}")
-
-    return warn_once
-
-
-def collect(run: Run) -> Partition:
-    parts = []
-    for batch in run:
-        if batch.columns is not None:
-            parts.append(batch.columns)
-            run.kept_bytes += batch.columns.nbytes
-    columns = Columns.join(parts) if parts else Columns.none(run.prepared.problem)
-    return Partition(run.prepared, columns, run.complete, b"" if run.complete else run.position)
-
-
-def record(run: Run, folder: Path, resume: bool) -> Partition:
-    """Like ``collect``, but into a folder."""
-    from regions._io.store.writer import writer_at
-
-    with writer_at(folder, run.prepared.problem, resume) as writer:
-        return writer.record(run)
+    return Workers(count, client)
 
 
 def _folder(path: str | os.PathLike[str]) -> Path:
@@ -155,12 +116,3 @@ def _folder(path: str | os.PathLike[str]) -> Path:
     if not is_folder_name(folder):
         raise InputError(f"save_to takes a folder, NAME.regions; Partition.save writes {folder.suffix} files")
     return folder
-
-
-def partition_of(problem: Problem, *args: Any, **options: Any) -> Partition:
-    """Takes what ``start_run`` takes."""
-    return collect(start_run(problem, *args, **options, keep=True))
-
-
-def shortfall(run: Run) -> str:
-    return f"{run.stopped_by} stopped the run after {counted(run.found, 'activation region')}"

@@ -1,29 +1,23 @@
 """The range of a network's outputs, and the largest gap between two networks."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
 
 import numpy as np
 
-from regions._base.arrays import Floats, Ints
+from regions._api.inputs import problem_of
+from regions._base.arrays import Floats
 from regions._base.errors import InputError
-from regions._io.readers import load
+from regions._base.stopping import paced
+from regions._complex.subdivision import Subdivision
+from regions._io.readers import Model, load
 from regions._model.domains import Domain
-from regions._model.network import Network
-from regions._model.problem import Problem
-from regions._model.stage import Stage
-from regions._parallel.deadline import checkpoint, paced
+from regions._parallel.deadline import best_effort, current_deadline
+from regions._parallel.workers import Workers
+from regions._verify.comparison import find_disagreement, paired
 from regions._verify.outputs import LOGITS, MODEL, Outputs, keeps_classes
 from regions._verify.peaks import Peak, climb_all, first_peaks
-from regions._verify.question import Condition, Encoding, beats
-from regions._verify.search import Crew
-from regions._verify.witness import Target, Witness, find_witness
-
-_MOST_PAIRED_LAYERS = 4  # deeper down, bounding the change of each unit gains less than it costs
-_CONDITIONS_AT_ONCE = 1 << 16
+from regions._verify.question import Condition, Encoding
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +66,7 @@ class Comparison:
 
 
 def output_range(
-    net: Any,
+    net: Model,
     domain: Domain | None = None,
     *,
     time_limit: float | None = None,
@@ -83,14 +77,15 @@ def output_range(
 
     If the model has a ``head``, ``outputs`` chooses between its "logits" and the "model"'s own outputs.
     """
-    problem = Problem.of(load(net), domain)
+    problem = problem_of(net, domain)
     view, peaks = Outputs(problem.network, outputs), list[Peak]()
     curves = [view.curve(index) for index in range(view.count)]
-    with Crew(time_limit, workers) as crew:
+    threads = Workers(workers)
+    with best_effort(time_limit):
         encoding = Encoding(problem)
         sums = (Condition.of((encoding.y[k], sign) for k, sign in curve.rising.items()) for curve in curves)
         peaks = first_peaks(encoding, ([side] for term in sums for side in (term.opposite(), term)))
-        climb_all(peaks, encoding.graph, crew)
+        climb_all(peaks, encoding.graph, threads)
     heights = np.tile([math.inf, -math.inf], (2 * view.count, 1))
     points = np.full((2 * view.count, problem.dim), np.nan)
     for index, peak in enumerate(peaks):
@@ -104,8 +99,8 @@ def output_range(
 
 
 def compare(
-    net: Any,
-    other: Any,
+    net: Model,
+    other: Model,
     domain: Domain | None = None,
     *,
     time_limit: float | None = None,
@@ -123,22 +118,23 @@ def compare(
         Outputs(network, outputs).require_linear("the gap")
     about = LOGITS if first.head or second.head else MODEL
     has_labels = keeps_classes(first) and keeps_classes(second)
-    problem, peak, witness, decided = Problem.of(first, domain), None, None, False
-    with Crew(time_limit, workers) as crew:
-        encoding = Encoding(problem)
-        if _are_alike(first, second):
-            known = encoding.layers[-1 - len(first._stages) :]
-            theirs = encoding.builder.add_beside(second._stages, first._stages, known)[-1]
-        else:
-            theirs = encoding.builder.add(second._stages, encoding.x)[-1]
+    problem, peak, witness, decided = (
+        problem_of(net if domain is None and isinstance(net, Subdivision) else first, domain),
+        None,
+        None,
+        False,
+    )
+    threads = Workers(workers)
+    with best_effort(time_limit):
+        encoding, theirs = paired(problem, second)
         pairs = paced(zip(encoding.y, theirs, strict=True), 20)
         (peak,) = first_peaks(
             encoding, [[Condition.of([(a, s), (b, -s)]) for a, b in pairs for s in (1, -1)]]
         )
         if has_labels:
-            with Crew(crew.seconds_left / 2, workers) as half:
-                witness, decided = _find_disagreement(encoding, theirs, half)
-        climb_all([peak], encoding.graph, crew)
+            with best_effort(current_deadline().seconds_left / 2):
+                witness, decided = find_disagreement(encoding, theirs, threads)
+        climb_all([peak], encoding.graph, threads)
     if peak is None:
         return Comparison(0.0, None, math.inf, None, None, None, False, about)
     return Comparison(
@@ -151,40 +147,3 @@ def compare(
         complete=peak.complete and (decided or not has_labels),
         about=about,
     )
-
-
-def _find_disagreement(encoding: Encoding, theirs: Ints, crew: Crew) -> tuple[Witness | None, bool]:
-    """The pairs of classes are taken in batches, since with many outputs they do not fit in memory."""
-    classes = range(max(2, len(theirs)))
-
-    def splits() -> Iterator[Target]:
-        for label in classes:
-            rivals = [j for j in classes if j != label]
-            wins = [beats(encoding.y, label, j) for j in paced(rivals, 10)]
-            yield from (Target([*wins, beats(theirs, rival, label)]) for rival in rivals)
-
-    targets = splits()
-    while batch := list(islice(targets, 1 + _CONDITIONS_AT_ONCE // len(classes))):
-        checkpoint()
-        witness, decided = find_witness(encoding, batch, crew)
-        if witness is not None or not decided:
-            return witness, decided
-    return None, True
-
-
-def _are_alike(first: Network, second: Network) -> bool:
-    """Whether they are shallow ReLU networks of one shape, with weights that are close."""
-
-    def layout(stage: Stage) -> tuple[Any, ...]:
-        return stage.width, stage.gated, [source for source, _ in stage.sources]
-
-    if len(first.widths) > _MOST_PAIRED_LAYERS or [*map(layout, first._stages)] != [
-        *map(layout, second._stages)
-    ]:
-        return False
-    if any(s.pools is not None or np.any(s.slopes) for s in (*first._stages, *second._stages)):
-        return False
-    blocks = (
-        [matrix for stage in network._stages for _, matrix in stage.sources] for network in (first, second)
-    )
-    return all(abs(a - b).sum() <= abs(a).sum() / 2 for a, b in zip(*blocks, strict=True))

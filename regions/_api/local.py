@@ -1,33 +1,33 @@
 """What can be said about regions near given inputs, when there are too many to enumerate."""
 
 import warnings
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from regions._api.enumeration import region_of
-from regions._base.arguments import positive_number, whole_number
+from regions._api.enumeration import region_at
+from regions._api.partition import Region, as_region
+from regions._base.arguments import norm_order, positive_number, whole_number
 from regions._base.arrays import Bits, Ints, point_rows
 from regions._base.errors import InputError
-from regions._complex.cell import Region
-from regions._complex.crossing import Crossing
-from regions._complex.description import counted
-from regions._complex.geometry import RegionBatch
+from regions._base.sequence import LazySequence
+from regions._base.stopping import checkpoint
+from regions._base.wording import counted
+from regions._complex.distances import distances_to_boundaries
+from regions._complex.local import cells_around
 from regions._complex.locate import Locator
 from regions._enumerate.prepared import PreparedProblem
-from regions._enumerate.run import Limits, Run
-from regions._enumerate.table import Columns
-from regions._io.readers import load
+from regions._enumerate.run import Run
+from regions._io.readers import Model, load
 from regions._model.domains import Box, Domain
 from regions._model.problem import Problem
-from regions._parallel.deadline import Deadline, Stopped, checkpoint
-from regions._parallel.pool import Threads
+from regions._parallel.deadline import Deadline, best_effort
+from regions._parallel.progress import progress
+from regions._parallel.workers import Workers
 
 _MOSTLY_ALONE, _FEWEST_FOR_WARNING = 0.9, 10
-_ENTRIES_PER_BLOCK = 1 << 17
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,12 +53,12 @@ class Occupancy:
         return f"<Occupancy: at least {regions} (a lower bound, from {samples})>"
 
 
-def occupied(net: Any, inputs: Any) -> Occupancy:
+def occupied(net: Model, inputs: ArrayLike) -> Occupancy:
     """The activation regions that the rows of ``inputs`` lie in. Warns if nearly every sample has its own."""
-    prepared = PreparedProblem.of(Problem.of(load(net), None))
+    prepared = PreparedProblem(Problem.of(load(net), None))
     points, _ = point_rows(inputs, prepared.problem.dim)
     numbers: dict[bytes, int] = {}
-    patterns = Locator(prepared.problem, prepared.flat_net).packed_patterns(points)
+    patterns = Locator(prepared).packed_patterns(points)
     found = Occupancy(np.array([numbers.setdefault(p.tobytes(), len(numbers)) for p in patterns], np.int64))
     distinct = len({hash(point.tobytes()) for point in points})
     if distinct >= _FEWEST_FOR_WARNING and found.lower_bound >= _MOSTLY_ALONE * distinct:
@@ -71,7 +71,7 @@ def occupied(net: Any, inputs: Any) -> Occupancy:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Neighbourhood(Sequence[Region]):
+class Neighbourhood(LazySequence[Region]):
     """Regions in order of ``steps``, the fewest facets to cross from the first.
 
     If ``complete`` is false, a limit or Ctrl-C left some out.
@@ -84,11 +84,7 @@ class Neighbourhood(Sequence[Region]):
     def __len__(self) -> int:
         return len(self._regions)
 
-    @overload
-    def __getitem__(self, index: int) -> Region: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Region]: ...
-    def __getitem__(self, index: int | slice) -> Region | list[Region]:
+    def _item(self, index: int) -> Region:
         return self._regions[index]
 
     def __repr__(self) -> str:
@@ -100,8 +96,8 @@ class Neighbourhood(Sequence[Region]):
 
 
 def around(
-    net: Any,
-    x: Any,
+    net: Model,
+    x: ArrayLike,
     domain: Domain | None = None,
     *,
     steps: int = 1,
@@ -110,44 +106,21 @@ def around(
 ) -> Neighbourhood:
     """The region that holds ``x``, and those reached from it by crossing at most ``steps`` facets."""
     steps, max_regions = whole_number(steps, "steps", 0), whole_number(max_regions, "the region limit")
-    prepared = PreparedProblem.of(Problem.of(load(net), domain))
-    found, distances, complete = [region_of(prepared, x)], [0], True
-    crossing, seen = Crossing(prepared.problem), {np.packbits(found[0].pattern).tobytes()}
-    shell = found.copy()
+    first = region_at(net, x, domain)
     with Deadline(time_limit):
-        while shell and complete and distances[-1] < steps:
-            fresh = []
-            try:
-                for pattern in (far for near in shell for far in crossing.beyond(near.pattern, _gates(near))):
-                    if (key := np.packbits(pattern).tobytes()) not in seen:
-                        if not (complete := len(seen) < max_regions):
-                            break
-                        seen.add(key)
-                        fresh.append(pattern)
-            except Stopped:
-                complete = False
-            shell = _regions(prepared, fresh)
-            found += shell
-            distances += [distances[-1] + 1] * len(shell)
-    return Neighbourhood(found, np.array(distances), complete)
+        cells, distances, complete = cells_around(first, steps, max_regions)
+    return Neighbourhood([*map(as_region, cells)], np.array(distances), complete)
 
 
-def _gates(region: Region) -> Ints:
-    """The units on the region's facets."""
-    layers, units = region.units.T
-    return region._problem.layer_offsets[layers[layers > 0] - 1] + units[layers > 0]
+def boundary_distances(net: Model, inputs: ArrayLike, norm: int | float | str = 2) -> Any:
+    """For each row of ``inputs``, the distance to the nearest input at which some unit changes state.
 
-
-def _regions(prepared: PreparedProblem, patterns: list[Bits]) -> list[Region]:
-    """Regions whose facets and points are worked out when they are read."""
-    gates, dim = prepared.problem.gate_count, prepared.problem.dim
-    size, regions = max(1, _ENTRIES_PER_BLOCK // (max(gates, 1) * (dim + 1))), []
-    for start in range(0, len(patterns), size):
-        packed = np.packbits(patterns[start : start + size], axis=1, bitorder="little")
-        unknown = np.broadcast_to(np.nan, (len(packed), dim))
-        block = RegionBatch(prepared, Columns.of_patterns(prepared.problem, packed, unknown))
-        regions += [Region(block, index) for index in range(len(packed))]
-    return regions
+    ``norm`` is 1, 2 or "inf". A network with one region gives ``inf``. One bare input gives a float.
+    """
+    order, problem = norm_order(norm), Problem.of(load(net), None)
+    points, bare = point_rows(inputs, problem.dim)
+    distances = distances_to_boundaries(problem, points, order)
+    return float(distances[0]) if bare else distances
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -168,8 +141,8 @@ class LocalCounts:
 
 
 def local_counts(
-    net: Any,
-    inputs: Any,
+    net: Model,
+    inputs: ArrayLike,
     radius: float,
     *,
     max_regions: int | None = 10_000,
@@ -180,18 +153,16 @@ def local_counts(
 
     Each count stops at ``max_regions``. The time limit is for all of them, and leaves 1 for those not reached.
     """
-    network, radius, limits = load(net), positive_number(radius, "the radius"), Limits(None, max_regions)
+    network, radius, threads = load(net), positive_number(radius, "the radius"), Workers(workers)
     points, _ = point_rows(inputs, network.input_dim)
     if (points - radius == points + radius).any():
         raise InputError(f"a radius of {radius:g} is lost in rounding beside inputs of this size")
-    counts, complete, flat_net = np.ones(len(points), np.int64), np.zeros(len(points), bool), None
-    with Deadline(time_limit), suppress(Stopped):
+    counts, complete, prepared = np.ones(len(points), np.int64), np.zeros(len(points), bool), None
+    with best_effort(time_limit), progress("inputs") as show:
         for index, x in enumerate(points):
             checkpoint()
-            prepared = PreparedProblem.of(Problem.of(network, Box(x - radius, x + radius)), flat_net)
-            run, flat_net = (
-                Run(prepared, Threads(prepared, "auto", workers), limits, keep=False),
-                prepared.flat_net,
-            )
+            show(index, len(points))
+            prepared = PreparedProblem(Problem.of(network, Box(x - radius, x + radius)), prepared)
+            run = Run(prepared, threads, max_regions, keep=False)
             counts[index], complete[index] = max(1, sum(batch.count for batch in run)), run.complete
     return LocalCounts(counts, complete, radius)

@@ -2,32 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cache
-from itertools import pairwise
-from typing import Any
 
-import numpy as np
-
-from regions._api.enumeration import partition_of
-from regions._base.arrays import Bits, Floats
-from regions._base.errors import InputError
-from regions._complex.pruning import PrunedTraversal, is_boxed
-from regions._complex.subdivision import Partition
-from regions._exact.numbers import nearest_float, rational
-from regions._io.readers import load
-from regions._model.domains import Box, Domain, Polytope, Slice
-from regions._model.network import Network
-from regions._model.problem import Problem
+from regions._api.inputs import problem_of
+from regions._complex.preimage import PreimageParts, domain_volume
+from regions._io.readers import Model
+from regions._model.domains import Domain, Polytope
 from regions._model.properties import formula as f
-from regions._model.properties.formula import ONE, Atom, Formula
 from regions._model.properties.property import Property
-from regions._model.stage import Stage
-from regions._parallel.deadline import checkpoint, paced
-from regions._verify.explorer import Explorer
+from regions._parallel.deadline import best_effort
+from regions._parallel.workers import Workers
 from regions._verify.outputs import LOGITS, MODEL, Outputs
-from regions._verify.question import Encoding, Question
-from regions._verify.search import Crew, with_grace
 
 _VOLUME_ERROR = 1e-9  # allowed for in the bounds of a stopped run, as a share of a volume
 
@@ -52,7 +37,7 @@ class Preimage:
 
 
 def preimage(
-    net: Any,
+    net: Model,
     domain: Domain | None,
     condition: str,
     *,
@@ -64,156 +49,26 @@ def preimage(
 
     If the model has a ``head``, ``outputs`` says whether y is "logits" or the "model"'s own output.
     """
-    network, stated = load(net), Property(domain, condition)
+    stated, problem = Property(domain, condition), problem_of(net, domain)
+    network = problem.network
     view = Outputs(network, outputs)
     stated._check_fit(network.input_dim, view.count)
     wanted, bracket = f.negate(stated._unsafe), cache(view.bracket)
     inner = f.replaced(wanted, lambda atom: bracket(atom).inner)
     outer = f.replaced(wanted, lambda atom: bracket(atom).outer)
-    problem, census, whole, complete = Problem.of(network, domain), _Census(inner, outer), None, False
-    with Crew(time_limit, workers) as crew:
-        whole = _volume(problem)
+    parts, whole, complete = PreimageParts(inner, outer), None, False
+    threads = Workers(workers)
+    with best_effort(time_limit):
+        whole = domain_volume(problem)
         if whole == math.inf and inner != outer:
             raise view.refusal("the preimage of an irrational threshold needs a bounded domain")
-        complete = census.take(problem, crew, measured=whole < math.inf)
-    polyhedra, inside, outside = tuple(census.polyhedra), math.fsum(census.inside), math.fsum(census.outside)
+        complete = parts.find(problem, threads, measured=whole < math.inf)
+    polyhedra, inside, outside = tuple(parts.polyhedra), math.fsum(parts.inside), math.fsum(parts.outside)
     if whole == math.inf:
         return Preimage(polyhedra, None, None, complete, view.about)
     if whole is None:
         return Preimage(polyhedra, 0.0, 1.0, False, view.about)
-    if complete and math.fsum(census.between) <= 2.0**-53 * whole:
+    if complete and math.fsum(parts.between) <= 2.0**-53 * whole:
         return Preimage(polyhedra, inside / (inside + outside), inside / (inside + outside), True, view.about)
     least, rest = (volume / whole * (1 - _VOLUME_ERROR) for volume in (inside, outside))
     return Preimage(polyhedra, least, min(1.0, math.nextafter(1 - rest, 2)), False, view.about)
-
-
-class _Census:
-    """The domain's parts that meet ``inner``, those that fail ``outer``, and those between, as found so far."""
-
-    def __init__(self, inner: Formula, outer: Formula) -> None:
-        self._inner, self._outer = inner, outer
-        self._atoms = list(dict.fromkeys([*f.atoms(inner), *f.atoms(outer)]))
-        self.polyhedra: list[Polytope] = []
-        self.inside, self.outside, self.between = (list[float]() for _ in range(3))  # volumes
-
-    def take(self, problem: Problem, crew: Crew, *, measured: bool) -> bool:
-        """Whether it covered the domain."""
-        encoding = Encoding(Problem.of(_with_gates(problem.network, self._atoms), problem.domain))
-        meeting, failing = _Test(encoding, self._outer), _Test(encoding, f.negate(self._inner))
-
-        def undecided(lower: Floats, upper: Floats, signs: Bits) -> float:
-            volume = math.prod((upper - lower)[problem.free].tolist()) if is_boxed(problem) else math.inf
-            if meeting.never_met(lower, upper):
-                self.outside.append(volume)
-            elif failing.never_met(lower, upper):
-                self.inside.append(volume)
-                sides = np.eye(len(lower))
-                self.polyhedra.append(Polytope(np.vstack([-sides, sides]), np.append(-lower, upper)))
-            else:
-                return 1.0
-            return 0.0
-
-        sweep = PrunedTraversal(encoding, crew, undecided, 0.0)
-        for part in sweep:
-            self._sort(part, measured)
-        return sweep.complete
-
-    def _sort(self, part: Partition, measured: bool) -> None:
-        states = part.patterns[:, -len(self._atoms) :] == [atom.strict for atom in self._atoms]
-        truths = dict(zip(self._atoms, states.T, strict=True))
-        met, allowed = _holds(self._inner, truths), _holds(self._outer, truths)
-        if met.any():
-            chosen = Partition(part._prepared, part._columns.take(np.flatnonzero(met)), False)
-            A, b, _, offsets = chosen.inequalities()
-            self.polyhedra += (
-                Polytope(A[start:end], b[start:end]) for start, end in paced(pairwise(offsets), 20)
-            )
-        if measured and part._prepared.has_vertices:
-            for volumes, members in (
-                (self.inside, met),
-                (self.outside, ~allowed),
-                (self.between, allowed & ~met),
-            ):
-                volumes.append(math.fsum(part.volumes[members]))
-        elif measured:  # in rationals, which is slow enough to keep each one
-            for region, inside, possible in zip(part, met, allowed, strict=True):
-                checkpoint()
-                (self.inside if inside else self.between if possible else self.outside).append(region.volume)
-
-
-class _Test:
-    """Whether bounds alone show that no input of a box meets a formula."""
-
-    def __init__(self, encoding: Encoding, formula: Formula) -> None:
-        problem, self._explorer = encoding.problem, None
-        self._applies = is_boxed(problem)
-        cases = f.cases(formula) if self._applies else []
-        if goals := [
-            goal for case in paced(cases, 1000) for goal in encoding.goals([*map(encoding.condition, case)])
-        ]:
-            self._explorer = Explorer(Question(encoding.graph, tuple(goals)))
-
-    def never_met(self, lower: Floats, upper: Floats) -> bool:
-        return self._applies and (self._explorer is None or self._explorer.bound_signs(lower, upper) is None)
-
-
-def _with_gates(network: Network, atoms: list[Atom]) -> Network:
-    """The same function, with one more layer that cuts exactly where each atom changes.
-
-    A gate is on where its input is positive, so it shows a strict atom, or the negation of any other.
-    """
-    from scipy.sparse import csr_array, eye_array
-
-    pieces = [(gate, terms) for gate, atom in enumerate(paced(atoms, 50)) for terms in _float_pieces(atom)]
-    rows = {"x": np.zeros((len(pieces), network.input_dim)), "y": np.zeros((len(pieces), network.output_dim))}
-    rows[ONE[0]] = np.zeros((len(pieces), 1))
-    for row, (_, terms) in enumerate(pieces):
-        for (letter, index), coefficient in terms.items():
-            rows[letter][row, index] = coefficient
-    owners = [gate for gate, _ in pieces]
-    sums = csr_array(([1.0 if atoms[gate].strict else -1.0 for gate in owners], (owners, range(len(pieces)))))
-    last, zeros = len(network._stages), np.zeros(len(atoms))
-    added = [
-        Stage(((0, rows["x"]), (last, rows["y"])), rows[ONE[0]][:, 0].copy()),
-        Stage(((last + 1, sums),), zeros, zeros),
-        Stage(((last, eye_array(network.output_dim, format="csr")),), np.zeros(network.output_dim)),
-    ]
-    return Network._from_stages([*network._stages, *added], network.input_shape)
-
-
-def _float_pieces(atom: Atom) -> list[dict[f.Variable, float]]:
-    """Sums with floats for coefficients, which add up to a positive multiple of the atom's."""
-    denominator = math.lcm(*(c.denominator for _, c in atom.terms))
-    odd = denominator // (denominator & -denominator)
-    rest, pieces = {key: c * Fraction(odd, 1 << (odd - 1).bit_length()) for key, c in atom.terms}, list[Any]()
-    while not pieces or rest:
-        pieces.append({key: nearest_float(rational(c)) for key, c in rest.items()})
-        if not all(0 < abs(c) < math.inf for c in pieces[-1].values()):
-            raise InputError("a coefficient of the condition is beyond the range of floats")
-        rest = {key: left for key, c in rest.items() if (left := c - Fraction(pieces[-1][key]))}
-    return pieces
-
-
-def _holds(formula: Formula, truths: dict[Atom, Bits]) -> Bits:
-    if isinstance(formula, Atom):
-        return truths[formula]
-    return (np.all if formula.word == "and" else np.any)(
-        [_holds(part, truths) for part in formula.parts], axis=0
-    )
-
-
-def _volume(problem: Problem) -> float:
-    inner = problem.domain.domain if isinstance(problem.domain, Slice) else problem.domain
-    if isinstance(inner, Box):
-        sides = zip(problem.lower[problem.free].tolist(), problem.upper[problem.free].tolist(), strict=True)
-        volume = math.prod(high - low for low, high in sides)
-        bounded = bool(np.isfinite([problem.lower, problem.upper]).all())
-    else:
-        with with_grace():
-            whole = partition_of(Problem.of(Network([np.ones((1, problem.dim))]), inner))
-            if not len(whole):
-                checkpoint()
-            volume, bounded = whole[0].volume, whole[0].bounded
-    if bounded and not 1e-300 < volume < math.inf:
-        raise InputError("the domain's volume is beyond the range of floats; rescale it, or use a slice")
-    return volume if bounded else math.inf

@@ -1,41 +1,21 @@
-"""The distance from an input to the nearest one of another class.
-
-Any input of another class, slid to the nearest such point of its region, gives an upper bound. A search of a
-ball either finds a nearer one or makes the ball's radius a lower bound.
-"""
+"""The distance from an input to the nearest one of another class."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from regions._base.arrays import Floats, point_rows
-from regions._base.errors import InputError
-from regions._complex.locate import clear_class
-from regions._exact.numbers import Rational, nearest_floats, rational
-from regions._exact.rows import ExactRows, ExactStages
-from regions._io.readers import load
-from regions._model.domains import Domain, Slice
-from regions._model.problem import Problem
-from regions._model.stage import Stage
-from regions._parallel.deadline import Deadline, paced
-from regions._verify.graph import ONE_NODE
-from regions._verify.nearest import LinearCell
+from regions._api.inputs import problem_of
+from regions._base.arguments import norm_order
+from regions._base.arrays import Floats
+from regions._complex.local import class_at, one_input
+from regions._io.readers import Model
+from regions._model.domains import Domain
+from regions._parallel.deadline import best_effort
+from regions._parallel.workers import Workers
+from regions._verify.distance import DistanceSearch
 from regions._verify.outputs import LOGITS, MODEL, Outputs, keeps_classes
-from regions._verify.question import Condition, Encoding, beats, coordinates, norm_order
-from regions._verify.rationals import meets, total, values_at
-from regions._verify.search import Crew
-from regions._verify.witness import FLOAT64, Target, Witness, rounded_witness, search_for
-
-RELATIVE_GAP = 1e-7
-
-_SLACK = 2.0**-45  # for the rounding of a distance
-_NUDGES = [rational(share) for share in (0.0, 2.0**-44, 2.0**-36, 2.0**-28, 2.0**-18, 2.0**-8, 1.0)]
-_LINEAR_STEPS = 20
-_LEAST_GAIN = 0.05  # of the gap between the bounds; after a witness that gains less, the gap is halved
-_RADII = 1e-300, 1e300  # floats cannot describe a ball beyond these
-_FAR = 16  # times the first guess; then ask whether there is another class at all
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +43,8 @@ class Robustness:
 
 
 def robustness(
-    net: Any,
-    x: Any,
+    net: Model,
+    x: ArrayLike,
     norm: float | str = "inf",
     *,
     domain: Domain | None = None,
@@ -77,212 +57,24 @@ def robustness(
     The class is the largest output, the first on a tie. A single output gives class 1 where it is positive.
     A ``head`` that ranks the outputs otherwise than their logits is refused, unless ``outputs`` is "logits".
     """
-    order, problem = norm_order(norm), Problem.of(load(net), domain)
-    points, _ = point_rows(x, problem.dim)
-    if len(points) != 1:
-        raise InputError(f"expected one input, but got {len(points)}")
+    order, problem = norm_order(norm), problem_of(net, domain)
+    point = one_input(x, problem.dim)
     head = problem.network._head
     default = LOGITS if head is not None and head.outputs is None else MODEL
     view = Outputs(problem.network, default if outputs is None else outputs)
     if view.head is not None and not keeps_classes(problem.network):
         raise view.refusal("the model's outputs do not rank the classes as their logits do")
-    hunt, crew, label = None, Crew(time_limit, workers), _label_at(problem, points[0])
-    with crew, np.errstate(all="ignore"):
-        hunt = _Hunt(problem, points[0], label, order, crew)
-        hunt.run()
-    if hunt is None:
+    search, threads = None, Workers(workers)
+    label = class_at(problem, point)
+    with best_effort(time_limit), np.errstate(all="ignore"):
+        search = DistanceSearch(problem, point, label, order, threads)
+        search.run()
+    if search is None:
         return Robustness(0.0, 0.0, math.inf, label, None, None, None, False, view.about)
-    radius = min(max(hunt.estimate, hunt.lower), hunt.upper) if hunt.complete else hunt.lower
-    bounds, witness = (radius, hunt.lower, hunt.upper), hunt.witness
+    radius = min(max(search.estimate, search.lower), search.upper) if search.complete else search.lower
+    bounds, witness = (radius, search.lower, search.upper), search.witness
     if witness is None:
-        return Robustness(*bounds, label, None, None, None, hunt.complete, view.about)
+        return Robustness(*bounds, label, None, None, None, search.complete, view.about)
     return Robustness(
-        *bounds, label, witness.point, hunt.witness_label, witness.precision, hunt.complete, view.about
+        *bounds, label, witness.point, search.witness_label, witness.precision, search.complete, view.about
     )
-
-
-def _label(scores: list[Any]) -> int:
-    return int(scores[0] > 0) if len(scores) == 1 else scores.index(max(scores))
-
-
-def _label_at(problem: Problem, point: Floats) -> int:
-    """Whatever the time limit, since every answer names it."""
-    if (label := clear_class(problem, point)) is not None:
-        return label
-    rows, pattern = (
-        ExactRows(ExactStages(problem.stages), point[:, None]),
-        np.zeros(problem.gate_count, np.uint8),
-    )
-    with Deadline(nested=False).in_force():
-        for index, states in enumerate(problem.stage_states(pattern)):
-            if states is not None:
-                states[:] = problem.stages[index].states(rows.integers(index).T)[0]  # type: ignore[arg-type]
-                rows.select(pattern)
-        return _label(rows.integers(-1)[:, 0].tolist())
-
-
-class _Hunt:
-    def __init__(self, problem: Problem, centre: Floats, label: int, order: float, crew: Crew) -> None:
-        self._problem, self._centre, self._label, self._order, self._crew = (
-            problem,
-            centre,
-            label,
-            order,
-            crew,
-        )
-        self._encoding = encoding = Encoding(problem)
-        if not self._in_domain([rational(x) for x in (1.0, *centre)]):
-            raise InputError(f"the input lies outside {problem.domain}")
-        self._network = encoding.builder.graph()
-        if order == 1:
-            distances = Stage(((0, np.eye(problem.dim)),), -centre, np.full(problem.dim, -1.0))
-            self._distances = encoding.builder.add([distances], encoding.builder.coordinates)[-1]
-        self._at_centre = self._values(centre)
-        classes = paced(range(max(2, len(encoding.y))), 10)
-        self._rivals = [beats(encoding.y, j, label) for j in classes if j != label]
-        self._tangents: list[Floats] = []  # the 2-norm's ball is cut out of its box as needed
-        self.lower, self.upper, self.estimate = 0.0, math.inf, math.inf
-        self.witness: Witness | None = None
-        self.witness_label = label
-
-    @property
-    def complete(self) -> bool:
-        return self.lower >= self.upper * (1 - RELATIVE_GAP)
-
-    def run(self) -> None:
-        suggested = min(max(self._follow_gradients(), 1e-250), 1e250)
-        radius = (
-            suggested / 4 / len(self._centre) ** (1 / self._order)
-        )  # balls are bounded through their boxes
-        while not self.complete and self._crew.may_go_on():
-            endless = self.upper == math.inf and radius > _FAR * suggested
-            radius = math.inf if endless else min(radius, self.upper * (1 - RELATIVE_GAP))
-            if not endless and not _RADII[0] < radius < _RADII[1]:
-                return
-            search, targets = search_for(self._encoding, self._ball(radius), self._crew)
-            if finding := search.first():
-                before, rival = self.upper, targets[finding.goal].conditions[0]
-                self._slide(coordinates(finding.values[: self._network.inputs]), rival)
-                if self.upper == math.inf:  # it is further than floats reach
-                    suggested, radius = math.inf, max(2 * self.lower, 1.0)
-                    continue
-                radius = min(radius, max(2 * self.lower, self.upper / 4))
-                if before - self.upper < _LEAST_GAIN * (before - self.lower):
-                    radius = min(radius, (self.lower + self.upper) / 2)
-            elif search.complete:
-                self.lower, radius = radius, 2 * radius
-
-    def _values(self, point: Any) -> list[Rational]:
-        return values_at(self._encoding.graph, [rational(x) for x in (1.0, *point)])
-
-    def _in_domain(self, values: list[Rational]) -> bool:
-        sides = zip(self._problem.lower, values[1:], self._problem.upper, strict=False)
-        return meets(self._encoding.walls, values) and all(
-            (low == -math.inf or rational(low) <= x) and (high == math.inf or x <= rational(high))
-            for low, x, high in sides
-        )
-
-    def _offset(self, point: list[Rational]) -> list[Rational]:
-        return [x - c for x, c in zip(point, self._at_centre[1:], strict=False)]
-
-    def _distance(self, point: list[Rational]) -> float:
-        """Rounded up."""
-        step = nearest_floats(self._offset(point))
-        return _length(step, self._order) * (1 + _SLACK + len(step) * 2.0**-52) + len(step) * math.ulp(0.0)
-
-    def _follow_gradients(self) -> float:
-        """Look for a first upper bound. Returns the distance that the region of the centre suggests."""
-        point, suggested = self._centre, 0.0
-        for _ in range(_LINEAR_STEPS):
-            cell = LinearCell(self._network, point)
-            steps = [
-                (step, rival)
-                for rival in paced(self._rivals, 50)
-                if (step := cell.step(self._problem, rival, self._order)) is not None
-            ]
-            if not steps or not self._crew.may_go_on():
-                break
-            step, rival = min(steps, key=lambda pair: _length(pair[0], self._order))
-            suggested = suggested or _length(step, self._order)
-            point = np.clip(point + 1.1 * step, self._problem.lower, self._problem.upper)
-            if not np.isfinite(point).all():
-                break
-            if (
-                cell.row(rival).any()
-                and LinearCell(self._network, point).row(rival) @ np.append(1, point) > 0
-            ):
-                if meets([rival], values := self._values(point)) and self._in_domain(values):
-                    self._slide(values[1 : self._network.inputs], rival)
-                break
-        return min(self.upper, suggested if 0 < suggested < math.inf else 1.0)
-
-    def _ball(self, radius: float) -> list[Target]:
-        """Supersets of the inputs within ``radius`` that each rival takes."""
-        if radius == math.inf:
-            return [Target([rival]) for rival in self._rivals]
-        limits, reach = [], rational(radius * (1 + _SLACK))
-        if self._order == 1:
-            limits.append(Condition.of([(ONE_NODE, reach), *((node, -1) for node in self._distances)]))
-        if (
-            self._order == math.inf and radius < 2.0**-20 * abs(self._centre).max()
-        ):  # too fine for a box of floats
-            self._tangents = [*np.eye(len(self._centre)), *-np.eye(len(self._centre))]
-        for normal in paced(self._tangents, 5 * len(self._centre)):
-            offsets = [
-                (ONE_NODE, rational(a) * rational(c)) for a, c in zip(normal, self._centre, strict=True)
-            ]
-            limits.append(Condition.of([(ONE_NODE, reach), *offsets, *enumerate(-normal, start=1)]))
-        lower, upper = (
-            np.nextafter(self._centre - radius, -np.inf),
-            np.nextafter(self._centre + radius, np.inf),
-        )
-        return [Target([rival, *limits], lower, upper) for rival in self._rivals]
-
-    def _slide(self, found: list[Rational], rival: Condition) -> None:
-        """Take in a point that ``rival`` has won, and the nearest such point of its region."""
-        point = nearest_floats(found)
-        if not np.isfinite(point).all():
-            return
-        nearest = LinearCell(self._network, point).nearest(self._problem, rival, self._centre, self._order)
-        nearest = point if nearest is None else nearest
-        start, witness = [rational(x) for x in nearest], None
-        for step in map(self._offset, (found, start) if self._order == 2 else ()):
-            if longest := max(map(abs, step)):
-                normal = nearest_floats([x / longest for x in step])
-                self._tangents.append(normal / _length(normal, 2))
-        for share in _NUDGES:
-            moved = [x + share * (end - x) for x, end in zip(start, found, strict=True)]
-            distance = self._distance(moved)
-            if witness is None and distance >= self.upper:
-                continue
-            if meets([rival], values := self._values(moved)) and self._in_domain(values):
-                if distance < self.upper:
-                    self.upper, self.estimate = distance, _length(nearest - self._centre, self._order)
-                    if self._reaches_the_centre(values, rival):
-                        self.upper = 0.0
-                witness = rounded_witness(self._encoding, Target([rival]), values, near=True)
-                self.witness, self.witness_label = (
-                    witness,
-                    _label([values[node] for node in self._encoding.y]),
-                )
-                if witness.grade >= FLOAT64 and self._shows(witness.point):
-                    return
-
-    def _reaches_the_centre(self, values: list[Rational], rival: Condition) -> bool:
-        """Whether ``rival`` ties at the centre, and every node is linear from there to a point that it wins."""
-        if total(rival.terms, self._at_centre):
-            return False
-        means = [(a + b) / 2 for a, b in zip(values, self._at_centre, strict=True)]
-        return self._values(means[1 : self._network.inputs]) == means
-
-    def _shows(self, point: Floats) -> bool:
-        """Whether plain float64 arithmetic, too, gives another class."""
-        domain = self._problem.domain
-        inputs = domain.embed(point) if isinstance(domain, Slice) else point
-        return (
-            np.isfinite(inputs).all().item() and _label(self._problem.network(inputs).tolist()) != self._label
-        )
-
-
-def _length(step: Floats, order: float) -> float:
-    return math.hypot(*step) if order == 2 else float(np.linalg.norm(step, order))

@@ -49,3 +49,19 @@ def check_network_size(sizes: Sequence[int]) -> None:
     """``sizes`` are those of the input, the hidden layers and the output."""
     check_depth(len(sizes) - 2)
     check_room(sum((fan_in + 1) * width for fan_in, width in pairwise(sizes)), "the network")
+
+
+def wide_enough(input_dim: int, widths: Sequence[int], factor: int, bound: str) -> tuple[int, list[int]]:
+    dim, widths = whole_number(input_dim, "input_dim"), layer_widths(widths)
+    if min(widths) < factor * dim:
+        raise InputError(
+            f"{bound} needs at least {factor * dim} units a layer for {dim} inputs, not {min(widths)}"
+        )
+    return dim, widths
+
+
+def norm_order(norm: object) -> float:
+    orders = {"1": 1, "2": 2, "inf": math.inf}
+    if (name := str(norm).lower().removesuffix(".0")) not in orders:
+        raise InputError(f'the norm must be 1, 2 or "inf", not {norm!r}')
+    return orders[name]

@@ -60,15 +60,3 @@ def ragged_take(offsets: Ints, runs: Ints) -> tuple[Ints, Ints]:
     lengths = offsets[runs + 1] - offsets[runs]
     gathered = ragged_offsets(lengths)
     return np.repeat(offsets[runs] - gathered[:-1], lengths) + np.arange(gathered[-1]), gathered
-
-
-def compressed_rows(matrix: Any) -> tuple[Ints, Ints, Floats]:
-    """The offsets, columns and values of the non-zero entries of a dense or CSR matrix, row by row."""
-    if isinstance(matrix, np.ndarray):
-        rows, columns = np.nonzero(matrix)
-        values = matrix[rows, columns]
-    else:
-        stored = matrix.data != 0
-        rows = ragged_owners(matrix.indptr)[stored]
-        columns, values = matrix.indices[stored], matrix.data[stored]
-    return ragged_offsets(np.bincount(rows, minlength=matrix.shape[0])), columns.astype(np.int64), values

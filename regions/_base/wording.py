@@ -1,7 +1,11 @@
-"""Numbers of any size, to the precision that an estimate deserves."""
+"""Numbers of any size, in words and to the precision that they deserve."""
 
 import math
 from decimal import Context
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def power_of_two(exponent: float) -> int:

@@ -14,26 +14,25 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from hashlib import sha256
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from regions._base.arrays import Bits
 from regions._base.errors import InputError
-from regions._check.evidence import Evidence
+from regions._base.stopping import Stopped, checkpoint
+from regions._check.evidence import Claimed, Evidence
 from regions._check.floats import FloatJudge
 from regions._check.rationals import VANISHES, RationalJudge
 from regions._check.report import CONTINUOUS, COVER, DISJOINT, CheckReport, Fault, verdicts
-from regions._parallel.deadline import Deadline, Stopped, checkpoint, watched
-
-if TYPE_CHECKING:
-    from regions._complex.subdivision import Partition
+from regions._parallel.deadline import Deadline
+from regions._parallel.progress import progress
+from regions._parallel.threads import watched
 
 MAX_DIM = 100
 _ALWAYS_EXACT = 50_000  # of work; below this, rationals are quicker than starting the compiled code
 
 
-def check(part: "Partition", *, exact: bool = False, time_limit: float | None = None) -> CheckReport:
+def check(part: Claimed, *, exact: bool = False, time_limit: float | None = None) -> CheckReport:
     refuse_high_dimension(part.dim)
     work = len(part) * (part._problem.gate_count + 1) * (part.dim + 1) ** 3
     faults: list[Fault] = []
@@ -57,7 +56,7 @@ def refuse_high_dimension(dim: int) -> None:
 
 
 class _Trial:
-    def __init__(self, part: "Partition", exact: bool, faults: list[Fault]) -> None:
+    def __init__(self, part: Claimed, exact: bool, faults: list[Fault]) -> None:
         self._part, self._evidence = part, Evidence(part)
         self._floats = None if exact else FloatJudge(self._evidence)
         self._faults = faults
@@ -69,8 +68,10 @@ class _Trial:
         return RationalJudge(self._evidence)
 
     def report(self) -> CheckReport:
-        for region, facets in self._floats.passes() if self._floats else ():
-            self._name(region, facets)
+        with progress("regions checked") as show:
+            for region, facets in self._floats.passes() if self._floats else ():
+                self._name(region, facets)
+                show(region, len(self._part))
         self._judge(region for region in range(len(self._part)) if region not in self._names)
         self._find_repeats()
         twins, single = self._match()

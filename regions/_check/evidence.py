@@ -1,20 +1,19 @@
 """What a partition says about itself, read from its public columns."""
 
-from typing import TYPE_CHECKING
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from regions._base.arrays import Bits, Ints
 from regions._check.forms import domain_stage, hull
 
-if TYPE_CHECKING:
-    from regions._complex.subdivision import Partition
+Claimed: TypeAlias = Any  # a partition, of which the checker imports nothing
 
 
 class Evidence:
     """A *wall* is a gate or an inequality of the domain, numbered as the margins are."""
 
-    def __init__(self, part: "Partition") -> None:
+    def __init__(self, part: Claimed) -> None:
         self.part, self.problem = part, part._problem
         self.patterns, self.points = part.patterns, part.points
         self.weights, self.biases = part.weights, part.biases

@@ -6,15 +6,16 @@ candidate of a pool. The domain's inequalities follow the gates as one more laye
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from flint import fmpq, fmpq_mat
 
 from regions._base.arrays import Bits, Floats
+from regions._base.stopping import checkpoint
+from regions._model.linear import Dense
 from regions._model.problem import Problem
 from regions._model.stage import Stage
-from regions._parallel.deadline import checkpoint
 
 Numbers = Any  # an array of floats, or of rationals
 
@@ -26,7 +27,7 @@ class ForwardPass:
         self._sign = sign
         self._stages = [
             Stage(
-                tuple((source, _multiplier(matrix, convert)) for source, matrix in stage.sources),
+                tuple((source, _multiplier(linear.matrix(), convert)) for source, linear in stage.sources),
                 convert(stage.bias),
                 convert(stage.slopes) if stage.gated else None,
                 stage.pools,
@@ -41,7 +42,7 @@ class ForwardPass:
             checkpoint()
             z = np.zeros((1, inputs.shape[2], stage.width), inputs.dtype)
             z[:, -1] = stage.bias
-            for source, multiply in stage.sources:
+            for source, multiply in cast(Any, stage.sources):
                 forms = values[source]
                 z = np.add(
                     z, multiply(forms.reshape(-1, forms.shape[2])).reshape(*forms.shape[:2], -1), order="C"
@@ -77,7 +78,7 @@ def domain_stage(problem: Problem) -> Stage:
         offsets = np.concatenate([-problem.lower, problem.upper])
         real = np.isfinite(offsets)
     matrix = np.vstack([normals * real[:, None], np.zeros(problem.dim)])
-    return Stage(((0, matrix),), np.append(np.where(real, offsets, 1), 1.0), np.zeros(len(matrix)))
+    return Stage(((0, Dense(matrix)),), np.append(np.where(real, offsets, 1), 1.0), np.zeros(len(matrix)))
 
 
 def rationals(numbers: Any) -> Numbers:
@@ -92,7 +93,7 @@ def whole(forms: Numbers) -> Numbers:
     return np.array([int(entry) for entry in numerators.entries()], object).reshape(forms.shape)
 
 
-def _multiplier(matrix: Any, convert: Callable[[Any], Numbers]) -> Callable[[Numbers], Numbers]:
+def _multiplier(matrix: Any, convert: Callable[[Any], Numbers]) -> Any:
     """The function ``forms @ matrix.T``."""
     checkpoint()
     if convert is not rationals:

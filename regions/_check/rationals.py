@@ -7,11 +7,11 @@ import numpy as np
 
 from regions._base.arrays import Bits, Floats, Ints
 from regions._base.errors import RegionsError
+from regions._base.stopping import Stopped
 from regions._check import signs
 from regions._check.evidence import Evidence
 from regions._check.forms import ForwardPass, Numbers, rationals, whole
 from regions._check.report import INEQUALITIES, MAPS, NON_EMPTY, Fault
-from regions._parallel.deadline import Stopped
 
 VANISHES = 2  # beside a gate's states 0 and 1
 UNDERFLOW = 1e-290  # covers the digits that tiny floats lose
@@ -53,7 +53,7 @@ class RationalJudge:
         self._sizes = ForwardPass(evidence.stages, abs, 1)
         self._hull = rationals(evidence.hull)
         # In any order, a sum of n products is off by at most n roundings of the sum of their sizes.
-        terms = ((matrix != 0).sum(axis=1).max() for stage in problem.stages for _, matrix in stage.sources)
+        terms = (np.diff(linear.rows()[0]).max() for stage in problem.stages for _, linear in stage.sources)
         self._rounding = 2.0**-53 * sum(count + 3 for count in terms)
         self._planes: dict[int, Numbers] = {}
         self._maps: dict[int, Numbers] = {}

@@ -9,14 +9,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import njit, typeof
+from numba import typeof
 from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
 
 from regions._base.arrays import Bits, Ints
 from regions._check.forms import Numbers
-from regions._jit.cache import cached
-from regions._parallel.deadline import off_the_clock
+from regions._jit.cache import Compiled
 
 NONE = -1
 _CANCELLED = 2.0**-38
@@ -26,13 +25,14 @@ _helper = register_jitable(forceinline=True, error_model="numpy", _nrt=False)  #
 
 
 def _compiled_for_floats(function: Callable[..., Any]) -> Callable[..., Any]:
-    compiled = cached(njit(error_model="numpy")(function))
+    compiled = Compiled(function, error_model="numpy")
 
     def call(forms: Numbers, noise: Numbers, *rest: Any) -> Any:
-        if noise is not None and not compiled.overloads:
-            with off_the_clock():
-                compiled.compile(tuple(map(typeof, (forms, noise, *rest))))
-        return (function if noise is None else compiled)(forms, noise, *rest)
+        if noise is None:
+            return function(forms, noise, *rest)
+        if not compiled.function.overloads:
+            compiled.ensure(*map(typeof, (forms, noise, *rest)))
+        return compiled.function(forms, noise, *rest)
 
     return call
 

@@ -1,6 +1,6 @@
 """The ``regions`` command. Each verb is a module here with a click command named ``command``.
 
-Verb modules import the library inside their functions, so that ``--help`` stays instant.
+A verb's module is imported only when it runs, so that ``--help`` stays instant.
 """
 
 from importlib import import_module
@@ -8,29 +8,34 @@ from typing import Any
 
 import click
 
-from regions import __version__
+from regions._base.version import __version__
 from regions._cli.ending import tidy_warnings, trusted_ending
 
-VERBS = (
-    "info",
-    "analyze",
-    "count",
-    "plot",
-    "report",
-    "check",
-    "verify",
-    "range",
-    "lipschitz",
-    "robustness",
-    "compare",
-    "monotonicity",
-    "preimage",
-)
+VERBS = {
+    "info": "Show how a model was read, or what a saved partition holds.",
+    "analyze": "Find every activation region, with its inequalities and affine map.",
+    "count": "Count the activation regions, without storing them.",
+    "plot": "Draw the regions, the function or the decision boundary.",
+    "report": "Write an interactive HTML report that works offline.",
+    "check": "Check the regions and their maps, independently of the engines.",
+    "verify": "Prove a property, or find a counterexample.",
+    "range": "Find each output's minimum and maximum.",
+    "lipschitz": "Find the Lipschitz constant and the steepest region.",
+    "robustness": "Find the distance to the nearest input of another class.",
+    "compare": "Find where two networks differ most, and whether their labels do.",
+    "monotonicity": "Find whether an output only rises, or only falls, with an input.",
+    "preimage": "Find the inputs that meet a condition, as polyhedra.",
+    "warmup": "Compile every kernel now.",
+}
 
 
 class _Verbs(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(VERBS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(VERBS.items()))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"regions._cli.{cmd_name}").command if cmd_name in VERBS else None

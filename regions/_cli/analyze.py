@@ -1,22 +1,24 @@
 """``regions analyze``."""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from regions._api.partition import Partition
 from regions._base.errors import InputError
 from regions._cli import options, summary
+from regions._cli.ending import INCOMPLETE
+from regions._cli.enumeration import Enumeration
 from regions._cli.model import loader_options, model_argument
-from regions._cli.output import INCOMPLETE, print_json
-from regions._cli.progress import progress_bar
+from regions._cli.output import print_json
 from regions._cli.rounds import Rounds, if_there_is_time
 from regions._cli.slices import slice_options
-from regions._cli.subject import EARLIER_STOP, fewer, read_subject
-from regions._parallel.deadline import Deadline, current_deadline
-
-if TYPE_CHECKING:
-    from regions._complex.subdivision import Partition
+from regions._cli.subject import read_subject
+from regions._io.store.writer import record
+from regions._io.writers.export import checked_target, is_folder_name
+from regions._parallel.deadline import current_deadline
 
 _FEW, _FIRST_FEW = 12, 3
 _CHEAP_PIECES = 100_000  # regions times units times dimensions
@@ -42,56 +44,26 @@ _CHEAP_PIECES = 100_000  # regions times units times dimensions
 @options.workers
 @options.scheduler
 @loader_options
-def command(
-    model: str,
-    box: str | None,
-    through: str | None,
-    axes: str | None,
-    at: str | None,
-    output: str | None,
-    resume: bool,
-    pieces: bool,
-    as_json: bool,
-    time_limit: float | None,
-    max_regions: int | None,
-    engine: str,
-    workers: int | None,
-    scheduler: str | None,
-    **loading: Any,
-) -> None:
+def command(model: str, output: str | None, resume: bool, pieces: bool, as_json: bool, **given: Any) -> None:
     """Find every activation region, with its inequalities and affine map.
 
     MODEL may also be a saved partition, to summarize, export or resume.
     """
-    from regions._api.enumeration import collect, record, start_run
-    from regions._io.writers.export import is_folder_name
-    from regions._parallel.cluster import connected
-
-    subject = read_subject(model, box, through, axes, at, **loading)
+    enumeration, subject = Enumeration.take(given), read_subject(model, **given)
     target = _target(subject.folder if resume and output is None else output, model, resume)
     streams = target is not None and is_folder_name(target) and (resume or subject.folder is None)
-    replaces, stopped_by = target is not None and target.is_file(), EARLIER_STOP
-
-    def find(first: int | None) -> "Partition":
-        nonlocal stopped_by
-        if not streams and subject.saved is not None:
-            return subject.saved._first(first)
-        with progress_bar() as progress:
-            most = fewer(first, max_regions)
-            run = start_run(subject.problem, engine, workers, None, most, progress, client=client, keep=True)
-            part = record(run, target, resume) if target and streams else collect(run)
-        stopped_by = run.stopped_by or ""
-        return part
-
-    searches = streams or subject.folder is None
-    with connected(scheduler if searches else None) as client, Deadline(time_limit).in_force():
-        if target is None or is_folder_name(target):
-            part = find(None)
-            if target is not None and not streams:
+    replaces, rounds = target is not None and target.is_file(), None
+    with enumeration:
+        if target is not None and streams:
+            part = Partition(record(enumeration.start(subject.problem), target, resume))
+        elif target is None or is_folder_name(target):
+            part = enumeration.partition(subject)
+            if target is not None:
                 part.save(target)
         else:
-            rounds = Rounds(find, lambda part: part.save(target))
-            part, stopped_by = rounds.part, rounds.stopped_by or stopped_by
+            rounds = Rounds(partial(enumeration.partition, subject), lambda part: part.save(target))
+            part = rounds.part
+        stopped_by = (rounds and rounds.stopped_by) or enumeration.stopped_by
         if replaces:
             click.echo(f"Note: this replaced the earlier {target}.", err=True)
 
@@ -113,8 +85,6 @@ def command(
 
 
 def _target(output: str | None, model: str, resume: bool) -> Path | None:
-    from regions._io.writers.export import checked_target, is_folder_name
-
     target = None if output is None else checked_target(output)
     if resume and (target is None or not is_folder_name(target)):
         raise InputError("--resume needs -o NAME.regions, the folder of the run to continue")
@@ -123,7 +93,7 @@ def _target(output: str | None, model: str, resume: bool) -> Path | None:
     return target
 
 
-def _facts(part: "Partition") -> dict[str, Any]:
+def _facts(part: Partition) -> dict[str, Any]:
     """Dead and always-on units are claims about the whole domain, so only a complete run makes them."""
     facts = {"regions": len(part), "complete": part.complete, "domain": str(part.domain)}
     facts["network"] = summary.network_facts(part.network)
@@ -134,7 +104,7 @@ def _facts(part: "Partition") -> dict[str, Any]:
     return facts
 
 
-def _print_details(part: "Partition", facts: dict[str, Any]) -> None:
+def _print_details(part: Partition, facts: dict[str, Any]) -> None:
     if "pieces" in facts:
         click.echo(summary.piece_line(facts))
     bound, source = summary.upper_bound(part._problem)
@@ -156,7 +126,7 @@ def _print_details(part: "Partition", facts: dict[str, Any]) -> None:
     summary.print_table(rows)
 
 
-def _print_regions(part: "Partition", written: bool) -> None:
+def _print_regions(part: Partition, written: bool) -> None:
     shown = len(part) if len(part) <= _FEW else _FIRST_FEW
     for index in range(shown):
         click.echo(f"\n{part[index]}".replace("Region", f"Region {index}", 1))
@@ -166,7 +136,7 @@ def _print_regions(part: "Partition", written: bool) -> None:
         )
 
 
-def _print_written(part: "Partition", target: Path) -> None:
+def _print_written(part: Partition, target: Path) -> None:
     click.echo(f"\nWrote {'all' if part.complete else 'the first'} {len(part):,} to {target}.")
     if target.is_dir() and not part.complete:
         click.echo("To go on from there, add --resume.")

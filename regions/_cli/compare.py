@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from regions._api.extremes import compare
 from regions._cli import query
 from regions._cli.model import model_argument, read_model
 
@@ -18,8 +19,6 @@ def command(other: str, as_json: bool, **given: Any) -> None:
 
     The options for reading a model apply to both.
     """
-    from regions._api.extremes import compare
-
     network, domain, limits = query.read_query(**given)
     second = read_model(other, **query.loading_of(given))
     result = compare(network, second, domain, **limits)

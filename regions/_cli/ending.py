@@ -12,7 +12,10 @@ from typing import Any
 import click
 
 from regions._base.errors import IncompleteError, MachineError, RegionsError
-from regions._cli.output import BAD_INPUT, BROKEN, CLOSED_PIPE, INCOMPLETE
+from regions._parallel.progress import on_terminal
+
+FAILED, BAD_INPUT, INCOMPLETE, BROKEN = 1, 2, 3, 4
+CLOSED_PIPE = 128 + 13  # as a shell reports SIGPIPE
 
 _FOR_PROGRAMMERS = (
     DeprecationWarning,
@@ -66,6 +69,10 @@ def _drop_output() -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
+def _say(line: str) -> None:
+    click.echo("\r\x1b[K" * sys.stderr.isatty() + line, err=True)  # in place of any progress bar
+
+
 class _Terminal(logging.Handler):
     """Each library's warning once, as one line without its source code."""
 
@@ -75,14 +82,14 @@ class _Terminal(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.name == "regions":
-            click.echo(record.getMessage(), err=True)
+            _say(record.getMessage())
         else:
             self.show(record.getMessage())
 
     def show(self, message: object, *_: Any, **__: Any) -> None:
         if (line := " ".join(str(message).split())) not in self._said:
             self._said.add(line)
-            click.echo(f"Warning: {line}", err=True)
+            _say(f"Warning: {line}")
 
 
 @contextmanager
@@ -90,7 +97,7 @@ def tidy_warnings() -> Iterator[None]:
     terminal = _Terminal()
     logging.getLogger().addHandler(terminal)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), on_terminal(terminal.show):
             warnings.showwarning = terminal.show
             for category in _FOR_PROGRAMMERS:
                 warnings.simplefilter("ignore", category)

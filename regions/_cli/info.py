@@ -5,9 +5,11 @@ from typing import Any
 import click
 
 from regions._cli import options, summary
+from regions._cli.enumeration import EARLIER_STOP
 from regions._cli.model import loader_options, model_argument
 from regions._cli.output import print_json
-from regions._cli.subject import EARLIER_STOP, read_subject
+from regions._cli.subject import read_subject
+from regions._model.problem import Problem
 
 
 @click.command()
@@ -16,8 +18,6 @@ from regions._cli.subject import EARLIER_STOP, read_subject
 @loader_options
 def command(model: str, as_json: bool, **loading: Any) -> None:
     """Show how a model was read, or what a saved partition holds."""
-    from regions._model.problem import Problem
-
     given = read_subject(model, **loading)
     network, saved = given.network, given.saved
     facts = summary.network_facts(network)

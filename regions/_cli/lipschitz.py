@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from regions._api.slopes import lipschitz
 from regions._cli import query
 from regions._cli.model import model_argument
 
@@ -14,8 +15,6 @@ from regions._cli.model import model_argument
 @query.query_options
 def command(norm: str, as_json: bool, **given: Any) -> None:
     """Find the Lipschitz constant and the steepest region."""
-    from regions._api.slopes import lipschitz
-
     network, domain, limits = query.read_query(**given)
     result = lipschitz(network, domain, norm, **limits)
     between = f"between {query.down(result.value)} and {query.up(result.upper)}"

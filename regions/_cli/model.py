@@ -1,14 +1,13 @@
 """The model argument, and the options that say how to read it."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
 from regions._cli.output import note_model
-
-if TYPE_CHECKING:
-    from regions._model.network import Network
+from regions._io.readers import load
+from regions._model.network import Network
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -37,10 +36,8 @@ def loader_options(command: Command) -> Command:
     return click.option("--trust", is_flag=True, help="Allow pickles, which can run any code.")(command)
 
 
-def read_model(path: str, **loading: Any) -> "Network":
+def read_model(path: str, **loading: Any) -> Network:
     """Load the model, and say what the loader assumed."""
-    from regions._io.readers import load
-
     network = load(path, **loading)
     note_model(network)
     return network

@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
+from regions._api.slopes import monotonicity
 from regions._cli import query
+from regions._cli.ending import INCOMPLETE
 from regions._cli.model import model_argument
-from regions._cli.output import INCOMPLETE
 
 _CLAIMS = {
     "increasing": "never falls",
@@ -24,8 +25,6 @@ _CLAIMS = {
 @query.query_options
 def command(axis: int, output: int, as_json: bool, **given: Any) -> None:
     """Find whether an output only rises, or only falls, with an input."""
-    from regions._api.slopes import monotonicity
-
     network, domain, limits = query.read_query(**given)
     result = monotonicity(network, domain, axis, output, **limits)
     lines = [

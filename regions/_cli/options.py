@@ -1,13 +1,10 @@
 """The options that several verbs share."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from regions._base.errors import InputError
-
-if TYPE_CHECKING:
-    from regions._model.domains import Box, Domain
+from regions._model.domains import Box, Domain
+from regions._model.properties.property import vnnlib_domain
 
 box = click.option(
     "--box",
@@ -29,18 +26,14 @@ engine = click.option(
 )
 
 
-def read_domain(box: str | None) -> "Domain | None":
+def read_domain(box: str | None) -> Domain | None:
     """The domain that the options describe."""
     if box is not None and box.lower().endswith(".vnnlib"):
-        from regions._model.properties.property import vnnlib_domain
-
         return vnnlib_domain(box)
     return None if box is None else parse_box(box)
 
 
-def parse_box(text: str) -> "Box":
-    from regions._model.domains import Box
-
+def parse_box(text: str) -> Box:
     try:
         sides = [(float(low), float(high)) for low, high in (side.split(":") for side in text.split(","))]
     except ValueError:

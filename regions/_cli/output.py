@@ -1,26 +1,20 @@
-"""What every verb prints, and the statuses it exits with."""
+"""What every verb prints."""
 
 import json
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from regions import __version__
-
-if TYPE_CHECKING:
-    from regions._model.network import Network
-
-FAILED, BAD_INPUT, INCOMPLETE, BROKEN = 1, 2, 3, 4
-CLOSED_PIPE = 128 + 13  # as a shell reports SIGPIPE
+from regions._base.version import __version__
+from regions._model.network import Network
+from regions._model.provenance import provenance
 
 _MODELS = "regions.models"
 
 
-def note_model(network: "Network") -> None:
+def note_model(network: Network) -> None:
     """Print what the loader assumed on standard error, and keep it for the command's JSON."""
-    from regions._model.provenance import provenance
-
     for note in network.notes:
         click.echo(f"Note: {note}", err=True)
     click.get_current_context().meta.setdefault(_MODELS, []).append(provenance(network))

@@ -1,25 +1,28 @@
 """``regions plot``: a picture of the regions."""
 
+import inspect
 import json
 import re
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+import numpy as np
+from matplotlib import pyplot
 
+from regions import plot
 from regions._base.errors import InputError
 from regions._base.files import check_writable, whole_file
+from regions._base.stopping import checkpoint
 from regions._cli import options
+from regions._cli.ending import INCOMPLETE
 from regions._cli.model import loader_options, read_model
-from regions._cli.output import INCOMPLETE
 from regions._cli.rounds import Rounds
 from regions._cli.scenes import SceneOptions, announce, scene_options
-from regions._parallel.deadline import Deadline, checkpoint
-
-if TYPE_CHECKING:
-    from regions._model.network import Network
-    from regions.plot._scene import Scene
+from regions._model.network import Network
+from regions._model.provenance import provenance
+from regions.plot import animate
+from regions.plot._scene import Scene
 
 # The function that draws each kind of picture, by the number of free inputs.
 _KINDS = {
@@ -31,7 +34,7 @@ _KINDS = {
 _PICTURES, _ANIMATIONS = (".png", ".svg", ".pdf"), (".gif",)
 
 
-@click.command(short_help="Draw the regions, the function or the decision boundary.")
+@click.command()
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True)
 @click.option(
     "-o", "--output", "path", metavar="FILE", help="PNG, SVG, PDF or GIF. Default: MODEL-regions.png."
@@ -72,8 +75,6 @@ def command(
 
     Several models, such as the checkpoints of one run, make an animated GIF.
     """
-    import matplotlib
-
     chosen = SceneOptions.take(rest)
     given = {name: rest.pop(name) for name in ("fill", "pieces", "layer", "hinges")}
     given |= {"boundary": chosen.boundary, "level": chosen.level, "output": chosen.output}
@@ -83,10 +84,9 @@ def command(
     deciding = kind == "decision" or given["fill"] == "class" or chosen.deciding is not None
     scenes = chosen.scenes(models[-1], networks[-1], list(_KINDS[kind or "regions"]), deciding)
     animated = target.suffix.lower() in _ANIMATIONS
-    matplotlib.use("agg")
-    import_module("matplotlib.pyplot")  # before the clock starts
+    pyplot.switch_backend("agg")
 
-    def save(scene: "Scene") -> "Scene":
+    def save(scene: Scene) -> Scene:
         part, shown, own = scene.part, kind or "regions", style
         if kind is None and deciding and part.dim == 3:
             shown, own = "decision", {name: style[name] for name in style.keys() - {"boundary"}}
@@ -101,7 +101,7 @@ def command(
             return next((frame for frame in frames if not frame.part.complete), scene)
         return scene
 
-    with Deadline(chosen.time_limit).in_force():
+    with chosen.enumeration:
         needs_all = deciding or animated or given["pieces"]
         scene = save(scenes(None)) if needs_all else Rounds(scenes, save).result
         announce(scene, target, as_json)
@@ -127,10 +127,6 @@ def _target(models: tuple[str, ...], path: str | None) -> Path:
 
 
 def _drawing_function(kind: str, dim: int, style: dict[str, Any]) -> Any:
-    import inspect
-
-    from regions import plot
-
     draw = getattr(plot, _KINDS[kind][dim])
     known = inspect.signature(plot.partition if kind == "layers" else draw).parameters
     for name in style:
@@ -142,12 +138,7 @@ def _drawing_function(kind: str, dim: int, style: dict[str, Any]) -> Any:
     return draw
 
 
-def _save_picture(axes: Any, title: str | None, target: Path, dpi: int, network: "Network") -> None:
-    import numpy as np
-    from matplotlib import pyplot
-
-    from regions._model.provenance import provenance
-
+def _save_picture(axes: Any, title: str | None, target: Path, dpi: int, network: Network) -> None:
     panels = np.ravel(axes)
     figure = panels[0].figure
     if title is not None:
@@ -164,7 +155,5 @@ def _save_picture(axes: Any, title: str | None, target: Path, dpi: int, network:
 def _save_animation(
     sources: list[Any], captions: list[str], style: dict[str, Any], target: Path, dpi: int
 ) -> None:
-    from regions.plot import animate
-
     with whole_file(target) as scratch:
         animate(sources, captions=captions, **style).save(scratch, writer="pillow", dpi=dpi)

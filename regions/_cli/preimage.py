@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from regions._api.preimage import preimage
 from regions._cli import query
 from regions._cli.model import model_argument
 
@@ -18,8 +19,6 @@ def command(where: str, as_json: bool, **given: Any) -> None:
 
     --json lists them, each as A x <= b.
     """
-    from regions._api.preimage import preimage
-
     network, domain, limits = query.read_query(**given)
     result = preimage(network, domain, where, **limits)
     count = len(result.polyhedra)

@@ -3,21 +3,20 @@
 from collections.abc import Callable
 from dataclasses import fields
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import click
 
+from regions._api.partition import Region
+from regions._base.arrays import Floats
 from regions._cli import options
+from regions._cli.ending import INCOMPLETE
 from regions._cli.model import loader_options
-from regions._cli.output import INCOMPLETE, print_json
+from regions._cli.output import print_json
 from regions._cli.slices import slice_options
 from regions._cli.subject import read_subject
-
-if TYPE_CHECKING:
-    from regions._base.arrays import Floats
-    from regions._complex.cell import Region
-    from regions._model.domains import Domain
-    from regions._model.network import Network
+from regions._model.domains import Domain
+from regions._model.network import Network
 
 UNFINISHED = "Unfinished: the search was stopped, so these are only bounds."
 DOMAIN_OPTIONS = ("box", "through", "axes", "at")
@@ -57,14 +56,14 @@ def query_options(verb: Callable[..., Any]) -> Callable[..., Any]:
     return verb
 
 
-def read_query(**given: Any) -> tuple["Network", "Domain | None", dict[str, Any]]:
+def read_query(**given: Any) -> tuple[Network, Domain | None, dict[str, Any]]:
     """The network, the domain, and the keywords that every query takes."""
     subject = read_subject(given["model"], *(given[name] for name in DOMAIN_OPTIONS), **loading_of(given))
-    return (
-        subject.network,
-        subject.domain,
-        {name: given[name] for name in _KEYWORDS if given[name] is not None},
-    )
+    return subject.network, subject.domain, keywords_of(given)
+
+
+def keywords_of(given: dict[str, Any]) -> dict[str, Any]:
+    return {name: given[name] for name in _KEYWORDS if given[name] is not None}
 
 
 def loading_of(given: dict[str, Any]) -> dict[str, Any]:
@@ -77,7 +76,7 @@ def caveats(precision: str | None) -> list[str]:
     return [_CAVEATS[precision]] if precision in _CAVEATS else []
 
 
-def vector(values: "Floats") -> str:
+def vector(values: Floats) -> str:
     """Every digit, since a witness may need them all."""
     shown = ", ".join(map(repr, values[:_MOST_SHOWN].tolist()))
     return f"({shown})" if len(values) <= _MOST_SHOWN else f"({shown}, ...; --json gives all {len(values)})"
@@ -100,7 +99,7 @@ def facts_of(result: Any, head: str | None) -> dict[str, Any]:
     return {field.name: getattr(result, field.name) for field in fields(result)} | {"head": head}
 
 
-def region_facts(region: "Region | None") -> dict[str, Any] | None:
+def region_facts(region: Region | None) -> dict[str, Any] | None:
     return (
         None if region is None else {name: getattr(region, name) for name in ("pattern", "point", "weight")}
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from regions._api.extremes import output_range
 from regions._cli import query
 from regions._cli.model import model_argument
 
@@ -14,8 +15,6 @@ from regions._cli.model import model_argument
 @query.query_options
 def command(as_json: bool, **given: Any) -> None:
     """Find each output's minimum and maximum."""
-    from regions._api.extremes import output_range
-
     network, domain, limits = query.read_query(**given)
     result, lines = output_range(network, domain, **limits), []
     for k in range(len(result.lower)):

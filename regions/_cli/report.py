@@ -1,28 +1,28 @@
 """``regions report``: an interactive page about the regions."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from regions._api.partition import Partition
 from regions._base.errors import InputError
 from regions._base.files import check_writable, whole_file
+from regions._check.report import CheckReport
 from regions._cli import options
 from regions._cli.check import finished_check
+from regions._cli.ending import FAILED, INCOMPLETE
 from regions._cli.model import loader_options, model_argument, read_model
-from regions._cli.output import FAILED, INCOMPLETE
 from regions._cli.rounds import Rounds
 from regions._cli.scenes import SceneOptions, announce, scene_options
-from regions._parallel.deadline import Deadline
-
-if TYPE_CHECKING:
-    from regions._check.report import CheckReport
-    from regions.plot._scene import Scene
+from regions._report.page import report_html
+from regions._report.payload import require_room
+from regions.plot._scene import Scene
 
 _MOST_INPUTS = 10
 
 
-@click.command(short_help="Write an interactive HTML report that works offline.")
+@click.command()
 @model_argument
 @click.option(
     "-o", "--output", "path", metavar="FILE", help="The page to write. Default: MODEL-regions.html."
@@ -37,9 +37,6 @@ def command(model: str, path: str | None, check: bool, as_json: bool, **rest: An
     With three to ten free inputs, the map is of the first two, through the middle of the domain. A larger
     model needs a slice.
     """
-    from regions._report.page import report_html
-    from regions._report.payload import require_room
-
     target = Path(f"{Path(model).stem}-regions.html" if path is None else path)
     if target.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"cannot write {target}: the report's name must end in .html")
@@ -47,17 +44,17 @@ def command(model: str, path: str | None, check: bool, as_json: bool, **rest: An
     chosen = SceneOptions.take(rest)
     scenes = chosen.scenes_or_planes(model, read_model(model, **rest), _MOST_INPUTS)
 
-    def write(scene: "Scene") -> "CheckReport | None":
+    def write(scene: Scene) -> CheckReport | None:
         require_room(scene.part)
         deciding = chosen.boundary or (chosen.boundary is None and scene.part.complete and scene.classifies)
         level = chosen.deciding or ((None, 0) if deciding else None)
-        verdict = finished_check(scene.counted, False) if check else None
+        verdict = finished_check(Partition(scene.counted._table), False) if check else None
         page = report_html(Path(model).name, scene.counted, scene, level, verdict)
         with whole_file(target) as scratch:
             scratch.write_text(page, encoding="utf-8", errors="replace")
         return verdict
 
-    with Deadline(chosen.time_limit).in_force():
+    with chosen.enumeration:
         if chosen.deciding:  # a boundary needs every region
             verdict = write(scene := scenes(None))
         else:

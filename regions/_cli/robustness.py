@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from regions._api.robustness import robustness
 from regions._cli import options, query
 from regions._cli.model import loader_options, model_argument
 from regions._cli.slices import fixed_input
@@ -23,26 +24,12 @@ from regions._cli.subject import read_subject
 @options.workers
 @query.outputs_option
 @loader_options
-def command(
-    model: str,
-    at: str,
-    norm: str,
-    box: str | None,
-    as_json: bool,
-    time_limit: float | None,
-    workers: int | None,
-    outputs: str | None,
-    **loading: Any,
-) -> None:
+def command(model: str, at: str, norm: str, box: str | None, as_json: bool, **given: Any) -> None:
     """Find the distance to the nearest input of another class."""
-    from regions._api.robustness import robustness
-
-    subject = read_subject(model, box, **loading)
+    subject = read_subject(model, box, **query.loading_of(given))
     network, domain = subject.network, subject.domain
     point, _ = fixed_input(at, network.input_dim)
-    result = robustness(
-        network, point, norm, domain=domain, time_limit=time_limit, workers=workers, outputs=outputs
-    )
+    result = robustness(network, point, norm, domain=domain, **query.keywords_of(given))
     names = network.classes or range(max(2, network.output_dim))
     between = f"between {query.down(result.lower, 8)} and {query.up(result.upper, 8)}"
     size = f"{result.radius:.7g}" if result.complete else between

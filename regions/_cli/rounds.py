@@ -10,15 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Generic, Protocol, Self, TypeVar
 
-from regions._parallel.deadline import (
-    INTERRUPT,
-    NO_MEMORY,
-    TIME_LIMIT,
-    Deadline,
-    Stopped,
-    checkpoint,
-    current_deadline,
-)
+from regions._base.stopping import Stopped, checkpoint
+from regions._parallel.deadline import INTERRUPT, TIME_LIMIT, Deadline, current_deadline
 
 _FIRST, _MOST_GROWTH, _LEAST_GROWTH = 4096, 64.0, 1.25
 _PLANNED_SHARE = 0.7  # of the time left, since a round that runs over is lost
@@ -91,13 +84,10 @@ class Rounds(Generic[Part, Result]):
 def stopping() -> Iterator[None]:
     """Whatever stops the block stops the deadline in force, and the program goes on after the block."""
     try:
-        yield
-    except Stopped as stop:
-        current_deadline().stop(stop.reason)
+        with current_deadline().absorbing():
+            yield
     except KeyboardInterrupt:
         current_deadline().stop(INTERRUPT)
-    except MemoryError:
-        current_deadline().stop(NO_MEMORY)
 
 
 @contextmanager

@@ -3,21 +3,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from regions._api.description import claim
 from regions._base.errors import InputError
 from regions._cli import options
+from regions._cli.enumeration import Enumeration
 from regions._cli.output import print_json
-from regions._cli.progress import progress_bar
 from regions._cli.rounds import if_there_is_time
 from regions._cli.slices import Verb, slice_options
-from regions._cli.subject import Subject, fewer, subject_of
-
-if TYPE_CHECKING:
-    from regions._model.network import Network
-    from regions.plot._scene import Scene
+from regions._cli.subject import Subject, subject_of
+from regions._io.readers.table import read_table
+from regions._model.network import Network
+from regions.plot._scene import Scene, check_dimension, scene_of
+from regions.plot._window import middle_plane
 
 _OPTIONS = (
     options.box,
@@ -40,7 +41,7 @@ _OPTIONS = (
 
 
 def scene_options(verb: Verb) -> Verb:
-    """Adds a parameter for each field of ``SceneOptions``."""
+    """Adds the parameters that ``SceneOptions.take`` takes."""
     for option in reversed(_OPTIONS):
         verb = option(verb)
     return verb
@@ -57,13 +58,12 @@ class SceneOptions:
     boundary: bool | None
     level: float | None
     output: int | None
-    workers: int | None
-    time_limit: float | None
-    max_regions: int | None
+    enumeration: Enumeration
 
     @classmethod
     def take(cls, given: dict[str, Any]) -> "SceneOptions":
         """Removes its own options from ``given``."""
+        given["enumeration"] = Enumeration.take(given)
         return cls(**{field.name: given.pop(field.name) for field in fields(cls)})
 
     @property
@@ -72,33 +72,28 @@ class SceneOptions:
         return (self.level, self.output or 0) if self.boundary or self.level is not None else None
 
     def scenes(
-        self, model: str, network: "Network", dims: Sequence[int], deciding: bool = False
-    ) -> Callable[[int | None], "Scene"]:
+        self, model: str, network: Network, dims: Sequence[int], deciding: bool = False
+    ) -> Callable[[int | None], Scene]:
         """Gives a scene of the first so many regions, or of all."""
         table, subject = self._read(model, network)
         return lambda first: self._scene(subject, dims, table, deciding, first)
 
     def scenes_or_planes(
-        self, model: str, network: "Network", most_inputs: int
-    ) -> Callable[[int | None], "Scene"]:
+        self, model: str, network: Network, most_inputs: int
+    ) -> Callable[[int | None], Scene]:
         """Likewise, but where the domain cannot be drawn the scene is of a plane in it."""
-        from regions.plot._scene import check_dimension
-        from regions.plot._window import middle_plane
-
         table, subject = self._read(model, network)
         check_dimension(subject.problem, range(1, most_inputs + 1))
 
-        def find(first: int | None) -> "Scene":
+        def find(first: int | None) -> Scene:
             if len(subject.problem.free) <= 2:
                 return self._scene(subject, [1, 2], table, False, first)
             scene = self._scene(Subject(network, middle_plane(subject.problem)), [2], table, False, first)
-            return replace(scene, whole=subject.partition(first, self.max_regions, workers=self.workers))
+            return replace(scene, whole=self.enumeration.partition(subject, first))
 
         return find
 
-    def _read(self, model: str, network: "Network") -> tuple[Any, Subject]:
-        from regions._io.readers.table import read_table
-
+    def _read(self, model: str, network: Network) -> tuple[Any, Subject]:
         if self.data is None and self.label_column is not None:
             raise InputError("--label-column needs --data")
         table = (
@@ -108,31 +103,21 @@ class SceneOptions:
 
     def _scene(
         self, subject: Subject, dims: Sequence[int], table: Any, deciding: bool, first: int | None
-    ) -> "Scene":
-        from regions.plot._scene import scene_of
-
+    ) -> Scene:
         points, labels, names = table
         level = (self.level, self.output or 0) if deciding else self.deciding
-        with progress_bar() as progress:
-            scene = scene_of(
-                subject.network if subject.saved is None else subject.saved._first(first),
-                subject.domain if subject.saved is None else None,
-                dims,
-                points,
-                labels,
-                names=names,
-                level=level,
-                progress=progress,
-                workers=self.workers,
-                max_regions=fewer(first, self.max_regions),
-            )
-        return replace(scene, limits={"workers": self.workers, "max_regions": self.max_regions})
+        limits: dict[str, Any] = {
+            "workers": self.enumeration.workers,
+            "max_regions": self.enumeration.most(first),
+        }
+        shown = subject.network if subject.saved is None else subject.saved._first(first)
+        domain = subject.domain if subject.saved is None else None
+        scene = scene_of(shown, domain, dims, points, labels, names=names, level=level, **limits)
+        return replace(scene, limits=limits | {"max_regions": self.enumeration.max_regions})
 
 
-def announce(scene: "Scene", target: Path, as_json: bool) -> None:
+def announce(scene: Scene, target: Path, as_json: bool) -> None:
     """Say what was drawn."""
-    from regions._report.tables import claim
-
     part = scene.counted
     classes: list[dict[str, Any]] = []
     with if_there_is_time():
@@ -158,7 +143,7 @@ def announce(scene: "Scene", target: Path, as_json: bool) -> None:
         click.echo(f"Wrote {target}")
 
 
-def _classes(scene: "Scene") -> list[dict[str, Any]]:
+def _classes(scene: Scene) -> list[dict[str, Any]]:
     """The classes that appear, if the picture has a decision in it."""
     rows = []
     for found in scene.decisions.values():

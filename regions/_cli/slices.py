@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
+import numpy as np
 
+from regions._base.arrays import Floats, real_array
 from regions._base.errors import InputError
 from regions._cli.options import read_domain
-
-if TYPE_CHECKING:
-    from regions._base.arrays import Floats
-    from regions._model.domains import Domain, Slice
-    from regions._model.network import Network
+from regions._io.readers.table import read_table
+from regions._model.domains import Box, Domain, Slice, fit_domain
+from regions._model.network import Network
 
 Verb = TypeVar("Verb", bound=Callable[..., Any])
 
@@ -39,13 +39,13 @@ def slice_options(verb: Verb) -> Verb:
 
 
 def read_slice(
-    network: "Network",
+    network: Network,
     box: str | None,
     through: str | None = None,
     axes: str | None = None,
     at: str | None = None,
     names: Sequence[str] | None = None,
-) -> "Domain | None":
+) -> Domain | None:
     """The domain that ``--box`` and the slice options describe. ``--axes`` may use the inputs' ``names``."""
     if through is not None and axes is not None:
         raise InputError("give --through or --axes, not both")
@@ -59,10 +59,7 @@ def read_slice(
     return domain
 
 
-def _slice_through(dim: int, path: str, domain: Any) -> "Slice":
-    from regions._io.readers.table import read_table
-    from regions._model.domains import Slice
-
+def _slice_through(dim: int, path: str, domain: Any) -> Slice:
     points = read_table(path, dim).points
     if len(points) not in (2, 3):
         raise InputError(
@@ -71,11 +68,7 @@ def _slice_through(dim: int, path: str, domain: Any) -> "Slice":
     return Slice.through(*points, domain=domain)
 
 
-def _slice_along(dim: int, axes: str, at: str | None, names: Sequence[str] | None, domain: Any) -> "Slice":
-    import numpy as np
-
-    from regions._model.domains import Box, Slice, fit_domain
-
+def _slice_along(dim: int, axes: str, at: str | None, names: Sequence[str] | None, domain: Any) -> Slice:
     origin, headings = (None, None) if at is None else fixed_input(at, dim)
     chosen = [_axis(name.strip(), dim, names or headings or ()) for name in axes.split(",")]
     if len(set(chosen)) < len(chosen):
@@ -106,12 +99,7 @@ def _axis(name: str, dim: int, names: Sequence[str]) -> int:
     return int(index)
 
 
-def fixed_input(at: str, dim: int) -> tuple["Floats", Sequence[str] | None]:
-    import numpy as np
-
-    from regions._base.arrays import real_array
-    from regions._io.readers.table import read_table
-
+def fixed_input(at: str, dim: int) -> tuple[Floats, Sequence[str] | None]:
     try:
         values = [float(value) for value in at.split(",")]
     except ValueError:

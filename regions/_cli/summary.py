@@ -1,57 +1,47 @@
 """What ``info``, ``analyze`` and ``count`` say about a network and its regions."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from regions import theory
+from regions._api.partition import Partition
+from regions._base.wording import counted
 from regions._cli.rounds import stopping
+from regions._model.network import Network
+from regions._model.problem import Problem
+from regions._model.stage import Stage
 from regions._parallel.deadline import current_deadline
-
-if TYPE_CHECKING:
-    from regions._complex.subdivision import Partition
-    from regions._model.network import Network
-    from regions._model.problem import Problem
-    from regions._model.stage import Stage
 
 _LISTED_UNITS = 6
 
 
-def network_facts(network: "Network") -> dict[str, Any]:
-    gated = [stage for stage in network._stages if stage.gated]
+def network_facts(network: Network) -> dict[str, Any]:
     return {
         "input_dim": network.input_dim,
         "input_shape": network.input_shape,
         "output_dim": network.output_dim,
-        "layers": [{"name": stage.name, "kind": _kind(stage), "units": stage.width} for stage in gated],
+        "layers": [
+            {"name": stage.name, "kind": stage.kind, "units": stage.width} for stage in network._layers
+        ],
         "notes": network.notes,
     }
 
 
-def _kind(stage: "Stage") -> str:
-    assert stage.slopes is not None
-    if stage.pools is not None:
-        return "max"
-    return "ReLU" if not stage.slopes.any() else "abs" if (stage.slopes == -1).all() else "leaky ReLU"
-
-
-def network_line(network: "Network") -> str:
-    from regions._complex.description import counted
-
+def network_line(network: Network) -> str:
     hidden = f"{counted(sum(network.widths), 'unit')} in {counted(len(network.widths), 'hidden layer')}"
     return f"{counted(network.input_dim, 'input')}, {hidden}, {counted(network.output_dim, 'output')}"
 
 
-def upper_bound(problem: "Problem") -> tuple[int, str]:
+def upper_bound(problem: Problem) -> tuple[int, str]:
     """The most regions that any weights could give this architecture, and whose bound that is."""
-    from regions import theory
-
     dim, network = len(problem.free), problem.network
-    gated = [stage for stage in network._stages if stage.gated]
+    gated = network._layers
     if not dim or not gated:
         return 1, "no unit can switch"
     chain = all([k for k, _ in stage.sources] == [index] for index, stage in enumerate(network._stages))
-    kinds = {_kind(stage) for stage in gated}
+    kinds = {stage.kind for stage in gated}
     if chain and kinds == {"ReLU"}:
         return theory.serra_upper_bound(dim, network.widths), "Serra et al."
     # A pool's winner is settled by comparing each two candidates.
@@ -62,7 +52,7 @@ def upper_bound(problem: "Problem") -> tuple[int, str]:
     return math.prod(theory.zaslavsky(dim, count) for count in cuts if count), "Zaslavsky, layer by layer"
 
 
-def _pool_sizes(stage: "Stage") -> list[int]:
+def _pool_sizes(stage: Stage) -> list[int]:
     assert stage.pools is not None
     return (stage.pools[1:] - stage.pools[:-1]).tolist()
 
@@ -74,15 +64,13 @@ def large_number(number: int) -> str:
 
 def count_line(found: int, domain: object, stopped_by: str | None) -> str:
     """``stopped_by`` is None for a complete run."""
-    from regions._complex.description import counted
-
     regions = counted(found, "activation region")
     if stopped_by is None:
         return f"{regions} on {domain} (exact count)"
     return f"INCOMPLETE: at least {regions} on {domain} (lower bound; {stopped_by} stopped the run)"
 
 
-def piece_facts(part: "Partition") -> dict[str, int]:
+def piece_facts(part: Partition) -> dict[str, int]:
     """Empty if the work is stopped."""
     with stopping():
         pieces = part.pieces()
@@ -92,8 +80,6 @@ def piece_facts(part: "Partition") -> dict[str, int]:
 
 
 def piece_line(facts: dict[str, Any]) -> str:
-    from regions._complex.description import counted
-
     pieces, maps = (
         counted(facts["pieces"], "linear piece"),
         counted(facts["distinct_maps"], "distinct affine map"),

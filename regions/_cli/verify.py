@@ -5,20 +5,22 @@ import os
 import time
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import click
 
+from regions._api.verify import Verdict, verify
 from regions._base.errors import IncompleteError, InputError, MachineError
 from regions._base.files import check_writable, whole_file
 from regions._cli import options, query
+from regions._cli.ending import BAD_INPUT, FAILED, INCOMPLETE
 from regions._cli.model import model_argument, read_model
-from regions._cli.output import BAD_INPUT, FAILED, INCOMPLETE, spreadsheet_text, take_provenance
+from regions._cli.output import spreadsheet_text, take_provenance
+from regions._io.competition import WORDS, Instance, assignment, read_instances
+from regions._model.domains import Slice
+from regions._model.properties.property import Property
+from regions._parallel.cluster import connected
 from regions._parallel.deadline import INTERRUPT
-
-if TYPE_CHECKING:
-    from regions._api.verify import Verdict
-    from regions._io.competition import Instance
 
 _STATUSES = {"error": BAD_INPUT, "unknown": INCOMPLETE, "violated": FAILED, "holds": 0}  # worst first
 _RESULT_OPENINGS = (b"unsat", b"sat", b"timeout", b"onnx,vnnlib,")
@@ -64,10 +66,6 @@ def command(
     Give a MODEL with a VNNLIB file, which states what must never happen, or with --assert, which states what must
     hold. An instances.csv in place of MODEL runs each network, property and timeout that it lists.
     """
-    from regions._api.verify import verify
-    from regions._model.properties.property import Property
-    from regions._parallel.cluster import connected
-
     is_list = given["model"].lower().endswith(".csv")
     if is_list + (vnnlib is not None) + bool(assertions) != 1:
         raise InputError("give one of: a model and a VNN-LIB file, a model and --assert, or an instances.csv")
@@ -98,7 +96,7 @@ def _check_target(result: Path, arguments: list[object]) -> None:
         raise InputError(f"writing {result} would overwrite an input")
 
 
-def _describe(verdict: "Verdict") -> list[str]:
+def _describe(verdict: Verdict) -> list[str]:
     lines = [f"Property: {verdict.property}."]
     if verdict.witness is None or verdict.outputs is None:
         return [
@@ -115,10 +113,7 @@ def _describe(verdict: "Verdict") -> list[str]:
     ]
 
 
-def _write_result(path: str, verdict: "Verdict") -> None:
-    from regions._io.competition import WORDS, assignment
-    from regions._model.domains import Slice
-
+def _write_result(path: str, verdict: Verdict) -> None:
     text, inputs, domain = WORDS[verdict.status] + "\n", verdict.witness, verdict.property.domain
     if inputs is not None and verdict.outputs is not None:
         text += assignment(domain.embed(inputs) if isinstance(domain, Slice) else inputs, verdict.outputs)
@@ -129,8 +124,6 @@ def _write_result(path: str, verdict: "Verdict") -> None:
 
 
 def _run_list(given: dict[str, Any], client: Any, result: str | None, as_json: bool) -> NoReturn:
-    from regions._io.competition import WORDS, read_instances
-
     rows = []
     for instance in read_instances(given["model"]):
         rows.append(row := _run_instance(instance, given, client))
@@ -155,9 +148,7 @@ def _run_list(given: dict[str, Any], client: Any, result: str | None, as_json: b
     query.finish(as_json, {"instances": rows}, [summary], status)
 
 
-def _run_instance(instance: "Instance", given: dict[str, Any], client: Any) -> dict[str, Any]:
-    from regions._api.verify import verify
-
+def _run_instance(instance: Instance, given: dict[str, Any], client: Any) -> dict[str, Any]:
     started, limit = time.monotonic(), given["time_limit"]
     try:
         network = read_model(str(instance.folder / instance.model), **query.loading_of(given))

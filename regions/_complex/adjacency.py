@@ -5,54 +5,48 @@ flipped. If there is no such region, several units vanish on the facet: a tie.
 """
 
 import hashlib
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from regions._base.arrays import Bits, Ints, ragged_owners
+from regions._base.stopping import checkpoint
 from regions._complex.crossing import Crossing
+from regions._complex.subdivision import Subdivision
 from regions._model.problem import Problem
-from regions._parallel.deadline import checkpoint
-
-if TYPE_CHECKING:
-    from regions._complex.subdivision import Partition
 
 NOBODY = -1
 _BYTES_PER_BATCH = 1 << 22
 
 
-def adjacency(part: "Partition") -> csr_array:
+def adjacency(part: Subdivision) -> csr_array:
     """A symmetric boolean matrix, true where two regions share a facet."""
-    walls, offsets = part._facets()
+    walls, offsets = part._facets
     owners = ragged_owners(offsets)
     beyond = neighbours(part, owners, walls)
     inner = beyond != NOBODY
     return csr_array((np.ones(inner.sum(), bool), (owners[inner], beyond[inner])), shape=(len(part),) * 2)
 
 
-def neighbours(part: "Partition", owners: Ints, walls: Ints) -> Ints:
+def neighbours(part: Subdivision, owners: Ints, walls: Ints) -> Ints:
     """The region beyond each facet, or NOBODY. Give every facet of every region, in order of region."""
     beyond = np.full(len(walls), NOBODY)
     inner = np.flatnonzero(walls < part._problem.gate_count)
     if len(inner):
-        beyond[inner] = _by_flipping(
-            part._problem, part._packed, owners[inner], walls[inner].astype(np.int64)
-        )
+        beyond[inner] = _by_flipping(part, owners[inner], walls[inner].astype(np.int64))
     ties = inner[beyond[inner] == NOBODY]
     if len(ties):
         beyond[ties] = _across_ties(part, owners[ties], walls[ties])
     return beyond
 
 
-def unpacked(part: "Partition", regions: Ints) -> Bits:
+def unpacked(part: Subdivision, regions: Ints) -> Bits:
     return part._problem.unpack(part._packed[regions])
 
 
-def _by_flipping(problem: Problem, packed: Bits, owners: Ints, walls: Ints) -> Ints:
-    """Look each flipped pattern up by a hash, and confirm the hit bit by bit."""
-    table, multipliers, order = _hash_table(packed)
+def _by_flipping(part: Subdivision, owners: Ints, walls: Ints) -> Ints:
+    problem, packed = part._problem, part._packed
     found = np.full(len(walls), NOBODY)
     pool_starts = _pool_starts(problem)
     step = max(1, _BYTES_PER_BATCH // packed.shape[1])
@@ -64,25 +58,8 @@ def _by_flipping(problem: Problem, packed: Bits, owners: Ints, walls: Ints) -> I
         winners = _first_set_bits(wanted, pooled, pool_starts[walls[batch]][pooled])
         for chosen, gates in ((rows, walls[batch]), (pooled, winners)):
             wanted[chosen, gates >> 3] ^= (1 << (gates & 7)).astype(np.uint8)
-        hits = order.take(np.searchsorted(table, _hashes(wanted, multipliers)), mode="clip")
-        found[batch] = np.where((packed[hits] == wanted).all(axis=1), hits, NOBODY)
+        found[batch] = part._columns.find(wanted)
     return found
-
-
-def _hashes(packed: Bits, multipliers: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    return np.einsum("ij,j->i", packed, multipliers)
-
-
-def _hash_table(packed: Bits) -> tuple[NDArray[np.uint64], NDArray[np.uint64], Ints]:
-    """Sorted hashes in which different patterns differ, their multipliers, and the region of each."""
-    random = np.random.default_rng(0)
-    while True:
-        multipliers = np.frombuffer(random.bytes(8 * packed.shape[1]), np.uint64)
-        hashes = _hashes(packed, multipliers)
-        order = np.argsort(hashes)
-        repeats = np.flatnonzero(np.diff(hashes[order]) == 0)
-        if np.array_equal(packed[order[repeats]], packed[order[repeats + 1]]):
-            return hashes[order], multipliers, order
 
 
 def _pool_starts(problem: Problem) -> Ints:
@@ -101,7 +78,7 @@ def _first_set_bits(packed: Bits, rows: Ints, gates: Ints) -> Ints:
     return gates
 
 
-def _across_ties(part: "Partition", owners: Ints, walls: Ints) -> Ints:
+def _across_ties(part: Subdivision, owners: Ints, walls: Ints) -> Ints:
     """Twin facets always get the same name. So if every facet has a twin, two that share a name are twins."""
     crossing = Crossing(part._problem)
     names, reliable = _facet_names(part, crossing, owners, walls)
@@ -115,16 +92,14 @@ def _across_ties(part: "Partition", owners: Ints, walls: Ints) -> Ints:
         open_facets = found == NOBODY
     elif reliable:
         open_facets[order] = same[:-1] | same[1:]
-    if open_facets.any():
-        index = {pattern.tobytes(): region for region, pattern in enumerate(part._packed)}
-        for facet in np.flatnonzero(open_facets):
-            far = crossing.beyond(unpacked(part, owners[[facet]])[0], walls[[facet]])
-            found[facet] = index.get(np.packbits(far, bitorder="little").tobytes(), NOBODY)
+    for facet in np.flatnonzero(open_facets):
+        far = crossing.beyond(unpacked(part, owners[[facet]])[0], walls[[facet]])
+        found[facet] = part._columns.find(np.packbits(far, axis=1, bitorder="little"))[0]
     return found
 
 
 def _facet_names(
-    part: "Partition", crossing: Crossing, owners: Ints, walls: Ints
+    part: Subdivision, crossing: Crossing, owners: Ints, walls: Ints
 ) -> tuple[NDArray[np.bytes_], bool]:
     """A digest of the gates that may vanish on each facet and the states of the rest, and whether twins are
     sure to agree on it. They are unless a wall is itself zero modulo the prime.

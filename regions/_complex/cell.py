@@ -1,4 +1,4 @@
-"""One activation region: a view of a row of a block."""
+"""One activation region: a view of a row of a batch."""
 
 from fractions import Fraction
 from functools import cached_property
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from regions._base.arrays import Bits, Floats, Ints
 from regions._base.errors import InputError
-from regions._complex.description import describe_region
 from regions._complex.geometry import RegionBatch
 from regions._exact.numbers import fraction, nearest_floats
 from regions._exact.region import RationalRegion
@@ -28,57 +27,57 @@ class ExactRegion(NamedTuple):
     point: NDArray[np.object_]
 
 
-class Region:
-    """The polyhedron ``A @ x <= b``, on which ``net(x) == weight @ x + bias``. On a slice, x stands for t."""
+class Cell:
+    """What is known of one region. The public ``Region`` adds how it shows itself."""
 
-    def __init__(self, block: RegionBatch, index: int) -> None:
-        self._block, self._index, self._problem = block, index, block.problem
+    def __init__(self, batch: RegionBatch, index: int) -> None:
+        self._batch, self._index, self._problem = batch, index, batch.problem
 
     @property
     def pattern(self) -> Bits:
         """A 1 for each unit that is on, layer after layer."""
-        return self._block.patterns[self._index].copy()
+        return self._batch.patterns[self._index].copy()
 
     @property
     def _rows(self) -> slice:
-        return slice(*self._block.walls[1][self._index : self._index + 2])
+        return slice(*self._batch.walls[1][self._index : self._index + 2])
 
     @property
     def A(self) -> Floats:
         """No row is redundant. Each is a unit's pre-activation, negated if it is on, or a side of the domain."""
-        return self._block.inequalities.A[self._rows].copy()
+        return self._batch.inequalities.A[self._rows].copy()
 
     @property
     def b(self) -> Floats:
-        return self._block.inequalities.b[self._rows].copy()
+        return self._batch.inequalities.b[self._rows].copy()
 
     @property
     def units(self) -> Ints:
         """The (layer, unit) behind each row of ``A``. Hidden layers count from 1, and layer 0 is the domain."""
-        return self._problem.wall_units(self._block.walls[0][self._rows])
+        return self._problem.wall_units(self._batch.walls[0][self._rows])
 
     @property
     def weight(self) -> Floats:
-        return self._block.maps[self._index, :, :-1].copy()
+        return self._batch.maps[self._index, :, :-1].copy()
 
     @property
     def bias(self) -> Floats:
-        return self._block.maps[self._index, :, -1].copy()
+        return self._batch.maps[self._index, :, -1].copy()
 
     @property
     def point(self) -> Floats:
         """An interior point. A region too thin to hold a float has one only in ``exact()``."""
-        point = self._block.columns.points[self._index]
+        point = self._batch.columns.points[self._index]
         return nearest_floats(self._rational.point()) if np.isnan(point).any() else point.copy()
 
     @cached_property
     def _rational(self) -> RationalRegion:
-        return self._block.rational(self._index)
+        return self._batch.rational(self._index)
 
     @property
     def bounded(self) -> bool:
         in_a_box = np.isfinite([self._problem.lower, self._problem.upper]).all()
-        return bool(in_a_box or self._block.prepared.frame.bounded or self._rational.bounded)
+        return bool(in_a_box or self._batch.prepared.frame.bounded or self._rational.bounded)
 
     @property
     def vertices(self) -> Floats:
@@ -87,8 +86,8 @@ class Region:
 
     @property
     def _corners(self) -> Floats:
-        if self._block.prepared.has_vertices:
-            corners, _, offsets = self._block.corners
+        if self._batch.prepared.has_vertices:
+            corners, _, offsets = self._batch.corners
             return corners[offsets[self._index] : offsets[self._index + 1]]
         is_polygon = len(self._problem.free) == 2 and self.bounded
         return self._rational.outline()[0] if is_polygon else self._rational.corners()
@@ -103,8 +102,8 @@ class Region:
     @property
     def volume(self) -> float:
         """Within the domain's affine hull; ``inf`` if the region is unbounded."""
-        if self._block.prepared.has_vertices:
-            return float(self._block.volumes[self._index])
+        if self._batch.prepared.has_vertices:
+            return float(self._batch.volumes[self._index])
         return self._rational.volume()
 
     @property
@@ -121,7 +120,7 @@ class Region:
         """The inequalities, the map and an interior point, with nothing rounded."""
         region, columns = self._rational, self._problem.dim + 1
         maps = region.outputs()  # first, because it works out every stage in one pass
-        walls = [region.wall_row(wall) for wall in self._block.walls[0][self._rows]]
+        walls = [region.wall_row(wall) for wall in self._batch.walls[0][self._rows]]
         rows, outputs = (
             np.array([[*map(fraction, row)] for row in matrix], dtype=Fraction).reshape(-1, columns)
             for matrix in (walls, maps)
@@ -131,17 +130,9 @@ class Region:
 
     def __eq__(self, other: object) -> bool:
         """Two views of one region of one partition are equal."""
-        if not isinstance(other, Region):
+        if not isinstance(other, Cell):
             return NotImplemented
         return self._problem is other._problem and np.array_equal(self.pattern, other.pattern)
 
     def __hash__(self) -> int:
         return hash(self.pattern.tobytes())
-
-    def __repr__(self) -> str:
-        return describe_region(self)
-
-    def _repr_html_(self) -> str:
-        from regions._api.notebook import region_html
-
-        return region_html(self)

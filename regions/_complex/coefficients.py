@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regions._base.arrays import Bits, Floats
-from regions._enumerate.frame import Frame
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.rebuild import float_rows
 from regions._enumerate.table import Columns
 from regions._exact.numbers import Rational, nearest_floats, rational
 from regions._exact.residues import Residues, primes
+from regions._model.passes import backward
 from regions._model.problem import Problem
 
 Flags = NDArray[np.bool_]
@@ -77,8 +77,7 @@ def _doubts(rows: Floats, slope_errors: Floats, constant_errors: Floats) -> tupl
 
 
 def _forwards(prepared: PreparedProblem, columns: Columns, *, maps: bool) -> tuple[Floats, Flags, Flags]:
-    dim = prepared.problem.dim
-    whole, origin = (replace(prepared, frame=Frame.along(np.arange(count), dim)) for count in (dim, 0))
+    whole, origin = (prepared.along(np.arange(count)) for count in (prepared.problem.dim, 0))
     rows, errors = float_rows(whole, columns, maps=maps)
     slopes, constants = _doubts(rows, errors, errors)
     slope_errors = float_rows(whole, columns, maps=maps, biased=False)[1] if slopes.any() else errors
@@ -88,20 +87,11 @@ def _forwards(prepared: PreparedProblem, columns: Columns, *, maps: bool) -> tup
 
 def _backwards(problem: Problem, patterns: Bits, power: int) -> Floats:
     """The maps of the network that has each number raised to ``power``."""
-    stages, outputs, count = problem.stages, problem.network.output_dim, len(patterns)
-    maps = np.zeros((count, outputs, problem.dim + 1))
-    gradients = {len(stages): np.tile(np.eye(outputs), (count, 1, 1))}
-    for index, states in reversed(list(enumerate(problem.stage_states(patterns), start=1))):
-        if index not in gradients:
-            continue
-        stage, gradient = stages[index - 1], gradients.pop(index) + _UNDERFLOW * (power - 1)
-        if states is not None:
-            gradient = gradient * stage.gains(states)[:, None, :] ** power
-        maps[:, :, -1] += gradient @ stage.bias**power
-        for source, matrix in stage.sources:
-            term = gradient.reshape(-1, stage.width) @ (matrix if power == 1 else matrix**power)
-            gradients[source] = gradients.get(source, 0) + term.reshape(count, outputs, matrix.shape[1])
-    maps[:, :, :-1] = gradients.get(0, 0) + _UNDERFLOW * (power - 1)
+    stages = problem.stages if power == 1 else [stage.mapped(np.square) for stage in problem.stages]
+    seeds = np.tile(np.eye(problem.network.output_dim), (len(patterns), 1, 1))
+    maps = np.empty((*seeds.shape[:2], problem.dim + 1))
+    held = problem.stage_states(patterns[:, None])
+    maps[..., :-1], maps[..., -1] = backward(stages, seeds, held, _UNDERFLOW * (power - 1))
     return maps
 
 

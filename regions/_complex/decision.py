@@ -10,38 +10,19 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from regions._api.enumeration import partition_of
 from regions._base.arrays import Floats, Ints, ragged_owners, real_array
 from regions._base.errors import IncompleteError, InputError
+from regions._base.stopping import checkpoint
 from regions._complex.adjacency import NOBODY, neighbours, unpacked
-from regions._complex.cell import Region
+from regions._complex.cell import Cell
 from regions._complex.pieces import Pieces
-from regions._complex.subdivision import Partition
+from regions._complex.subdivision import Subdivision
 from regions._exact.residues import Residues
-from regions._io.readers import load
-from regions._model.domains import Domain
+from regions._model.composition import with_probes
+from regions._model.linear import Dense, Sparse
 from regions._model.network import Network
 from regions._model.problem import Problem
 from regions._model.stage import Stage
-from regions._parallel.deadline import Deadline, checkpoint
-
-
-def decision(
-    net: Any, domain: Domain | None = None, *, level: float | None = None, output: int = 0, **limits: Any
-) -> "Decision":
-    """Where each class wins: the largest output, or the side of ``level`` on which one ``output`` lies.
-
-    A network with one output has the level 0 by default. ``limits`` are ``workers``, ``time_limit`` and
-    ``max_regions``; if one stops the work, this raises ``IncompleteError``.
-    """
-    network = load(net)
-    level = default_level(network, level)
-    with Deadline():
-        cells = partition_of(Problem.of(deciding_network(network, level, output), domain), **limits)
-        if not cells.complete:
-            checkpoint()
-            raise IncompleteError("a limit stopped the work before the decision boundary was complete")
-    return Decision(cells, level, output)
 
 
 def default_level(network: Network, level: float | None) -> float | None:
@@ -58,21 +39,17 @@ def check_output(network: Network, output: int) -> int:
     return output
 
 
-def deciding_network(network: Network, level: float | None, output: int) -> Network:
+def deciding_problem(problem: Problem, level: float | None, output: int) -> Problem:
     """The same function, with a last layer of gates: a pool of the outputs, or one gate at the level."""
-    size, last = network.output_dim, len(network._stages)
-    outputs = np.eye(size)
+    network, size, level = problem.network, problem.network.output_dim, default_level(problem.network, level)
     if level is None:
-        gates = Stage(((last, outputs),), np.zeros(size), np.zeros(size), np.array([0, size]), "decision")
+        gates = Stage(
+            ((1, Sparse.identity(size)),), np.zeros(size), np.zeros(size), np.array([0, size]), "decision"
+        )
     else:
-        row = outputs[[check_output(network, output)]]
-        gates = Stage(((last, row),), np.array([-level]), np.zeros(1), name="decision")
-    stages = (*network._stages, gates, Stage(((last, outputs),), np.zeros(size)))
-    deciding = Network._from_stages(
-        stages, network.input_shape, network.notes, network.classes, network._head
-    )
-    deciding._file = network._file
-    return deciding
+        row = Dense(np.eye(1, size, check_output(network, output)))
+        gates = Stage(((1, row),), np.array([-level]), np.zeros(1), name="decision")
+    return Problem.of(with_probes(network, [gates]), problem.domain)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +72,11 @@ class Decision:
         classes: the class of each cell.
     """
 
-    def __init__(self, cells: Partition, level: float | None, output: int) -> None:
+    def __init__(self, cells: Subdivision, level: float | None, output: int) -> None:
+        if not cells.complete:
+            checkpoint()
+            raise IncompleteError("a limit stopped the work before the decision boundary was complete")
+        level = default_level(cells.network, level)
         self._gates = np.arange(*cells._problem.layer_offsets[-2:])
         states = cells._packed[:, self._gates >> 3] >> (self._gates & 7).astype(np.uint8) & 1
         self.cells, self._level, self._output = cells, level, output
@@ -112,7 +93,7 @@ class Decision:
                 tied[cell] = self._ties_inside(self.cells[cell])
         return tied
 
-    def _ties_inside(self, cell: Region) -> bool:
+    def _ties_inside(self, cell: Cell) -> bool:
         """A gap keeps its sign on a cell, so if it is zero at an interior point it is zero throughout."""
         exact = cell.exact()
         outputs = list(np.dot(exact.weight, exact.point) + exact.bias)
@@ -155,7 +136,7 @@ class Decision:
         import shapely
 
         edges, between_classes, _ = self._parts._edges
-        _, walls, _ = self.cells._outlines()
+        _, walls, _ = self.cells._outlines
         inner = between_classes & (walls < self.cells._problem.gate_count)
         lines = shapely.line_merge(shapely.node(shapely.multilinestrings(edges[inner])))
         return shapely.MultiLineString(list(shapely.get_parts(lines)))
@@ -175,7 +156,7 @@ class Decision:
     @cached_property
     def _contacts(self) -> tuple[Ints, Ints, Ints]:
         """Each facet between two cells, from both sides: its cell, its row there, and the cell beyond."""
-        walls, offsets = self.cells._facets()
+        walls, offsets = self.cells._facets
         owners = ragged_owners(offsets)
         beyond = neighbours(self.cells, owners, walls)
         inner = np.flatnonzero(beyond != NOBODY)

@@ -1,48 +1,37 @@
 """How far each input is from the boundary of its region."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats, point_rows
-from regions._base.errors import InputError
-from regions._check.forms import ForwardPass
+from regions._base.arrays import Bits, Floats
 from regions._complex.locate import Locator
 from regions._enumerate.prepared import PreparedProblem
 from regions._exact.numbers import nearest_float, nearest_floats, rational
 from regions._exact.rows import ExactRows
-from regions._io.readers import load
+from regions._model.passes import forward
 from regions._model.problem import Problem
 from regions._model.stage import Stage
 
-_DUAL_NORMS = {"1": math.inf, "2": 2.0, "inf": 1.0}
 _NUMBERS_PER_BATCH = 1 << 22
 _NOISE, _UNDERFLOW = 2.0**-45, 1e-290  # rounding, as a share of the root sum of squares of a sum's terms
 _SWAMPED = 1e-6  # what rounding could change by this share is redone in rationals
 
 
-def boundary_distances(net: Any, inputs: Any, norm: int | float | str = 2) -> Any:
-    """For each row of ``inputs``, the distance to the nearest input at which some unit changes state.
-
-    ``norm`` is 1, 2 or "inf". A network with one region gives ``inf``. One bare input gives a float.
-    """
-    dual = _DUAL_NORMS.get(str(norm).removesuffix(".0"))
-    if dual is None:
-        raise InputError(f"norm must be 1, 2 or 'inf', not {norm!r}")
-    problem = Problem.of(load(net), None)
-    points, bare = point_rows(inputs, problem.dim)
+def distances_to_boundaries(problem: Problem, points: Floats, order: float) -> Floats:
     distances = np.full(len(points), np.inf)
     if problem.gate_count:
-        ruler = _Ruler(PreparedProblem.of(problem), dual)
+        ruler = _Ruler(PreparedProblem(problem), {1: math.inf, 2: 2.0, math.inf: 1.0}[order])
         for start in range(0, len(points), ruler.batch):
             distances[start : start + ruler.batch] = ruler.measure(points[start : start + ruler.batch])
-    return float(distances[0]) if bare else distances
+    return distances
 
 
 def _growth(stage: Stage) -> float:
     """The most by which the stage multiplies a square that has underflowed."""
-    sums = sum((matrix**2).sum(axis=1) for _, matrix in stage.sources)
+    sums = sum(linear.mapped(np.square).apply(np.ones(linear.shape[1])) for _, linear in stage.sources)
     return float(
         np.max(sums, initial=1.0) * np.max(stage.slopes**2 if stage.slopes is not None else 1, initial=1)
     )
@@ -54,10 +43,9 @@ class _Ruler:
     @np.errstate(all="ignore")
     def __init__(self, prepared: PreparedProblem, dual: float) -> None:
         self._prepared, self._dual, problem = prepared, dual, prepared.problem
-        self._locator = Locator(problem, prepared.flat_net)
-        self._forward = ForwardPass(problem.stages, lambda numbers: numbers)
-        self._squares = ForwardPass(problem.stages, lambda numbers: numbers**2, 1)
-        self._paths = ForwardPass(problem.stages, lambda numbers: (numbers != 0) * 1.0, 1)
+        self._locator = Locator(prepared)
+        self._squares = [stage.mapped(np.square) for stage in problem.stages]
+        self._paths = [stage.mapped(lambda numbers: (numbers != 0) * 1.0) for stage in problem.stages]
         self._underflow = _UNDERFLOW * math.prod(_growth(stage) for stage in problem.stages[1:])
         gated = [stage for stage in problem.stages if stage.gated]
         self._pooled = np.concatenate([np.full(stage.width, stage.pools is not None) for stage in gated])
@@ -69,11 +57,13 @@ class _Ruler:
     def measure(self, points: Floats) -> Floats:
         packed = self._locator.packed_patterns(points)
         patterns = self._prepared.problem.unpack(packed)
-        margins, lengths = abs(self._forward(points[..., None], patterns)[0][..., 0]), self._lengths(patterns)
-        probes = np.stack([np.ones_like(points), points**2], axis=2)
-        squares = self._squares(probes, patterns)[0].transpose(2, 0, 1)
+        margins = abs(self._margins(self._prepared.problem.stages, points[:, None], patterns, 1.0)[:, 0])
+        lengths, probes = self._lengths(patterns), np.stack([np.ones_like(points), points**2], axis=1)
+        squares = self._margins(self._squares, probes, patterns, np.array([[0.0], [1.0]]), 1).swapaxes(0, 1)
         length_errors, margin_errors = _NOISE * np.sqrt(squares + self._underflow)
-        varies = (self._paths(probes, patterns)[0][..., 0] != 0) & ~(self._pooled & (patterns == 1))
+        varies = (self._margins(self._paths, probes[:, :1], patterns, 0.0, 1)[:, 0] != 0) & ~(
+            self._pooled & (patterns == 1)
+        )
         clear = (
             np.isfinite(margins + lengths)
             & (length_errors < _SWAMPED * lengths)
@@ -90,17 +80,25 @@ class _Ruler:
             )
         return nearest
 
+    def _margins(
+        self, stages: Sequence[Stage], probes: Floats, patterns: Bits, constant: Any, sign: int = -1
+    ) -> Floats:
+        """Indexed [pattern, probe, gate]."""
+        steps = forward(stages, probes, self._prepared.problem.stage_states(patterns[:, None]), constant)
+        margins = (stage.margins(z, states, sign) for stage, z, states, _ in steps if states is not None)
+        return np.concatenate([np.broadcast_to(m, (len(patterns), *m.shape[1:])) for m in margins], axis=2)
+
     def _lengths(self, patterns: Bits) -> Floats:
         """The dual norm of each margin's gradient, a few inputs at a time: a whole Jacobian may not fit."""
         dim, parts = self._prepared.problem.dim, []
         for start in range(0, dim, self._axes):
-            axes = np.eye(dim, min(self._axes, dim - start) + 1, -start)
-            gradients = self._forward(axes[None], patterns)[0][..., :-1]  # the last column takes the biases
-            parts.append(np.linalg.norm(gradients, self._dual, axis=2))
+            axes = np.eye(min(self._axes, dim - start), dim, start)
+            gradients = self._margins(self._prepared.problem.stages, axes[None], patterns, 0.0)
+            parts.append(np.linalg.norm(gradients, self._dual, axis=1))
         return np.linalg.norm(parts, self._dual, axis=0)
 
     def _exactly(self, x: Floats, pattern: Bits, gates: Bits) -> float:
-        rows, nearest = ExactRows(self._prepared.flat_net.exact, self._prepared.problem.hull), math.inf
+        rows, nearest = ExactRows(self._prepared.exact, self._prepared.problem.hull), math.inf
         rows.select(pattern)
         point = np.array([*map(rational, x.tolist()), 1])
         for gate in np.flatnonzero(gates).tolist():

@@ -54,7 +54,7 @@ class RegionBatch:
         if with_facets:
             facets, offsets = self.facets
             walls = facets[offsets[region] : offsets[region + 1]]
-        return RationalRegion(self.problem, self.prepared.flat_net.exact, self.patterns[region], walls)
+        return RationalRegion(self.problem, self.prepared.exact, self.patterns[region], walls)
 
     @cached_property
     def maps(self) -> Floats:

@@ -4,7 +4,6 @@ A point on a boundary is given to the region that a small step into the domain r
 that of a region with an interior.
 """
 
-from dataclasses import replace
 from functools import cached_property
 from operator import mul
 
@@ -12,13 +11,14 @@ import numpy as np
 
 from regions._base.arrays import Bits, Floats
 from regions._base.errors import InputError
-from regions._enumerate.flat_network import FlatNetwork
 from regions._enumerate.kernels.state import SAFETY, UNIT
+from regions._enumerate.prepared import PreparedProblem
 from regions._exact.numbers import Rational, integer_row, nearest_floats, rational
 from regions._exact.rows import ExactRows
 from regions._exact.simplex import interior_point
-from regions._model.problem import Problem
-from regions._model.stage import Matrix, Stage
+from regions._model.linear import LinearMap
+from regions._model.passes import forward
+from regions._model.stage import Stage
 
 _LEAST = (
     2.0**-500
@@ -27,8 +27,8 @@ _VALUES_PER_CHUNK = 1 << 20
 
 
 class Locator:
-    def __init__(self, problem: Problem, flat_net: FlatNetwork) -> None:
-        self._problem, self._flat_net = problem, flat_net
+    def __init__(self, prepared: PreparedProblem) -> None:
+        self._problem, self._prepared = prepared.problem, prepared
 
     @np.errstate(all="ignore")
     def contains(self, points: Floats) -> Bits:
@@ -46,7 +46,7 @@ class Locator:
         step = max(1, _VALUES_PER_CHUNK // sum(stage.width for stage in self._problem.stages))
         packed = np.empty((len(points), self._problem.pattern_bytes), dtype=np.uint8)
         for start in range(0, len(points), step):
-            patterns, unsure = _float_patterns(self._problem, self._magnitudes, points[start : start + step])
+            patterns, unsure = self.float_patterns(points[start : start + step])
             for index in np.flatnonzero(unsure.any(axis=1)):
                 self._settle(points[start + index], patterns[index], unsure[index])
             packed[start : start + step] = np.packbits(patterns, axis=1, bitorder="little")
@@ -58,20 +58,40 @@ class Locator:
         problem = self._problem
         steps = np.append(0.0, 2.0 ** -np.arange(10, 50, 4)) * max(1.0, abs(x).max())
         points = x + steps[:, None] * nearest_floats(self._inwards(x))
-        patterns, unsure = _float_patterns(self._problem, self._magnitudes, points)
+        patterns, unsure = self.float_patterns(points)
         good = (patterns == pattern).all(axis=1) & ~unsure.any(axis=1)
         good &= ((problem.lower < points) & (points < problem.upper))[:, problem.free].all(axis=1)
         inside = (point for point in points[good] if min(self._slacks(point), default=1) > 0)
         return next(inside, np.full(problem.dim, np.nan))
 
     @cached_property
-    def _magnitudes(self) -> list[list[Matrix]]:
-        return _magnitudes(self._problem)
+    def _magnitudes(self) -> list[list[LinearMap]]:
+        return [[linear.mapped(_magnitude) for _, linear in stage.sources] for stage in self._problem.stages]
+
+    @np.errstate(all="ignore")
+    def float_patterns(self, points: Floats) -> tuple[Bits, Bits]:
+        """The patterns, and the gates in doubt. An error bound of zero means zero all around the point."""
+        errors = [np.zeros_like(points)]
+        errors[0][:, self._problem.free] = _LEAST
+        patterns, unsure = ([np.empty((len(points), 0), dtype=kind)] for kind in (np.uint8, bool))
+        steps = forward(self._problem.stages, points)
+        for (stage, z, states, values), magnitudes in zip(steps, self._magnitudes, strict=True):
+            rounding = (sum(matrix.shape[1] + 1 for matrix in magnitudes) + 3) * UNIT
+            error = np.tile(_at_least(abs(stage.bias), rounding), (len(points), 1))
+            for (source, _), magnitude in zip(stage.sources, magnitudes, strict=True):
+                error += magnitude.apply(errors[source] + _at_least(abs(values[source]), rounding))
+            error = np.where(np.isfinite(z), _at_least(error, SAFETY), np.inf)  # an overflow has any sign
+            if states is not None:
+                doubt, error = _after_gates(stage, z, states, error)
+                patterns.append(states)
+                unsure.append(doubt)
+            errors.append(error)
+        return np.hstack(patterns), np.hstack(unsure)
 
     def _settle(self, x: Floats, pattern: Bits, unsure: Bits) -> None:
         """Decide the gates in doubt: by their value at x, then along the step, then along each falling axis."""
         problem = self._problem
-        at_x, around = (ExactRows(self._flat_net.exact, root) for root in (x[:, None], problem.hull))
+        at_x, around = (ExactRows(self._prepared.exact, root) for root in (x[:, None], problem.hull))
         inwards = self._inwards(x)
         step = [inwards[j] for j in problem.free]
 
@@ -116,43 +136,8 @@ class Locator:
         return [rational(value) for value in np.where(x == problem.lower, lengths, -lengths).tolist()]
 
 
-def clear_class(problem: Problem, x: Floats) -> int | None:
-    """The largest output, or whether a single one is positive; None if floats cannot tell."""
-    *hidden, last = problem.stages
-    pools = np.array([0, last.width]) if last.width > 1 else None
-    choosing = replace(problem, stages=(*hidden, replace(last, slopes=np.zeros(last.width), pools=pools)))
-    states, unsure = (
-        bits[0, -last.width :] for bits in _float_patterns(choosing, _magnitudes(choosing), x[None])
-    )
-    return None if unsure.any() else int(states[0] if pools is None else states.argmax())
-
-
-@np.errstate(all="ignore")
-def _float_patterns(problem: Problem, sizes: list[list[Matrix]], points: Floats) -> tuple[Bits, Bits]:
-    """The patterns, and the gates in doubt. An error bound of zero means zero all around the point."""
-    values, errors = [points], [np.zeros_like(points)]
-    errors[0][:, problem.free] = _LEAST
-    patterns, unsure = ([np.empty((len(points), 0), dtype=kind)] for kind in (np.uint8, bool))
-    for stage, magnitudes in zip(problem.stages, sizes, strict=True):
-        z = stage.preactivation(values)
-        rounding = (sum(matrix.shape[1] + 1 for matrix in magnitudes) + 3) * UNIT
-        error = np.tile(_at_least(abs(stage.bias), rounding), (len(points), 1))
-        for (source, _), magnitude in zip(stage.sources, magnitudes, strict=True):
-            error += (errors[source] + _at_least(abs(values[source]), rounding)) @ magnitude.T
-        error = np.where(np.isfinite(z), _at_least(error, SAFETY), np.inf)  # an overflow has any sign
-        if stage.gated:
-            states = stage.states(z)
-            doubt, error = _after_gates(stage, z, states, error)
-            z = z * stage.gains(states)
-            patterns.append(states)
-            unsure.append(doubt)
-        values.append(z)
-        errors.append(error)
-    return np.hstack(patterns), np.hstack(unsure)
-
-
-def _magnitudes(problem: Problem) -> list[list[Matrix]]:
-    return [[abs(matrix) + _LEAST * (matrix != 0) for _, matrix in stage.sources] for stage in problem.stages]
+def _magnitude(weights: Floats) -> Floats:
+    return abs(weights) + _LEAST * (weights != 0)
 
 
 def _at_least(sizes: Floats, factor: float) -> Floats:

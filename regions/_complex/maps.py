@@ -1,21 +1,18 @@
 """Which regions have exactly the same affine map, within the affine hull of the domain."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from regions._base.arrays import Floats, Ints, compressed_rows
+from regions._base.arrays import Floats, Ints
 from regions._complex.adjacency import unpacked
+from regions._complex.subdivision import Subdivision
 from regions._exact.numbers import grain
 from regions._exact.residues import Residues, primes
 from regions._model.problem import Problem
 
-if TYPE_CHECKING:
-    from regions._complex.subdivision import Partition
 
-
-def map_labels(part: "Partition") -> Ints:
+def map_labels(part: Subdivision) -> Ints:
     """For each region, the first region that has its map.
 
     Residues tell most maps apart at once. Of the rest, most are equal because their patterns differ only in
@@ -40,10 +37,13 @@ def map_labels(part: "Partition") -> Ints:
     raise AssertionError("the primes ran out")
 
 
-def _first_alike(part: "Partition", regions: Ints, step: int) -> list[int]:
+def _first_alike(part: Subdivision, regions: Ints, step: int) -> list[int]:
     """For each region, the first of these whose pattern is the same in every gate that reaches the output."""
     stages, found = part._problem.stages, []
-    links = [[(source, (matrix != 0).T * 1.0) for source, matrix in stage.sources] for stage in stages]
+    links = [
+        [(source, linear.mapped(lambda w: (w != 0) * 1.0)) for source, linear in stage.sources]
+        for stage in stages
+    ]
     first: dict[bytes, int] = {}
     for start in range(0, len(regions), step):
         batch = regions[start : start + step]
@@ -55,13 +55,13 @@ def _first_alike(part: "Partition", regions: Ints, step: int) -> list[int]:
                 bits.append(passing & (states.T == 1))
                 passing = passing & (stages[index].gains(states).T != 0)
             for source, link in links[index]:
-                read[source] |= link @ passing > 0
+                read[source] |= link.apply_transposed(passing.T * 1.0).T > 0
         keys = np.packbits(np.vstack(bits), axis=0).T
         found += [first.setdefault(key.tobytes(), i) for key, i in zip(keys, batch.tolist(), strict=True)]
     return found
 
 
-def _split(part: "Partition", labels: Ints, regions: Ints, residues: Residues) -> None:
+def _split(part: Subdivision, labels: Ints, regions: Ints, residues: Residues) -> None:
     """Refine the labels of ``regions``, which are whole classes."""
     first: dict[tuple[int, bytes], int] = {}
     for start in range(0, len(regions), residues.batch):
@@ -77,8 +77,8 @@ def _bits_of_a_difference(problem: Problem) -> float:
     lows, highs = [grain(fixed)], [_log_size(fixed)]
     for stage in problem.stages:
         low, terms = grain(stage.bias), [_log_size(stage.bias)]
-        for source, matrix in stage.sources:
-            offsets, _, entries = compressed_rows(matrix)
+        for source, linear in stage.sources:
+            offsets, _, entries = linear.rows()
             low = min(low, lows[source] + grain(entries))
             terms.append(highs[source] + _log_size(entries) + math.log2(np.diff(offsets).max(initial=1)))
         gains = np.ones(1) if stage.slopes is None else np.append(stage.slopes, 1.0)

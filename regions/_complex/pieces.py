@@ -1,10 +1,8 @@
 """Maximal linear pieces: regions with the same affine map, joined across shared facets."""
 
-import operator
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -12,15 +10,14 @@ from scipy.sparse.csgraph import connected_components
 
 from regions._base.arrays import Floats, Ints, ragged_offsets, ragged_owners, ragged_take
 from regions._base.errors import IncompleteError
-from regions._complex.adjacency import NOBODY, neighbours
-from regions._complex.description import counted
+from regions._base.sequence import LazySequence
+from regions._base.wording import counted
+from regions._complex.adjacency import NOBODY, adjacency, neighbours
 from regions._complex.maps import map_labels
-
-if TYPE_CHECKING:
-    from regions._complex.subdivision import Partition
+from regions._complex.subdivision import Subdivision
 
 
-def pieces(part: "Partition") -> "Pieces":
+def linear_pieces(part: Subdivision) -> "Pieces":
     if not part.complete:
         raise IncompleteError(
             "pieces need a complete partition, since a missing region could join two of them"
@@ -29,7 +26,7 @@ def pieces(part: "Partition") -> "Pieces":
     distinct = len(np.unique(maps))
     if distinct == len(part):
         return Pieces(part, np.arange(len(part)), distinct)
-    first, second = part.adjacency().nonzero()
+    first, second = adjacency(part).nonzero()
     same = maps[first] == maps[second]
     return Pieces(part, _components(len(part), first[same], second[same]), distinct)
 
@@ -41,7 +38,7 @@ def _components(size: int, first: Ints, second: Ints) -> Ints:
     return np.unique(np.unique(labels, return_index=True)[1][labels], return_inverse=True)[1]
 
 
-class Pieces(Sequence["Piece"]):
+class Pieces(LazySequence["Piece"]):
     """The linear pieces of a partition, in the order of their first regions.
 
     Attributes:
@@ -49,7 +46,7 @@ class Pieces(Sequence["Piece"]):
         distinct_maps: the number of different affine maps. Pieces that do not touch may share one.
     """
 
-    def __init__(self, part: "Partition", labels: Ints, distinct_maps: int) -> None:
+    def __init__(self, part: Subdivision, labels: Ints, distinct_maps: int) -> None:
         self._part, self.labels, self.distinct_maps = part, labels, distinct_maps
         self._members, self._offsets = np.argsort(labels, kind="stable"), ragged_offsets(np.bincount(labels))
         labels.flags.writeable = self._members.flags.writeable = False
@@ -57,16 +54,7 @@ class Pieces(Sequence["Piece"]):
     def __len__(self) -> int:
         return len(self._offsets) - 1
 
-    @overload
-    def __getitem__(self, index: int) -> "Piece": ...
-    @overload
-    def __getitem__(self, index: slice) -> list["Piece"]: ...
-    def __getitem__(self, index: int | slice) -> "Piece | list[Piece]":
-        if isinstance(index, slice):
-            return [self[i] for i in range(len(self))[index]]
-        if not -len(self) <= operator.index(index) < len(self):
-            raise IndexError(f"there is no piece {index} among {len(self):,}")
-        index %= len(self)
+    def _item(self, index: int) -> "Piece":
         return Piece(self._members[self._offsets[index] : self._offsets[index + 1]], self)
 
     def __repr__(self) -> str:
@@ -81,7 +69,7 @@ class Pieces(Sequence["Piece"]):
 
         Regions round a shared corner differently, so corners are merged by which edges are twins.
         """
-        xy, walls, offsets = self._part._outlines()
+        xy, walls, offsets = self._part._outlines
         owners = ragged_owners(offsets)
         ends = np.arange(1, len(xy) + 1)
         ends[offsets[1:] - 1] = offsets[:-1]

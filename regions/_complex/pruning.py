@@ -8,18 +8,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from regions._api.enumeration import warner
 from regions._base.arrays import Bits, Floats
-from regions._complex.subdivision import Partition
+from regions._base.stopping import stopped_by
+from regions._complex.subdivision import Subdivision
 from regions._enumerate.prepared import PreparedProblem
-from regions._enumerate.run import Limits, Run
+from regions._enumerate.run import Run
+from regions._enumerate.table import RegionTable
 from regions._model.problem import Problem
-from regions._parallel.pool import Threads
+from regions._parallel.deadline import current_deadline
+from regions._parallel.workers import Workers
 from regions._verify.explorer import Explorer
 from regions._verify.graph import UNGATED
 from regions._verify.kernels.space import OPEN
 from regions._verify.question import Encoding, Goal, Question
-from regions._verify.search import Crew
 
 MAX_BISECTED_DIM = 8
 
@@ -32,20 +33,28 @@ Bound = Callable[[Floats, Floats, Bits], float]  # from a box's sides and the si
 class PrunedTraversal:
     """Iterating gives runs of regions that cover each box whose ``bound`` is above ``floor``, highest first.
 
-    The regions are cut to their box. Raise ``floor`` along the way to drop more boxes. The crew must be in force.
+    The regions are cut to their box. Raise ``floor`` along the way to drop more boxes. If all regions are
+    ``known`` already, they are given instead.
     """
 
-    def __init__(self, encoding: Encoding, crew: Crew, bound: Bound, floor: float) -> None:
-        problem = encoding.problem
-        self.floor, self.prepared = floor, PreparedProblem.of(problem)
-        self._crew, self._bound, self._gated = crew, bound, encoding.graph.slopes != UNGATED
+    def __init__(
+        self,
+        encoding: Encoding,
+        workers: Workers,
+        bound: Bound,
+        floor: float,
+        known: RegionTable | None = None,
+    ) -> None:
+        problem, self._known = encoding.problem, known
+        self.floor, self.prepared = floor, PreparedProblem(problem)
+        self._workers, self._bound, self._gated = workers, bound, encoding.graph.slopes != UNGATED
         self._most_regions = 1 + _ENTRIES_AT_ONCE // (encoding.graph.size * (problem.dim + 1))
         self._explorer = None
         if is_boxed(problem):
             whole = Goal((), np.append(1.0, problem.lower), np.append(1.0, problem.upper))
             self._explorer = Explorer(Question(encoding.graph, (whole,)))
         self._boxes: list[tuple[float, int, int, Floats, Floats]] = []
-        self._serial, self._warn = itertools.count(), warner()
+        self._serial = itertools.count()
         self._add(problem.lower, problem.upper, math.inf)
 
     @property
@@ -57,36 +66,30 @@ class PrunedTraversal:
     def complete(self) -> bool:
         return self.remaining <= self.floor
 
-    def __iter__(self) -> Iterator[Partition]:
-        while not self.complete and self._crew.may_go_on():
+    def __iter__(self) -> Iterator[Subdivision]:
+        while not self.complete and not stopped_by():
             bound, (_, _, gates, lower, upper) = self.remaining, self._boxes[0]
-            if (axis := self._axis_to_halve(gates, lower, upper)) is not None:
+            if self._known is None and (axis := self._axis_to_halve(gates, lower, upper)) is not None:
                 heapq.heappop(self._boxes)
                 halved, middle = np.arange(len(lower)) == axis, lower / 2 + upper / 2
                 self._add(lower, np.where(halved, middle, upper), bound)
                 self._add(np.where(halved, middle, lower), upper, bound)
                 continue
-            prepared = PreparedProblem.of(
-                replace(self.prepared.problem, lower=lower, upper=upper), self.prepared.flat_net
+            prepared = PreparedProblem(
+                replace(self.prepared.problem, lower=lower, upper=upper), self.prepared
             )
-            run = Run(
-                prepared,
-                Threads(prepared, "auto", self._crew.threads),
-                Limits(),
-                keep=True,
-                progress=self._warn,
-            )
-            for batch in run:
-                for start in range(0, batch.count, self._most_regions):
-                    assert batch.columns is not None
-                    places = np.arange(start, min(start + self._most_regions, batch.count))
-                    yield Partition(prepared, batch.columns.take(places), False)
-                    if self.complete or not self._crew.may_go_on():
+            run = Run(prepared, self._workers)
+            stores = (batch.columns for batch in run) if self._known is None else [self._known.store]
+            for store in filter(None, stores):
+                for start in range(0, len(store), self._most_regions):
+                    places = np.arange(start, min(start + self._most_regions, len(store)))
+                    yield Subdivision(RegionTable(prepared, store.take(places)))
+                    if self.complete or stopped_by():
                         return
-            if run.complete:
+            if run.complete or self._known:
                 heapq.heappop(self._boxes)
             else:
-                self._crew.stopped_by = run.stopped_by
+                current_deadline().stop(str(run.stopped_by))
 
     def _add(self, lower: Floats, upper: Floats, inherited: float) -> None:
         signs = None if self._explorer is None else self._explorer.bound_signs(lower, upper)

@@ -1,58 +1,52 @@
-"""All the activation regions of a network on a domain."""
+"""The geometry of a table of regions: bulk columns, single cells and look-up."""
 
-import operator
-import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from regions._base.arrays import Bits, Floats, Ints, point_rows, ragged_offsets, ragged_owners
 from regions._base.errors import InputError
-from regions._complex.cell import Region
-from regions._complex.description import counted
+from regions._base.sequence import LazySequence
+from regions._base.stopping import checkpoint
+from regions._complex.cell import Cell
 from regions._complex.geometry import Inequalities, RegionBatch
 from regions._complex.locate import Locator
 from regions._complex.tally import Tally
 from regions._enumerate.prepared import PreparedProblem
-from regions._enumerate.table import Columns, ColumnStore
+from regions._enumerate.run import Run
+from regions._enumerate.table import Columns, RegionTable
 from regions._model.domains import Domain
 from regions._model.network import Network
-from regions._parallel.deadline import checkpoint
-
-if TYPE_CHECKING:
-    import pyarrow
-    from scipy.sparse import csr_array
-
-    from regions._check.report import CheckReport
-    from regions._complex.pieces import Pieces
+from regions._model.problem import Problem
+from regions._parallel.progress import progress
+from regions._parallel.workers import Workers
 
 MAX_BULK_BYTES = 8 << 30
 
-# Regions are worked out in blocks of about this many entries of their units' rows.
+# Regions are worked out in batches of about this many entries of their units' rows.
 _VIEW_ENTRIES, _BULK_ENTRIES = 1 << 17, 1 << 24
-_MOST_IN_BLOCK = 1 << 14
+_MOST_IN_BATCH = 1 << 14
 
 
-class Partition(Sequence[Region]):
-    """A sequence of regions, in an order that depends only on the network and the domain.
+View = TypeVar("View", bound=Cell)
 
-    If ``complete`` is false the run was stopped, and these are only the first regions.
-    """
 
-    def __init__(
-        self, prepared: PreparedProblem, store: ColumnStore, complete: bool, position: bytes = b""
-    ) -> None:
-        self._prepared, self._problem, self._store, self._complete = (
-            prepared,
-            prepared.problem,
-            store,
-            complete,
-        )
-        self._position = position  # from which a stopped run would go on
+class Subdivision(LazySequence[View]):
+    """The public ``Partition`` adds what needs higher layers: checking, saving and showing."""
+
+    _cell: ClassVar[Any] = Cell
+
+    def __init__(self, table: RegionTable) -> None:
+        self._table, self._prepared, self._store = table, table.prepared, table.store
+        self._problem = table.prepared.problem
         self._viewed: tuple[int, RegionBatch] | None = None
+
+    @classmethod
+    def _of(cls, problem: Problem, workers: int | None = None, max_regions: int | None = None) -> Self:
+        return cls(Run(PreparedProblem(problem), Workers(workers), max_regions).collect())
 
     @property
     def network(self) -> Network:
@@ -69,39 +63,21 @@ class Partition(Sequence[Region]):
 
     @property
     def complete(self) -> bool:
-        return self._complete
+        return self._table.complete
 
     def __len__(self) -> int:
         return len(self._store)
 
-    @overload
-    def __getitem__(self, index: int) -> Region: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Region]: ...
-    def __getitem__(self, index: int | slice) -> Region | list[Region]:
-        if isinstance(index, slice):
-            return [self[i] for i in range(len(self))[index]]
-        if not -len(self) <= operator.index(index) < len(self):
-            raise IndexError(f"there is no region {index} among {len(self):,}")
-        size = self._block_size(_VIEW_ENTRIES >> 2 * max(0, min(len(self._problem.free), 7) - 4))
-        number, place = divmod(int(index) % len(self), size)
+    def _item(self, index: int) -> View:
+        size = self._batch_size(_VIEW_ENTRIES >> 2 * max(0, min(len(self._problem.free), 7) - 4))
+        number, place = divmod(index, size)
         viewed = self._viewed
         if viewed is None or viewed[0] != number:
-            viewed = self._viewed = (number, self._block(number * size, size))
-        return Region(viewed[1], place)
-
-    def __repr__(self) -> str:
-        found = counted(len(self), "activation region")
-        claim = f"exactly {found}" if self.complete else f"incomplete, at least {found}"
-        return f"<Partition: {claim} on {self.domain}>"
-
-    def _repr_html_(self) -> str:
-        from regions._api.notebook import partition_html
-
-        return partition_html(self)
+            viewed = self._viewed = (number, self._batch(number * size, size))
+        return self._cell(viewed[1], place)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._prepared, self._store, self._complete, self._position)
+        return type(self), (self._table,)
 
     def locate(self, points: Any) -> Any:
         """The index of the region that holds each point; -1 outside the domain or the regions found.
@@ -114,42 +90,6 @@ class Partition(Sequence[Region]):
         if len(self) and len(inside):
             found[inside] = self._store.find(self._locator.packed_patterns(rows[inside]))
         return int(found[0]) if bare else found
-
-    def adjacency(self) -> "csr_array":
-        """A symmetric matrix with an entry for each two regions that share a facet."""
-        from regions._complex.adjacency import adjacency
-
-        return adjacency(self)
-
-    def pieces(self) -> "Pieces":
-        """The maximal linear pieces: regions with exactly the same map, joined across shared facets."""
-        from regions._complex.pieces import pieces
-
-        return pieces(self)
-
-    def check(self, exact: bool = False, *, time_limit: float | None = None) -> "CheckReport":
-        """Test the piecewise-linear theorem on these regions; with ``exact``, all in rationals.
-
-        If the time limit or Ctrl-C stops it, each claim that has not failed is unknown.
-        """
-        from regions._check import check
-
-        return check(self, exact=exact, time_limit=time_limit)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a new folder NAME.regions for ``load_partition``, or a file for other tools.
-
-        The suffix sets the format: .json, .csv, .parquet, .npz, .mat or .graphml.
-        """
-        from regions._io.writers.export import save
-
-        save(self, path)
-
-    def table(self) -> "pyarrow.Table":
-        """A row for each region. ``part.table().to_pandas()`` is a DataFrame."""
-        from regions._io.writers.table import table_of
-
-        return table_of(self)
 
     @property
     def layer_counts(self) -> tuple[int, ...]:
@@ -177,50 +117,49 @@ class Partition(Sequence[Region]):
 
     @cached_property
     def volumes(self) -> Floats:
-        return self._joined(lambda block: block.volumes)
+        return self._joined(lambda batch: batch.volumes)
 
     @cached_property
     def polygons(self) -> NDArray[np.object_]:
         """Shapely polygons, for a bounded 2-D domain."""
         import shapely
 
-        corners, _, offsets = self._outlines()
+        corners, _, offsets = self._outlines
         owners = ragged_owners(offsets)
         return _frozen(shapely.polygons(shapely.linearrings(corners, indices=owners)).reshape(len(self)))
 
     def inequalities(self) -> Inequalities:
         """The irredundant inequalities of all regions, stacked."""
         parts, size = [], 0
-        for block in self._blocks():
-            parts.append(block.inequalities)
+        for batch in self._batches():
+            parts.append(batch.inequalities)
             size += parts[-1].A.nbytes
             self._require_room(
                 size * len(self) // max(1, sum(len(p.offsets) - 1 for p in parts)), "inequalities"
             )
         return Inequalities(*_join_ragged(parts))
 
-    def _first(self, count: int | None) -> "Partition":
+    def _some(self, regions: Ints) -> Self:
         """A run cannot be resumed from the result, so it is not for a saved folder."""
-        if count is None or count >= len(self):
-            return self
-        return Partition(self._prepared, self._store.take(np.arange(count)), False)
+        return type(self)(RegionTable(self._prepared, self._store.take(regions)))
 
-    def _facets(self) -> tuple[Ints, Ints]:
-        walls, offsets = self._all_facets
-        return walls, offsets
-
-    def _outlines(self) -> tuple[Floats, Ints, Ints]:
-        corners, walls, offsets = self._all_outlines
-        return corners, walls, offsets
+    def _first(self, count: int | None) -> Self:
+        return self if count is None or count >= len(self) else self._some(np.arange(count))
 
     @cached_property
-    def _all_facets(self) -> list[NDArray[Any]]:
-        return _join_ragged([block.facets for block in self._blocks()])
+    def _facets(self) -> list[NDArray[Any]]:
+        """The walls that are facets, and each region's offset."""
+        return _join_ragged([batch.facets for batch in self._batches()])
 
     @cached_property
-    def _all_outlines(self) -> list[NDArray[Any]]:
+    def _outlines(self) -> list[NDArray[Any]]:
+        """Corners, the wall that leaves each, and each region's offset."""
         self._problem.require_plane()
-        return _join_ragged([block.corners for block in self._blocks()])
+        return self._corners
+
+    @cached_property
+    def _corners(self) -> list[NDArray[Any]]:
+        return _join_ragged([batch.corners for batch in self._batches()])
 
     @cached_property
     def _columns(self) -> Columns:
@@ -233,35 +172,37 @@ class Partition(Sequence[Region]):
     @cached_property
     def _maps(self) -> Floats:
         self._require_room(8 * len(self) * self.network.output_dim * (self.dim + 1), "maps")
-        return self._joined(lambda block: block.maps)
+        return self._joined(lambda batch: batch.maps)
 
     @cached_property
     def _tally(self) -> Tally:
         tally = Tally(self._problem)
-        for block in self._blocks():
-            tally.add(block.columns.packed)
+        for batch in self._batches():
+            tally.add(batch.columns.packed)
         return tally
 
     @cached_property
     def _locator(self) -> Locator:
-        return Locator(self._problem, self._prepared.flat_net)
+        return Locator(self._prepared)
 
-    def _block_size(self, entries: int) -> int:
+    def _batch_size(self, entries: int) -> int:
         nodes = sum(stage.width for stage in self._problem.stages) + self.dim
-        return max(1, min(_MOST_IN_BLOCK, entries // (nodes * (len(self._problem.free) + 1))))
+        return max(1, min(_MOST_IN_BATCH, entries // (nodes * (len(self._problem.free) + 1))))
 
-    def _block(self, start: int, size: int) -> RegionBatch:
+    def _batch(self, start: int, size: int) -> RegionBatch:
         return RegionBatch(self._prepared, self._store.take(np.arange(start, min(start + size, len(self)))))
 
-    def _blocks(self) -> Iterator[RegionBatch]:
+    def _batches(self) -> Iterator[RegionBatch]:
         """At least one, so that an empty partition gives arrays of the right shape."""
-        size = self._block_size(_BULK_ENTRIES)
-        for start in range(0, max(1, len(self)), size):
-            checkpoint()
-            yield self._block(start, size)
+        size = self._batch_size(_BULK_ENTRIES)
+        with progress("regions") as show:
+            for start in range(0, max(1, len(self)), size):
+                checkpoint()
+                show(start, len(self))
+                yield self._batch(start, size)
 
     def _joined(self, column: Callable[[RegionBatch], NDArray[Any]]) -> NDArray[Any]:
-        return _frozen(np.concatenate([column(block) for block in self._blocks()]))
+        return _frozen(np.concatenate([column(batch) for batch in self._batches()]))
 
     def _require_room(self, size: int, what: str) -> None:
         if size > MAX_BULK_BYTES:

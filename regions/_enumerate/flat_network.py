@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from regions._base.arrays import Floats, Ints, compressed_rows, ragged_offsets, ragged_owners, ragged_take
+from regions._base.arrays import Floats, Ints, ragged_offsets, ragged_owners, ragged_take
+from regions._base.stopping import paced
 from regions._enumerate.heuristics import Heuristics, choose_heuristics
 from regions._enumerate.kernels.state import (
     AFFINE,
@@ -18,7 +19,6 @@ from regions._enumerate.kernels.state import (
     TINY,
 )
 from regions._exact.numbers import grain
-from regions._exact.rows import ExactStages
 from regions._jit.simd import padded
 from regions._model.problem import Problem
 from regions._model.stage import Stage
@@ -35,7 +35,7 @@ class FlatNetwork:
     """
 
     def __init__(self, problem: Problem) -> None:
-        self.stages = (*problem.stages, Stage(((0, -problem.A),), problem.b))
+        self.stages = (*problem.stages, problem.polytope)
         self.gates, self.inputs = problem.gate_count, problem.dim
         self._number_nodes(problem.dim)
         self.bias, self.slope = np.zeros(self.first_side), np.ones(self.first_side)
@@ -45,10 +45,11 @@ class FlatNetwork:
         self._same_value = np.arange(self.first_side, dtype=np.int64)
 
         reads = [self._reads(stage) for stage in self.stages]
-        links = [_links(stage) for stage in self.stages]
+        cost = max(stage.width for stage in self.stages) * 10
+        links = [_links(stage) for stage in paced(self.stages, cost)]
         self.reads = np.concatenate(reads)
         self.first_read = ragged_offsets(np.array([len(read) for read in reads]))
-        for index, (offsets, columns, weights) in enumerate(links):
+        for index, (offsets, columns, weights) in enumerate(paced(links, cost)):
             self._describe_nodes(index, offsets, reads[index][columns], weights)
         self._store_links(links)
         self._store_panels(links)
@@ -56,15 +57,9 @@ class FlatNetwork:
         self._number_pools()
 
     @cached_property
-    def exact(self) -> ExactStages:
-        return ExactStages(self.stages)
-
-    @cached_property
     def heuristics(self) -> Heuristics:
-        return choose_heuristics(self)
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "exact"}  # FLINT does not pickle
+        terms = [np.diff(self.link_offsets)[self.nodes(index)] for index in range(len(self.stages))]
+        return choose_heuristics(self.stages, self.inputs, terms, self.exact_below(0))
 
     def nodes(self, index: int) -> Ints:
         return self.first_node[index] + np.arange(self.stages[index].width, dtype=np.int64)
@@ -82,7 +77,7 @@ class FlatNetwork:
 
     def _reads(self, stage: Stage) -> Ints:
         starts = (self.first_input, *self.first_node)
-        blocks = [starts[source] + np.arange(matrix.shape[1]) for source, matrix in stage.sources]
+        blocks = [starts[source] + np.arange(linear.shape[1]) for source, linear in stage.sources]
         return np.concatenate([np.empty(0, dtype=np.int64), *blocks])
 
     def _describe_nodes(self, index: int, offsets: Ints, sources: Ints, weights: Floats) -> None:
@@ -180,15 +175,15 @@ def aligned(values: np.ndarray) -> np.ndarray:
 def _links(stage: Stage) -> tuple[Ints, Ints, Floats]:
     """The non-zero weights of all the stage's sources side by side, row by row."""
     if len(stage.sources) == 1:
-        return compressed_rows(stage.sources[0][1])
+        return stage.sources[0][1].rows()
     rows, columns, weights = [np.empty(0, dtype=np.int64)], [np.empty(0, dtype=np.int64)], [np.empty(0)]
     start = 0
-    for _, matrix in stage.sources:
-        offsets, block_columns, block_weights = compressed_rows(matrix)
+    for _, linear in stage.sources:
+        offsets, block_columns, block_weights = linear.rows()
         rows.append(ragged_owners(offsets))
         columns.append(start + block_columns)
         weights.append(block_weights)
-        start += matrix.shape[1]
+        start += linear.shape[1]
     units = np.concatenate(rows)
     order = np.argsort(units, kind="stable")
     offsets = ragged_offsets(np.bincount(units, minlength=stage.width))

@@ -10,6 +10,7 @@ from regions._base.arrays import Floats, Ints
 from regions._base.errors import InputError
 from regions._exact.numbers import grain, integer_row, nearest_floats, scaled_integers
 from regions._exact.polyhedra import generators
+from regions._model.linear import Dense
 from regions._model.problem import Problem
 
 MAX_VERTEX_DIM = 7  # a vertex and its constant fill one vector
@@ -113,10 +114,10 @@ def _box_around(problem: Problem) -> tuple[Floats, Floats] | None:
 def _idle_axes(problem: Problem, lower: Floats, upper: Floats) -> Ints:
     """Unbounded coordinates that can be held at zero, because moving the others has all the same effects."""
     endless = np.flatnonzero((lower == -math.inf) & (upper == math.inf))
-    blocks = [matrix for stage in problem.stages for source, matrix in stage.sources if source == 0]
-    if len(endless) < 2 or not all(isinstance(matrix, np.ndarray) for matrix in blocks):
+    blocks = [linear for stage in problem.stages for source, linear in stage.sources if source == 0]
+    if len(endless) < 2 or not all(isinstance(linear, Dense) for linear in blocks):
         return endless[:0]
-    seen = np.vstack([problem.A, *blocks])[:, endless]
+    seen = np.vstack([problem.A, *(linear.matrix() for linear in blocks)])[:, endless]
     lengths = abs(seen).max(axis=1, keepdims=True)
     balanced = seen / np.where(lengths > 0, lengths, 1)
     if np.linalg.matrix_rank(balanced) == len(endless):

@@ -9,6 +9,7 @@ from operator import mul
 import numpy as np
 from flint import fmpq, fmpz_mat
 
+from regions._base.stopping import Stopped
 from regions._enumerate.kernels.state import (
     FIND_POINT,
     HAS_INTERIOR,
@@ -26,10 +27,9 @@ from regions._enumerate.prepared import PreparedProblem
 from regions._exact.numbers import integer_row, nearest_floats, rational
 from regions._exact.rows import ExactRows
 from regions._exact.simplex import interior_point
-from regions._parallel.deadline import Stopped
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
-FAILED = 3  # in ``overflow``: the oracle raised
+RAISED = 3  # in ``overflow``: the oracle raised
 
 
 class Oracle:
@@ -49,7 +49,7 @@ class Oracle:
 
     @cached_property
     def _exact(self) -> ExactRows:
-        return ExactRows(self._prepared.flat_net.exact, self._prepared.frame.input_rows())
+        return ExactRows(self._prepared.exact, self._prepared.frame.input_rows())
 
     def _answer(self, question: int) -> int:
         try:
@@ -68,7 +68,7 @@ class Oracle:
             self._ws.stop[0] = 1
             return 0
         except BaseException as error:
-            self.failure, self._ws.overflow = error, FAILED
+            self.failure, self._ws.overflow = error, RAISED
             return 0
 
     def _row(self, node: int) -> list[int]:

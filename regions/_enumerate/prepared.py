@@ -1,12 +1,10 @@
 """A problem made ready for the kernels, and the workspaces that they run in."""
 
 from copy import copy
-from dataclasses import dataclass
-from functools import cache
-from typing import TypeVar
+from functools import cache, cached_property
+from typing import Any, TypeVar
 
 import numpy as np
-from flint import fmpz
 
 from regions._base.arrays import Ints
 from regions._base.errors import InputError
@@ -17,7 +15,8 @@ from regions._enumerate.kernels.rows import SPARE_COLUMNS
 from regions._enumerate.kernels.simplex import HEADER
 from regions._enumerate.kernels.state import PANEL, Cells, RowState, TableauCells, VertexCells
 from regions._enumerate.kernels.ties import PRIME_BITS, PRIME_COUNT
-from regions._exact.numbers import grain
+from regions._exact.numbers import grain, primes_below
+from regions._exact.rows import ExactStages
 from regions._jit.simd import VLEN, padded
 from regions._model.problem import Problem
 
@@ -34,18 +33,36 @@ _COPIED = (
 AnyRows = TypeVar("AnyRows", bound=RowState)
 
 
-@dataclass(frozen=True, eq=False)
 class PreparedProblem:
-    """Read-only, so threads share it."""
+    """Read-only, so threads share it. Its parts are made on first use, which can take long and be stopped.
 
-    problem: Problem
-    flat_net: FlatNetwork
-    frame: Frame
+    What does not depend on the box is shared with a problem that is ``like`` this one but for that.
+    """
 
-    @classmethod
-    def of(cls, problem: Problem, flat_net: FlatNetwork | None = None) -> "PreparedProblem":
-        """``wiring`` may come from any problem that differs only in its box."""
-        return cls(problem, flat_net or FlatNetwork(problem), Frame.of(problem))
+    def __init__(self, problem: Problem, like: "PreparedProblem | None" = None) -> None:
+        self.problem = problem
+        self._like: PreparedProblem | None = like and (like._like or like)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PreparedProblem, (self.problem,)
+
+    @cached_property
+    def flat_net(self) -> FlatNetwork:
+        return self._like.flat_net if self._like else FlatNetwork(self.problem)
+
+    @cached_property
+    def exact(self) -> ExactStages:
+        return self._like.exact if self._like else ExactStages((*self.problem.stages, self.problem.polytope))
+
+    @cached_property
+    def frame(self) -> Frame:
+        return Frame.of(self.problem)
+
+    def along(self, axes: Ints) -> "PreparedProblem":
+        """With rows in these coordinates of the domain as they are, and the others at zero."""
+        prepared = PreparedProblem(self.problem, self)
+        prepared.frame = Frame.along(axes, self.problem.dim)
+        return prepared
 
     @property
     def has_vertices(self) -> bool:
@@ -55,9 +72,10 @@ class PreparedProblem:
         """For reading rows with two floats each, which is far cheaper than rationals; None if it does already."""
         if self.flat_net.heuristics.precise:
             return None
-        flat_net = copy(self.flat_net)
-        flat_net.heuristics = flat_net.heuristics._replace(precise=True)
-        return PreparedProblem(self.problem, flat_net, self.frame)
+        prepared = PreparedProblem(self.problem, self)
+        prepared.frame, prepared.flat_net = self.frame, copy(self.flat_net)
+        prepared.flat_net.heuristics = self.flat_net.heuristics._replace(precise=True)
+        return prepared
 
     def choose_engine(self, engine: str) -> str:
         if engine not in ENGINES:
@@ -195,5 +213,4 @@ def _ints(size: int) -> Ints:
 
 @cache
 def _primes() -> Ints:
-    odd = range((2 << PRIME_BITS) - 1, 1 << PRIME_BITS, -2)
-    return np.fromiter((n for n in odd if fmpz(n).is_prime()), dtype=np.int64, count=PRIME_COUNT)
+    return np.fromiter(primes_below(2 << PRIME_BITS), dtype=np.int64, count=PRIME_COUNT)

@@ -4,18 +4,20 @@ import heapq
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
+from collections.abc import Iterator
+from concurrent.futures import Future
+from functools import partial
 
 from regions._base.arguments import whole_number
 from regions._enumerate.estimate.forecast import Forecast
 from regions._enumerate.prepared import PreparedProblem
-from regions._enumerate.walker import Task, TaskResult
-from regions._parallel.deadline import INTERRUPT as INTERRUPT
-from regions._parallel.deadline import NO_MEMORY, POLL_SECONDS, Deadline
-from regions._parallel.pool import LostWorkersError, Timed, Workers
+from regions._enumerate.table import Columns, RegionTable
+from regions._enumerate.walker import Task, TaskResult, Walker
+from regions._parallel.deadline import Deadline
+from regions._parallel.progress import progress, warn
+from regions._parallel.workers import Workers, finished
 
+_TASK_SECONDS, _REMOTE_TASK_SECONDS = 0.1, 1.0
 _FIRST_BUDGET = 512
 _LEAST_BUDGET = 64  # or a slow replay of the path would shrink batches to one region each
 _HEAD_START = 1000  # regions credited to a run's rate, for those in batches still under way
@@ -23,20 +25,11 @@ _FORECAST_AFTER_SECONDS = 1.0
 _GRACE_SECONDS = 0.5  # for stopped workers to hand in what they have
 _LOOKAHEAD_BYTES = 1 << 27  # of batches that wait for an earlier one
 _BATCH_OVERHEAD_BYTES = 1 << 12
-
-
-@dataclass(frozen=True)
-class Limits:
-    time_limit: float | None = None
-    max_regions: int | None = None
-
-    def __post_init__(self) -> None:
-        Deadline(self.time_limit)
-        if self.max_regions is not None:
-            whole_number(self.max_regions, "the region limit")
-
-
-Progress = Callable[["Run"], None]
+_ADVICE = (
+    ". Try a regions.Slice or a smaller regions.Box, or regions.estimate.",
+    ". Try a slice (--through FILE or --axes I,J) or a smaller --box; 'regions count --estimate' needs no "
+    "enumeration. Ctrl-C stops the run and keeps what it has found.",
+)
 
 
 class Run:
@@ -49,18 +42,19 @@ class Run:
         self,
         prepared: PreparedProblem,
         workers: Workers,
-        limits: Limits,
+        max_regions: int | None = None,
+        engine: str = "auto",
         *,
-        keep: bool,
-        progress: Progress | None = None,
+        keep: bool = True,
     ) -> None:
-        self.prepared, self.limits = prepared, limits
+        self.prepared, self._engine = prepared, prepared.choose_engine(engine)
+        self._max_regions = None if max_regions is None else whole_number(max_regions, "the region limit")
         self.found = self._found_before = self.decisions = self.rational = 0
-        self.kept_bytes = 0  # whoever keeps the batches in memory adds to this
+        self._kept_bytes = 0
         self.forecast: Forecast | None = None
         self.stopped_by: str | None = None
-        self._workers, self._keep, self._progress = workers, keep, progress
-        self._budget, self._deadline = _FIRST_BUDGET, Deadline(limits.time_limit)
+        self._workers, self._keep, self._warned = workers, keep, False
+        self._budget, self._deadline = _FIRST_BUDGET, Deadline()
         self._started = time.monotonic()
         self._start_from(b"")
         self._standing = [(0, b"")]  # one value, for the forecast's thread
@@ -69,14 +63,14 @@ class Run:
         """Go on from where an earlier run got to; None if it was complete."""
         self._start_from(position or b"")
         self.found = self._found_before = found
-        self._started, self._deadline = time.monotonic(), Deadline(self.limits.time_limit)
+        self._started = time.monotonic()
         if position is None:
             self._order.clear()
 
     def _start_from(self, path: bytes) -> None:
         self._order = deque([Task(path)])  # every task not yet handed back
         self._waiting = [Task(path)]
-        self._running: set[Future[Timed]] = set()
+        self._running: set[Future[tuple[TaskResult, float]]] = set()
         self._finished: dict[Task, TaskResult] = {}
         self._held_bytes = 0
 
@@ -98,20 +92,35 @@ class Run:
         if self.forecast is None:
             return None
         rate = (self.found - self._found_before + _HEAD_START) / self.seconds
-        region_bytes = self.kept_bytes // max(1, self.found)
-        return self.forecast.warning(self.found, rate, self.limits.max_regions, region_bytes)
+        region_bytes = self._kept_bytes // max(1, self.found)
+        return self.forecast.warning(self.found, rate, self._max_regions, region_bytes)
+
+    def collect(self) -> RegionTable:
+        """Run to the end, keeping the regions in memory."""
+        parts = [Columns.none(self.prepared.problem)]
+        for batch in self:
+            if batch.columns is not None:
+                parts.append(batch.columns)
+                self._kept_bytes += batch.columns.nbytes
+        return RegionTable(
+            self.prepared, Columns.join(parts), self.complete, b"" if self.complete else self.position
+        )
 
     def __iter__(self) -> Iterator[TaskResult]:
-        try:
-            with self._deadline.catching_interrupts():  # so that nothing is left half written
+        with self._deadline.absorbing():
+            self._pool = self._workers.pool(partial(Walker, self.prepared, self._engine))
+            self._started = time.monotonic()
+        if self.complete or self._must_stop():
+            return
+        try:  # Ctrl-C takes effect between two batches, where nothing is half written
+            with self._deadline.catching_interrupts(), progress("regions") as show:
                 while self._order and not self._must_stop():
                     self._submit()
-                    patience = min(POLL_SECONDS, self._deadline.seconds_left)
-                    self._collect(wait(self._running, patience, FIRST_COMPLETED).done)
+                    self._collect(finished(self._running, self._deadline))
                     yield from self._release()
-                    self._report()
+                    show(self.found, self._expected())
                 self._halt()
-                self._collect(wait(self._running, _GRACE_SECONDS).done)
+                self._collect(finished(self._running, self._deadline, _GRACE_SECONDS))
                 yield from self._release()
         finally:
             if self._running:
@@ -121,20 +130,23 @@ class Run:
 
     def _halt(self) -> None:
         self._deadline.stop("the end of the run")  # for workers that are in rational arithmetic
-        self._workers.stop()
+        self._pool.stop()
 
-    def _report(self) -> None:
-        if self._progress is None or self.complete:
-            return
-        self._standing[0] = (self.found, self.position)
-        if self.forecast is None and self.seconds > _FORECAST_AFTER_SECONDS:
-            standing = self._standing
+    def _expected(self) -> int | None:
+        """How many regions there will be, if the run is long enough to ask. Warns if that is too many."""
+        if self.complete or self.seconds < _FORECAST_AFTER_SECONDS:
+            return None
+        (standing := self._standing)[0] = (self.found, self.position)
+        if self.forecast is None:
             with self._deadline.in_force():
-                self.forecast = Forecast(self.prepared, self._workers.engine, lambda: standing[0])
-        self._progress(self)
+                self.forecast = Forecast(self.prepared, self._engine, lambda: standing[0])
+        if not self._warned and (warning := self.warning):
+            self._warned = True
+            warn(warning, *_ADVICE)
+        return self.forecast.total
 
     def _allowance(self) -> float:
-        return (self.limits.max_regions or math.inf) - self.found
+        return (self._max_regions or math.inf) - self.found
 
     def _must_stop(self) -> bool:
         used_up = "the region limit" if self._allowance() <= 0 else None
@@ -148,25 +160,20 @@ class Run:
                 break
             budget = int(min(self._budget, self._allowance()))
             with self._deadline.in_force():
-                self._running.add(self._workers.submit(heapq.heappop(self._waiting), budget, self._keep))
+                self._running.add(self._pool.submit(heapq.heappop(self._waiting), budget, self._keep))
 
-    def _collect(self, done: set[Future[Timed]]) -> None:
+    def _collect(self, done: list[Future[tuple[TaskResult, float]]]) -> None:
         for future in done:
             self._running.remove(future)
-            try:
-                batch, seconds = future.result()
-            except (LostWorkersError, MemoryError) as error:
-                self.stopped_by = self.stopped_by or (
-                    NO_MEMORY if isinstance(error, MemoryError) else str(error)
-                )
-                continue
+            batch, seconds = future.result()
             if batch.rest != (batch.task,):  # else it only found that it needs a larger workspace
                 self._finished[batch.task] = batch
                 self._held_bytes += _size(batch)
             for task in batch.rest:
                 heapq.heappush(self._waiting, task)
             if batch.rest and batch.count:
-                speedup = min(8.0, self._workers.batch_seconds / max(seconds, 1e-6))
+                wanted = _TASK_SECONDS if self._workers.client is None else _REMOTE_TASK_SECONDS
+                speedup = min(8.0, wanted / max(seconds, 1e-6))
                 self._budget = max(_LEAST_BUDGET, math.ceil(batch.count * speedup))
 
     def _release(self) -> Iterator[TaskResult]:

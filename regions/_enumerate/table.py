@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regions._base.arrays import Bits, Floats, Ints, ragged_offsets, ragged_take
+from regions._enumerate.prepared import PreparedProblem
 from regions._model.problem import Problem
 
 
@@ -91,9 +92,19 @@ class ColumnStore(Protocol):
     def whole(self) -> Columns: ...
 
     def find(self, packed: Bits) -> Ints:
-        """The region with each pattern, or -1. The shelf must not be empty."""
+        """The region with each pattern, or -1. The store must not be empty."""
 
 
 def pattern_keys(packed: Bits) -> NDArray[np.bytes_]:
     """One sortable string for each pattern, even for patterns of no length."""
     return np.pad(packed, ((0, 0), (0, 1))).view(f"S{packed.shape[1] + 1}").ravel()
+
+
+@dataclass(frozen=True, eq=False)
+class RegionTable:
+    """The first regions of a problem, or if ``complete`` all of them. A stopped run would go on from ``position``."""
+
+    prepared: PreparedProblem
+    store: ColumnStore
+    complete: bool = False
+    position: bytes = b""

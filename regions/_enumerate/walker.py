@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regions._base.arrays import Bits
 from regions._base.errors import InputError
 from regions._enumerate.kernels.state import NO_DOMAIN, PAUSED, Cells
 from regions._enumerate.kernels.traversal import walk
+from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.runner import Runner
 from regions._enumerate.table import Columns
 from regions._model.problem import Problem
@@ -54,7 +56,11 @@ class TaskResult:
 
 
 class Walker(Runner):
-    def run(self, task: Task, budget: int, *, keep: bool = True) -> TaskResult:
+    def __init__(self, prepared: PreparedProblem, engine: str, stop: Bits | None = None) -> None:
+        super().__init__(prepared, engine, stop)
+        walk.prepare(self.ws)
+
+    def run(self, task: Task, budget: int, keep: bool = True) -> TaskResult:
         """Visit up to ``budget`` regions; fewer if stopped. Without ``keep``, only count them."""
         ws = self.ws
         ws.path[: len(task.path)] = np.frombuffer(task.path, dtype=np.uint8)

@@ -1,12 +1,12 @@
 """Floats as the rationals that they are, and back."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpz
 from numpy.typing import NDArray
 
 from regions._base.arrays import Floats, Ints
@@ -75,3 +75,8 @@ def unscaled(row: Sequence[int], exponent: int) -> list[Rational]:
     """``row * 2**exponent``."""
     unit = fmpq(2) ** exponent
     return [unit * entry for entry in row]
+
+
+def primes_below(limit: int) -> Iterator[int]:
+    """The odd ones, largest first."""
+    return (n for n in range(limit - 2 | 1, 2, -2) if fmpz(n).is_prime())

@@ -8,8 +8,8 @@ from operator import mul
 from flint import fmpq
 
 from regions._base.errors import InputError
+from regions._base.stopping import checkpoint
 from regions._exact.numbers import Rational
-from regions._parallel.deadline import checkpoint
 
 MAX_VERTICES = 20_000
 

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 from flint import fmpz_mat
 
-from regions._base.arrays import Bits, Floats, Ints, compressed_rows, ragged_offsets, ragged_take
+from regions._base.arrays import Bits, Floats, Ints, ragged_offsets, ragged_take
+from regions._base.stopping import checkpoint
 from regions._exact.numbers import Integers, Rational, grain, scaled_integers, unscaled
-from regions._model.stage import Matrix, Stage
-from regions._parallel.deadline import checkpoint
+from regions._model.linear import Dense, LinearMap
+from regions._model.stage import Stage
 
 _SPARSE_BELOW = 0.15
 
@@ -17,15 +18,15 @@ _SPARSE_BELOW = 0.15
 class _IntegerMatrix:
     """One weight matrix as integers times ``2**exponent``."""
 
-    def __init__(self, source: int, matrix: Matrix) -> None:
-        self.source, self.matrix = source, matrix
-        self.offsets, self.columns, self.entries = compressed_rows(matrix)
+    def __init__(self, source: int, linear: LinearMap) -> None:
+        self.source, self.linear, self.shape = source, linear, linear.shape
+        self.offsets, self.columns, self.entries = linear.rows()
         self.exponent = grain(self.entries)
-        self.dense = isinstance(matrix, np.ndarray) and len(self.entries) > _SPARSE_BELOW * matrix.size
+        self.dense = isinstance(linear, Dense) and len(self.entries) > _SPARSE_BELOW * linear.weights.size
 
     @cached_property
     def whole(self) -> Integers:
-        return scaled_integers(self.matrix if self.dense else self.entries, self.exponent)
+        return scaled_integers(self.linear.matrix() if self.dense else self.entries, self.exponent)
 
     @cached_property
     def flint(self) -> fmpz_mat:
@@ -38,7 +39,7 @@ class ExactStages:
     def __init__(self, stages: Sequence[Stage]) -> None:
         self.stages = tuple(stages)
         self.blocks = [
-            [_IntegerMatrix(source, matrix) for source, matrix in stage.sources] for stage in stages
+            [_IntegerMatrix(source, linear) for source, linear in stage.sources] for stage in stages
         ]
         self.bias_exponents = [grain(stage.bias) for stage in stages]
         self.slope_exponents = [0 if stage.slopes is None else grain(stage.slopes) for stage in stages]
@@ -130,7 +131,7 @@ class ExactRows:
             for block in blocks:
                 if block.source and len(wanted):
                     read = (
-                        np.arange(block.matrix.shape[1])
+                        np.arange(block.shape[1])
                         if block.dense
                         else block.columns[ragged_take(block.offsets, wanted)[0]]
                     )
@@ -156,8 +157,8 @@ class ExactRows:
 
     def _product(self, block: _IntegerMatrix, units: Ints) -> Integers:
         if block.dense:
-            values = self._values(block.source, np.arange(block.matrix.shape[1]))
-            if len(units) < len(block.matrix) and len(units) * self.columns < 64:
+            values = self._values(block.source, np.arange(block.shape[1]))
+            if len(units) < block.shape[0] and len(units) * self.columns < 64:
                 return block.whole[units] @ values
             entries = (block.flint * fmpz_mat(values.tolist())).entries()
             return np.array([int(entry) for entry in entries], dtype=object).reshape(-1, self.columns)[units]

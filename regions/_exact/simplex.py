@@ -1,13 +1,13 @@
 """Linear programs in rational arithmetic. A row ``(a, c)`` means ``a @ x + c >= 0``."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from flint import fmpq, fmpq_mat
 
+from regions._base.stopping import checkpoint
 from regions._exact.numbers import Rational, rational
-from regions._parallel.deadline import checkpoint
 
 Row = Sequence[Any]  # ints, floats, Fractions or fmpqs
 
@@ -28,7 +28,7 @@ class _DualSimplex:
         self.nonbasic = list(range(self.n))
         self.tableau: dict[int, list[Rational]] = {}
 
-    def solve(self, checkpoint: Callable[[], None]) -> list[Rational] | None:
+    def solve(self) -> list[Rational] | None:
         pivots = 0
         while faults := self._faults():
             checkpoint()
@@ -105,14 +105,9 @@ class _DualSimplex:
         self.nonbasic[column] = leaving
 
 
-def maximize(
-    objective: Row, rows: Sequence[Row], lower: Row, upper: Row, checkpoint: Callable[[], None] = checkpoint
-) -> list[Rational] | None:
-    """A point of the finite box that maximises ``objective @ x`` subject to the rows; None if there is none.
-
-    ``checkpoint`` is called before each pivot, and may raise to give up.
-    """
-    return _DualSimplex(objective, rows, lower, upper).solve(checkpoint)
+def maximize(objective: Row, rows: Sequence[Row], lower: Row, upper: Row) -> list[Rational] | None:
+    """A point of the finite box that maximises ``objective @ x`` subject to the rows; None if there is none."""
+    return _DualSimplex(objective, rows, lower, upper).solve()
 
 
 def interior_point(rows: Sequence[Row], lower: Row, upper: Row) -> list[Rational] | None:

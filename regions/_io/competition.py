@@ -1,12 +1,12 @@
 """The files of VNN-COMP: lists of instances, and results."""
 
-import csv
 import math
 from pathlib import Path
 from typing import NamedTuple
 
 from regions._base.arrays import Floats
 from regions._base.errors import InputError
+from regions._io.csv import read_lines, to_number
 from regions._model.properties.text import read_text
 
 WORDS = {"holds": "unsat", "violated": "sat", "unknown": "timeout"}
@@ -24,12 +24,10 @@ class Instance(NamedTuple):
 
 def read_instances(path: str | Path) -> list[Instance]:
     """Rows of network, property and timeout in seconds, under an optional header."""
-    reader = csv.reader(read_text(path).splitlines(), skipinitialspace=True)
-    try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}") from None
-    if rows and len(rows[0][1]) >= 3 and "." not in "".join(rows[0][1][:2]):
+    rows = read_lines(read_text(path), ";\t,")
+    while rows and not any(
+        "." in cell.strip(".") for cell in rows[0].cells[:2]
+    ):  # a title, headings or units
         del rows[0]
     if not rows:
         raise InputError(f"{path} lists no instances")
@@ -38,13 +36,13 @@ def read_instances(path: str | Path) -> list[Instance]:
 
 def _instance(path: Path, line: int, row: list[str]) -> Instance:
     try:
-        timeout = float(row[2])
+        timeout = to_number(row[2])
     except (IndexError, ValueError):
         timeout = math.nan
     if not (timeout >= 0 and row[0] and row[1]):
         raise InputError(
             f"{path}, line {line}: expected a network, a property and a timeout in seconds, "
-            f"separated by commas, but found {','.join(row)[:100]!r}"
+            f"but found {','.join(row)[:100]!r}"
         )
     return Instance(path.parent, row[0], row[1], timeout, "".join(row[3:4]))
 

@@ -4,7 +4,9 @@ Files left in the install folder would outlive an uninstall, and then hide any o
 """
 
 import hashlib
+import logging
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -14,10 +16,11 @@ import numba
 from numba.core import caching
 from platformdirs import user_cache_path
 
-from regions import __version__
+from regions._base.stopping import off_the_clock
+from regions._base.version import __version__
 
 _PACKAGE = Path(__file__).parents[1]
-_COMPILED = ("_kernels/*.py", "_queries/kernels/*.py", "_check/signs.py")
+_COMPILED = ("_jit/*.py", "*/kernels/*.py", "_check/signs.py")
 
 
 @cache
@@ -56,8 +59,24 @@ class _Cache(caching.FunctionCache):
     def _guard_against_spurious_io_errors(self) -> Any:
         return suppress(OSError)
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        if (found := super().load_overload(signature, context)) is None:
+            name = self._py_func.__name__.replace("_", " ")
+            logging.getLogger("regions").warning(
+                f"regions: compiling the '{name}' kernel, which happens once; 'regions warmup' compiles them all"
+            )
+        return found
 
-def cached(kernel: Any) -> Any:
-    """In place of ``njit(cache=True)``."""
-    kernel._cache = _Cache(kernel.py_func)
-    return kernel
+
+class Compiled:
+    """A function under ``njit`` with these options, and with this cache."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        self.function = numba.njit(**options)(function)
+        self.function._cache = _Cache(function)
+
+    def ensure(self, *types: Any) -> None:
+        """Load or compile it for arguments of these types."""
+        if types not in self.function.overloads:
+            with off_the_clock():
+                self.function.compile(types)

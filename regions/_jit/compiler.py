@@ -2,18 +2,16 @@
 
 Numba passes an array as seven words and counts references to it, which costs more than most kernels here do.
 So a kernel gets one pointer, to a table of the addresses and numbers in a ``Workspace``, like a C struct.
-Nothing checks an index: the classes in ``regions._enumerate`` size every array.
+Nothing checks an index: the classes in ``regions._enumerate`` and ``regions._verify`` size every array.
 """
 
-import logging
 from collections.abc import Callable
 from copy import copy
 from typing import Annotated, Any, ClassVar, TypeVar, get_type_hints
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
-from numba.core import event
+from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.typing.templates import AttributeTemplate
@@ -33,8 +31,7 @@ from numba.extending import (
 from numpy.typing import NDArray
 
 from regions._base.arrays import Bits, Floats, Ints
-from regions._jit.cache import cached
-from regions._parallel.deadline import off_the_clock
+from regions._jit.cache import Compiled
 
 Counter = Annotated[int, "kernels may change it"]
 Singles = NDArray[np.float32]
@@ -42,7 +39,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ELEMENTS = {Floats: types.float64, Singles: types.float32, Ints: types.int64, Bits: types.uint8}
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
-_LOG = logging.getLogger("regions")
 _WORD = ir.IntType(64)
 
 
@@ -76,36 +72,18 @@ class _RoutineCompiler(Compiler):
 _ROUTINE_OPTIONS = {"pipeline_class": _RoutineCompiler, **_OPTIONS}
 
 
-class _CompileNotice(event.Listener):
-    """Hears from numba only when its cache has missed."""
-
-    def __init__(self, kernel: Any) -> None:
-        self._kernel = kernel
-
-    def on_start(self, happening: Any) -> None:
-        if happening.data["dispatcher"] is self._kernel:
-            name = self._kernel.__name__.replace("_", " ")
-            _LOG.warning(f"regions: compiling the '{name}' kernel, which happens once and takes some seconds")
-
-    def on_end(self, happening: Any) -> None:
-        pass
-
-
-class Kernel:
+class Kernel(Compiled):
     """A kernel that Python calls."""
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
-        self._kernel = cached(njit(nogil=True, **_OPTIONS)(function))
+        super().__init__(function, nogil=True, **_OPTIONS)
 
     def prepare(self, ws: "Workspace") -> None:
-        """Load or compile the kernel for this class of workspace."""
-        if (ws._type,) not in self._kernel.overloads:
-            with off_the_clock(), event.install_listener("numba:compile", _CompileNotice(self._kernel)):
-                self._kernel.compile((ws._type,))
+        self.ensure(ws._type)
 
     def __call__(self, ws: "Workspace") -> Any:
-        self.prepare(ws)
-        return self._kernel(ws)
+        self.ensure(ws._type)
+        return self.function(ws)
 
 
 def routine(function: Function) -> Function:

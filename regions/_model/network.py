@@ -8,7 +8,10 @@ import numpy as np
 
 from regions._base.arrays import Floats, point_rows, real_array
 from regions._base.errors import InputError
+from regions._base.html import html_table, paragraphs
 from regions._model.head import Head
+from regions._model.linear import Dense
+from regions._model.passes import outputs_of
 from regions._model.stage import Stage
 
 _VALUES_PER_CHUNK = 1 << 22
@@ -63,6 +66,12 @@ class Network:
         network._head = head
         return network
 
+    def _with_stages(self, stages: Sequence[Stage]) -> "Network":
+        """Another way to compute the same outputs, so all that is known about the model still holds."""
+        network = copy(self)
+        network._adopt(stages, self.input_shape, self.notes, self.classes)
+        return network
+
     def _noted(self, *notes: str) -> "Network":
         network = copy(self)
         network.notes = (*self.notes, *notes)
@@ -91,7 +100,11 @@ class Network:
     @property
     def widths(self) -> tuple[int, ...]:
         """The number of units in each hidden layer. A pattern lists them in this order."""
-        return tuple(stage.width for stage in self._stages if stage.gated)
+        return tuple(stage.width for stage in self._layers)
+
+    @property
+    def _layers(self) -> list[Stage]:
+        return [stage for stage in self._stages if stage.gated]
 
     def __call__(self, inputs: Any) -> Floats:
         """The outputs in float64, a row for each row of ``inputs``. One bare input gives a bare output."""
@@ -99,23 +112,23 @@ class Network:
         step = max(1, _VALUES_PER_CHUNK // sum(stage.width for stage in self._stages))
         outputs = np.empty((len(points), self.output_dim))
         for start in range(0, len(points), step):
-            outputs[start : start + step] = self._values(points[start : start + step])[-1]
+            outputs[start : start + step] = outputs_of(self._stages, points[start : start + step])
         return outputs[0] if bare else outputs
-
-    def _values(self, points: Floats) -> list[Floats]:
-        values = [points]
-        for stage in self._stages:
-            z = stage.preactivation(values)
-            values.append(z * stage.gains(stage.states(z)) if stage.gated else z)
-        return values
 
     def __repr__(self) -> str:
         return f"<Network {'-'.join(map(str, (self.input_dim, *self.widths, self.output_dim)))}>"
 
     def _repr_html_(self) -> str:
-        from regions._api.notebook import network_html
+        rows = [
+            (layer, stage.name, stage.kind, stage.width) for layer, stage in enumerate(self._layers, start=1)
+        ]
+        classes = [f"Classes: {', '.join(self.classes)}"] if self.classes else []
+        notes = paragraphs([*classes, *(f"Note: {note}" for note in self.notes)])
+        return f"<div><b>Network {self._shape}</b>{html_table(('Layer', 'Name', 'Gates', 'Units'), rows)}{notes}</div>"
 
-        return network_html(self)
+    @property
+    def _shape(self) -> str:
+        return " \u2192 ".join(f"{width:,}" for width in (self.input_dim, *self.widths, self.output_dim))
 
 
 def _dense_stages(weights: Iterable[Any], biases: Iterable[Any] | None, layout: str) -> list[Stage]:
@@ -147,7 +160,9 @@ def _dense_stages(weights: Iterable[Any], biases: Iterable[Any] | None, layout: 
         if bias.size != width or max(bias.shape, default=1) != width:
             raise InputError(f"layer {layer} has {width} units but a bias of shape {bias.shape} {hint}")
         slopes = np.zeros(width) if layer < len(matrices) else None
-        stages.append(Stage(((layer - 1, matrix),), bias.reshape(width), slopes, name=f"layer {layer}"))
+        stages.append(
+            Stage(((layer - 1, Dense(matrix)),), bias.reshape(width), slopes, name=f"layer {layer}")
+        )
     return stages
 
 
@@ -158,10 +173,10 @@ def _check_stages(stages: Sequence[Stage], input_dim: int) -> None:
     widths = [input_dim]
     for index, stage in enumerate(stages, start=1):
         name = stage.name or f"stage {index}"
-        for source, matrix in stage.sources:
-            if not 0 <= source < index or matrix.shape != (stage.width, widths[source]):
+        for source, linear in stage.sources:
+            if not 0 <= source < index or linear.shape != (stage.width, widths[source]):
                 raise InputError(f"the weights of {name} do not fit its input")
-            real_array(matrix if isinstance(matrix, np.ndarray) else matrix.data, f"the weights of {name}")
+            real_array(linear.weights, f"the weights of {name}")
         if real_array(stage.bias, f"the bias of {name}").ndim != 1 or stage.width == 0:
             raise InputError(f"{name} has no units")
         if stage.gated and real_array(stage.slopes, f"the slopes of {name}").shape != (stage.width,):

@@ -1,13 +1,15 @@
 """A network on a domain, in the coordinates that results are given in."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from regions._base.arrays import Bits, Floats, Ints, ragged_offsets
 from regions._base.errors import InputError
+from regions._model.composition import attached
 from regions._model.domains import Box, Domain, Polytope, Slice, fit_domain
+from regions._model.linear import Dense
 from regions._model.network import Network
 from regions._model.stage import Stage
 
@@ -34,9 +36,8 @@ class Problem:
         domain = fit_domain(domain, network.input_dim)
         stages, inner = network._stages, domain
         if isinstance(domain, Slice):
-            embedding = Stage(((0, np.ascontiguousarray(domain.directions.T)),), domain.origin, name="slice")
-            shifted = (replace(s, sources=tuple((k + 1, matrix) for k, matrix in s.sources)) for s in stages)
-            stages, inner = (embedding, *shifted), domain.domain
+            embedding = Stage(((0, Dense(domain.directions.T)),), domain.origin, name="slice")
+            stages, inner = attached([embedding], stages, 1), domain.domain
         if isinstance(inner, Box):
             no_rows = np.empty((0, len(inner.lower)))
             return cls(network, domain, stages, inner.lower, inner.upper, no_rows, np.empty(0))
@@ -47,6 +48,16 @@ class Problem:
     @property
     def dim(self) -> int:
         return len(self.lower)
+
+    @property
+    def polytope(self) -> Stage:
+        """``b - A x``."""
+        return Stage(((0, Dense(-self.A)),), self.b)
+
+    @property
+    def input_value(self) -> int:
+        """The value of ``stages`` that is the network's input."""
+        return int(isinstance(self.domain, Slice))
 
     @property
     def free(self) -> Ints:

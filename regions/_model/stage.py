@@ -1,18 +1,17 @@
 """The one form that every model is lowered to: ordered stages of gates."""
 
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from regions._base.arrays import Bits, Floats, Ints
-
-Matrix: TypeAlias = Any  # a float64 ndarray or scipy.sparse.csr_array, of shape (out, in)
+from regions._model.linear import LinearMap
 
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """``z = bias + sum(matrix @ values[source])``, then one gate for each entry of ``z``.
+    """``z = bias + sum(linear.apply(values[source]))``, then one gate for each entry of ``z``.
 
     ``values[0]`` is the network's input and ``values[k]`` the output of the k-th stage. A gate gives ``z``
     when it is on and ``slope * z`` when it is off. There are three kinds of stage:
@@ -24,7 +23,7 @@ class Stage:
       and only the largest is on, the first of them on a tie. A later stage sums each pool.
     """
 
-    sources: tuple[tuple[int, Matrix], ...]
+    sources: tuple[tuple[int, LinearMap], ...]
     bias: Floats
     slopes: Floats | None = None
     pools: Ints | None = None
@@ -38,12 +37,19 @@ class Stage:
     def gated(self) -> bool:
         return self.slopes is not None
 
-    def preactivation(self, values: list[Floats]) -> Floats:
-        """``z`` for a batch: each entry of ``values`` has one row for each input."""
-        z = np.tile(self.bias, (len(values[0]), 1))
-        for source, matrix in self.sources:
-            z += values[source] @ matrix.T
-        return z
+    @property
+    def kind(self) -> str:
+        """Of a gated stage, in words."""
+        assert self.slopes is not None
+        if self.pools is not None:
+            return "max"
+        return "ReLU" if not self.slopes.any() else "abs" if (self.slopes == -1).all() else "leaky ReLU"
+
+    def mapped(self, change: Callable[[Floats], Floats]) -> "Stage":
+        """With each stored number changed, by a function that leaves 0 and 1 alone."""
+        sources = tuple((source, linear.mapped(change)) for source, linear in self.sources)
+        slopes = None if self.slopes is None else change(self.slopes)
+        return replace(self, sources=sources, bias=change(self.bias), slopes=slopes)
 
     def states(self, z: Floats) -> Bits:
         """Which gates are on, for each row of ``z``."""
@@ -59,6 +65,13 @@ class Stage:
         """What each gate multiplies its ``z`` by."""
         assert self.slopes is not None
         return np.where(states, 1.0, self.slopes)
+
+    def margins(self, z: Floats, states: Bits, sign: int = -1) -> Floats:
+        """What vanishes on each gate's wall: ``z``, and in a pool ``sign`` times the winner's on top of that."""
+        if self.pools is None:
+            return z
+        winners = np.add.reduceat(z * states, self.pools[:-1], axis=-1)
+        return z + sign * np.repeat(winners, np.diff(self.pools), axis=-1)
 
     def rivals(self, states: Bits) -> Ints:
         """For each candidate of a pooling stage, the winner of its pool."""

@@ -1,24 +1,20 @@
-"""Running the traversal's tasks on a Dask cluster. Dask places them, and repeats those of a worker that dies."""
+"""Running tasks on a Dask cluster. Dask places them, and repeats those of a worker that dies."""
 
 import logging
 import pickle
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager
 from typing import Any
 
-from regions import __version__
+from regions._base.arrays import Bits
 from regions._base.errors import InputError
-from regions._enumerate.prepared import PreparedProblem
-from regions._enumerate.walker import Task
-from regions._parallel.deadline import in_background
-from regions._parallel.pool import LostWorkersError, Timed, Walkers
+from regions._base.stopping import Stopped
+from regions._base.version import __version__
+from regions._parallel.threads import ThreadPool, in_background
 
 _CONNECT_SECONDS = 10
-_CENSUS_SECONDS = 2.0
 _STOP_SECONDS = 0.3
-_TASKS_PER_THREAD = 2  # so that a thread has work while its last result travels
 
 
 @contextmanager
@@ -58,40 +54,24 @@ def remotely(client: Any, function: Callable[..., Any], *args: Any) -> Future[An
         try:
             return client.submit(function, *args, pure=False).result()
         except KilledWorker as error:
-            raise LostWorkersError("the repeated death of Dask workers") from error
+            raise Stopped("the repeated death of Dask workers") from error
         except (CancelledError, ClosedClientError, OSError) as error:
-            raise LostWorkersError("the loss of the Dask scheduler") from error
+            raise Stopped("the loss of the Dask scheduler") from error
         except ModuleNotFoundError as error:
             raise InputError(f"every machine of the cluster needs regions installed: {error}") from error
 
     return in_background(work)
 
 
-class Cluster:
-    batch_seconds = 1.0
+class ClusterPool:
+    """A ``ThreadPool`` in each of Dask's workers."""
 
-    def __init__(self, prepared: PreparedProblem, engine: str, client: Any) -> None:
-        check_client(client)
-        self.engine, self._client = prepared.choose_engine(engine), client
+    def __init__(self, make: Callable[[Bits], Any], client: Any) -> None:
         # A task rather than scattered data, so that Dask can make it again if its worker dies.
-        self._site = client.submit(
-            _Site, pickle.dumps(prepared.problem), self.engine, __version__, pure=False
-        )
-        self._threads, self._census = 0, in_background(client.nthreads)
-        self._census_time = time.monotonic()
+        self._client, self._site = client, client.submit(_Site, pickle.dumps(make), __version__, pure=False)
 
-    @property
-    def slots(self) -> int:
-        """Follows the cluster as workers come and go, without ever waiting for it."""
-        if self._census.done():
-            if self._census.exception() is None:
-                self._threads = sum(self._census.result().values())
-            if time.monotonic() > self._census_time + _CENSUS_SECONDS:
-                self._census, self._census_time = in_background(self._client.nthreads), time.monotonic()
-        return _TASKS_PER_THREAD * max(1, self._threads)
-
-    def submit(self, task: Task, budget: int, keep: bool) -> Future[Timed]:
-        return remotely(self._client, _walk, self._site, *task, budget, keep)
+    def submit(self, *task: Any) -> Future[tuple[Any, float]]:
+        return remotely(self._client, _run_task, self._site, pickle.dumps(task))
 
     def stop(self) -> None:
         """Dask cannot interrupt a task, so the kernels are told directly."""
@@ -100,22 +80,21 @@ class Cluster:
 
 
 class _Site:
-    """What a worker keeps between the tasks of one run. It travels as its recipe."""
+    """What a worker keeps between the tasks of one search. It travels as its recipe."""
 
-    def __init__(self, problem: bytes, engine: str, version: str) -> None:
+    def __init__(self, make: bytes, version: str) -> None:
         if version != __version__:
             raise InputError(f"a Dask worker has regions {__version__}, but this machine has {version}")
-        self._recipe = (problem, engine, version)
-        self.walkers = Walkers(PreparedProblem.of(pickle.loads(problem)), engine)
+        self._recipe, self.pool = (make, version), ThreadPool(pickle.loads(make))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Site, self._recipe
 
 
-def _walk(site: _Site, path: bytes, floor: int, budget: int, keep: bool) -> Timed:
-    return site.walkers.run(Task(path, floor), budget, keep)
+def _run_task(site: _Site, task: bytes) -> tuple[Any, float]:
+    return site.pool.run(*pickle.loads(task))
 
 
 def _stop(key: str, dask_worker: Any) -> None:
     if key in dask_worker.data:
-        dask_worker.data[key].walkers.stop()
+        dask_worker.data[key].pool.stop()

@@ -4,42 +4,24 @@ A job runs inside ``with Deadline(time_limit):``. Whatever it calls, at any dept
 calls ``checkpoint()`` now and then, which raises ``Stopped`` once the job has to end.
 """
 
-import inspect
 import math
 import signal
 import threading
 import time
-import warnings
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from contextvars import ContextVar, copy_context
-from itertools import takewhile
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 from regions._base.errors import IncompleteError, InputError
+from regions._base.stopping import IN_FORCE, Stopped
+from regions._parallel.progress import warn
 
 INTERRUPT, TIME_LIMIT, NO_MEMORY = "Ctrl-C", "the time limit", "a lack of memory"
 POLL_SECONDS = 0.1
 
-_STEPS_BETWEEN_CHECKS = 50_000
 
-Result = TypeVar("Result")
-
-_CURRENT: ContextVar["Deadline | None"] = ContextVar("deadline", default=None)
 _CLOCK_LOCK = threading.RLock()
-
-
-class Stopped(IncompleteError):
-    """``reason`` ended the work before there was a result."""
-
-    def __init__(self, reason: str) -> None:
-        super().__init__(reason)
-        self.reason = reason
-
-    def __str__(self) -> str:
-        return f"{self.reason} stopped the work before there was a result"
 
 
 class Deadline:
@@ -52,7 +34,7 @@ class Deadline:
     def __init__(self, time_limit: float | None = None, *, nested: bool = True) -> None:
         if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
             raise InputError(f"the time limit must be a number of seconds, not {time_limit!r}")
-        outer = _CURRENT.get() if nested else None
+        outer = IN_FORCE.get() if nested else None
         self._chain: list[Deadline] = [] if outer is None else [outer, *outer._chain]
         self._end = time.monotonic() + (math.inf if time_limit is None else time_limit)
         self._reason: str | None = None
@@ -79,13 +61,35 @@ class Deadline:
     @contextmanager
     def in_force(self) -> Iterator["Deadline"]:
         """For checkpoints only: Ctrl-C keeps its usual meaning."""
-        token = _CURRENT.set(self)
+        token = IN_FORCE.set(self)
         try:
             yield self
         except MemoryError as error:
             raise Stopped(NO_MEMORY) from error
         finally:
-            _CURRENT.reset(token)
+            IN_FORCE.reset(token)
+
+    @contextmanager
+    def absorbing(self) -> Iterator[None]:
+        """A stop or a lack of memory ends only the block, and stops this deadline."""
+        try:
+            yield
+        except (Stopped, MemoryError) as error:
+            self.stop(error.reason if isinstance(error, Stopped) else NO_MEMORY)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For work that the limit does not count, and that has no checkpoint to notice Ctrl-C."""
+        ours = isinstance(getattr(signal.getsignal(signal.SIGINT), "__self__", None), Deadline)
+        with _CLOCK_LOCK, _handling_interrupts(signal.default_int_handler) if ours else nullcontext():
+            left = {deadline: deadline._end - time.monotonic() for deadline in (self, *self._chain)}
+            for deadline in left:
+                deadline._end = math.inf if left[deadline] > 0 else deadline._end
+            try:
+                yield
+            finally:
+                for deadline, seconds in left.items():
+                    deadline._end = time.monotonic() + seconds
 
     def catching_interrupts(self) -> AbstractContextManager[None]:
         """Unless the program handles the signal itself. A second Ctrl-C raises at once."""
@@ -116,37 +120,20 @@ class Deadline:
 
 def current_deadline() -> Deadline:
     """The one in force, or else one that never passes."""
-    return _CURRENT.get() or Deadline()
-
-
-def checkpoint() -> None:
-    if (deadline := _CURRENT.get()) is not None and (reason := deadline.stopped_by):
-        raise Stopped(reason)
-
-
-def paced(items: Iterable[Result], cost: int) -> Iterator[Result]:
-    """With checkpoints, for items that take about ``cost`` microseconds each. A brief loop always finishes."""
-    stride = 1 + _STEPS_BETWEEN_CHECKS // max(1, cost)
-    for count, item in enumerate(items, start=1):
-        yield item
-        if count % stride == 0:
-            checkpoint()
+    return IN_FORCE.get() or Deadline()
 
 
 @contextmanager
-def off_the_clock() -> Iterator[None]:
-    """For compiling, which no time limit counts, and which has no checkpoint to notice Ctrl-C."""
-    current = current_deadline()
-    ours = isinstance(getattr(signal.getsignal(signal.SIGINT), "__self__", None), Deadline)
-    with _CLOCK_LOCK, _handling_interrupts(signal.default_int_handler) if ours else nullcontext():
-        left = {deadline: deadline._end - time.monotonic() for deadline in (current, *current._chain)}
-        for deadline in left:
-            deadline._end = math.inf if left[deadline] > 0 else deadline._end
-        try:
-            yield
-        finally:
-            for deadline, seconds in left.items():
-                deadline._end = time.monotonic() + seconds
+def best_effort(time_limit: float | None) -> Iterator[Deadline]:
+    """For a job that goes on after the block with whatever it has by then."""
+    with Deadline(time_limit) as deadline, deadline.absorbing():
+        yield deadline
+
+
+def with_grace(seconds: float = 1.0) -> AbstractContextManager[Deadline]:
+    """For a little work that is done even if the time is up, so that there is something to show."""
+    deadline = current_deadline()
+    return (deadline if deadline.seconds_left > seconds else Deadline(seconds, nested=False)).in_force()
 
 
 @contextmanager
@@ -159,32 +146,3 @@ def _handling_interrupts(handler: Callable[..., Any]) -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, before)
-
-
-def in_background(work: Callable[[], Result]) -> Future[Result]:
-    """Under the caller's deadline. A pool's threads would delay the exit."""
-    future: Future[Result] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
-    return future
-
-
-def watched(work: Callable[[], Result]) -> Result:
-    """For compiled code, which sees neither signals nor checkpoints: the caller can give up waiting for it."""
-    future = in_background(work)
-    while not wait([future], POLL_SECONDS).done:
-        checkpoint()
-    return future.result()
-
-
-def warn(message: str) -> None:
-    """A ``RuntimeWarning`` that points at the first line outside the package."""
-    modules = (call.frame.f_globals.get("__name__", "") for call in inspect.stack(0))
-    inside = takewhile(lambda name: name.startswith("regions."), modules)
-    warnings.warn(message, RuntimeWarning, stacklevel=1 + len(list(inside)))

@@ -4,26 +4,25 @@ import json
 from html import escape
 from importlib.resources import files
 from string import Template
-from typing import TYPE_CHECKING
 
-from regions import __version__
-from regions._complex.subdivision import Partition
+from regions._api.description import claim, counts_by_layer
+from regions._base.html import html_table, paragraphs
+from regions._base.version import __version__
+from regions._check.report import CheckReport
+from regions._complex.pieces import linear_pieces
+from regions._complex.subdivision import Subdivision
 from regions._report.payload import payload
-from regions._report.tables import claim, counts_by_layer, paragraphs, shape, table
 from regions.plot._scene import Scene
-
-if TYPE_CHECKING:
-    from regions._check.report import CheckReport
 
 _SCRIPTS = ("atlas.js", "canvas.js", "details.js", "controls.js")
 
 
 def report_html(
     name: str,
-    part: Partition,
+    part: Subdivision,
     scene: Scene,
     level: tuple[float | None, int] | None,
-    check: "CheckReport | None",
+    check: CheckReport | None,
 ) -> str:
     """The figures are of ``part``. The map is of ``scene``, which may be a plane through it."""
     assets = files(__package__)
@@ -43,7 +42,7 @@ def report_html(
     )
 
 
-def _captions(part: Partition, scene: Scene) -> list[str]:
+def _captions(part: Subdivision, scene: Scene) -> list[str]:
     captions = []
     if part is not scene.part:
         captions.append(
@@ -54,17 +53,17 @@ def _captions(part: Partition, scene: Scene) -> list[str]:
     return captions
 
 
-def _summary(part: Partition, scene: Scene, level: tuple[float | None, int] | None) -> str:
-    rows: list[tuple[str, object]] = [("Network", shape(part.network)), ("Domain", part.domain)]
+def _summary(part: Subdivision, scene: Scene, level: tuple[float | None, int] | None) -> str:
+    rows: list[tuple[str, object]] = [("Network", part.network._shape), ("Domain", part.domain)]
     if part.network._file is not None:
         rows += zip(("Model file", "SHA-256"), part.network._file, strict=True)
     rows.append(
         ("Activation regions", f"{len(part):,} (exact)" if part.complete else f"at least {len(part):,}")
     )
     if part.complete:
-        rows.append(("Linear pieces", f"{len(part.pieces()):,} (exact)"))
+        rows.append(("Linear pieces", f"{len(linear_pieces(part)):,} (exact)"))
     if level is None or scene.part.dim != 2:
-        return table((), rows, "summary")
+        return html_table((), rows, "summary")
     found = scene.decision(*level)
     classes = [
         (
@@ -75,15 +74,15 @@ def _summary(part: Partition, scene: Scene, level: tuple[float | None, int] | No
         )
         for index in found.components.nonzero()[0]
     ]
-    return table((), rows, "summary") + table(
+    return html_table((), rows, "summary") + html_table(
         ("Class", "Share of the map", "Components", "Holes"), classes, "counts"
     )
 
 
-def _check(check: "CheckReport | None") -> str:
+def _check(check: CheckReport | None) -> str:
     if check is None:
         return paragraphs(["Not run."])
-    return table(
+    return html_table(
         (),
         [(item.status, item.name, item.detail) for item in check.claims],
         "passed" if check.ok else "failed" if check.failed else "",

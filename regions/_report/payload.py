@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from regions._base.arrays import Floats
 from regions._base.errors import InputError
-from regions._complex.subdivision import Partition
+from regions._complex.subdivision import Subdivision
 from regions._model.domains import Slice
 from regions.plot._classes import class_key
 from regions.plot._colours import ACCENT, INK, class_colours, layer_colours, pattern_colours, tint
@@ -24,7 +24,7 @@ _BYTES_OF_A_SHAPE = 200  # four corners and four inequalities
 _MOST_BYTES = 200 << 20  # of arrays; a browser cannot hold much more in one string
 
 
-def require_room(part: Partition) -> None:
+def require_room(part: Subdivision) -> None:
     size = len(part) * (24 * part.network.output_dim + part._problem.gate_count // 8 + _BYTES_OF_A_SHAPE)
     if size > _MOST_BYTES:
         raise InputError(

@@ -1,7 +1,6 @@
 """One worker's part of a search. What goes in and what comes out can be pickled."""
 
 import math
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from regions._base.arrays import Bits, Floats
+from regions._base.stopping import Stopped, paced
 from regions._exact.numbers import Rational, float_below, rational
-from regions._parallel.deadline import checkpoint, paced, watched
+from regions._parallel.deadline import Deadline
+from regions._parallel.threads import watched
 from regions._verify.graph import UNGATED
 from regions._verify.kernels import space
 from regions._verify.kernels.branch import explore
@@ -23,13 +24,13 @@ _BRIEF = 1 << 16  # weights; bounding fewer is not worth a thread
 _WORK_OF_A_CLOSER_LOOK = 100  # for each weight
 
 
-class Cell(NamedTuple):
+class SearchNode(NamedTuple):
     box: Floats
     signs: Bits
     notes: Floats
 
     @classmethod
-    def roots(cls, question: Question) -> list["Cell"]:
+    def roots(cls, question: Question) -> list["SearchNode"]:
         signs = np.full(question.graph.size, space.OPEN, dtype=np.uint8)
         return [
             cls(np.append(goal.lower, goal.upper), signs, np.array([index, math.inf, math.inf, 0, 0]))
@@ -41,7 +42,7 @@ class Cell(NamedTuple):
 class SearchTask:
     """Examine ``cells``, last first, for a point at which the soft conditions reach ``level``."""
 
-    cells: list[Cell]
+    cells: list[SearchNode]
     level: Rational
     work: int
     seconds: float
@@ -57,45 +58,42 @@ class FeasiblePoint:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    rest: list[Cell]
+    rest: list[SearchNode]
     finding: FeasiblePoint | None = None
     overflowed: bool = False
 
 
-class _OutOfTime(Exception):
-    pass
-
-
 class Explorer:
-    """For one thread at a time."""
+    """For one thread at a time. Its tasks are short, so it has no use for a flag to ``stop`` it."""
 
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: Question, stop: Bits | None = None) -> None:
         self.question, self.ws = question, new_space(question)
-        self._deadline, self._patience = math.inf, 0
+        explore.prepare(self.ws)
+        self._patience = 0
         self._stack = [
             array.reshape(self.ws.slots, -1) for array in (self.ws.boxes, self.ws.signs, self.ws.notes)
         ]
 
     def run(self, task: SearchTask) -> Outcome:
-        ws, self._deadline = self.ws, time.monotonic() + task.seconds
+        ws = self.ws
         for array, column in zip(self._stack, zip(*task.cells, strict=True), strict=True):
             array[: len(column)] = column
         ws.top, ws.work, ws.work_limit = len(task.cells) - 1, 0, task.work
         ws.numbers[space.LEVEL] = float_below(task.level)
         finding = None
-        with suppress(_OutOfTime):
+        with Deadline(task.seconds).in_force(), suppress(Stopped):  # a Dask worker has no other deadline
             while finding is None and (status := self._explore()) in (space.PROMISING, space.DOUBTFUL):
                 settle = status == space.DOUBTFUL or ws.columns == ws.first_gate
                 finding = self._look_closer(task.level, settle)
                 ws.work += _WORK_OF_A_CLOSER_LOOK * len(ws.weights)
-        rest = [Cell(*(array[slot].copy() for array in self._stack)) for slot in range(ws.top + 1)]
+        rest = [SearchNode(*(array[slot].copy() for array in self._stack)) for slot in range(ws.top + 1)]
         return Outcome(rest, finding, status == space.OVERFLOWED)
 
     def bound_signs(self, lower: Floats, upper: Floats) -> Bits | None:
         """Signs that bounds alone give the nodes on a box of the domain; None if they rule out every goal."""
         box = np.concatenate([[1.0], lower, [1.0], upper])
         self.ws.signs_only = True
-        cells = paced(Cell.roots(self.question), 100 + len(self.ws.weights) // 10)
+        cells = paced(SearchNode.roots(self.question), 100 + len(self.ws.weights) // 10)
         tasks = (SearchTask([cell._replace(box=box)], rational(0), 1, 0.0) for cell in cells)
         signs = next((cell.signs for task in tasks for cell in self._attend(task).rest), None)
         self.ws.signs_only = False
@@ -118,7 +116,7 @@ class Explorer:
         if not settle:
             return None
         conditions = self.question.goals[self._goal()].conditions
-        point = best_point(self.question.graph, self._relaxation(), conditions, level, self._checkpoint)
+        point = best_point(self.question.graph, self._relaxation(), conditions, level)
         if point is None:
             ws.top -= ws.children
             self._patience //= 2
@@ -149,8 +147,3 @@ class Explorer:
         gates = {node: (ws.low[node], ws.high[node]) for node in np.flatnonzero(was_open).tolist()}
         lower, upper = boxes[children, : ws.inputs].min(axis=0), boxes[children, ws.inputs :].max(axis=0)
         return Relaxation(lower, upper, signs[ws.top], gates)
-
-    def _checkpoint(self) -> None:
-        checkpoint()
-        if time.monotonic() > self._deadline:
-            raise _OutOfTime

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from regions._base.arrays import Floats, Ints, compressed_rows, ragged_offsets, ragged_owners
+from regions._base.arrays import Floats, Ints, ragged_offsets, ragged_owners
+from regions._base.stopping import paced
 from regions._exact.numbers import Rational, rational
 from regions._model.stage import Stage
-from regions._parallel.deadline import paced
 
 ONE_NODE = 0  # biases are weights on this input, so the graph is positively homogeneous
 NO_NODE = -1  # always zero
@@ -173,7 +173,7 @@ class Builder:
 def _links(stage: Stage, values: list[Ints]) -> list[tuple[Ints, Ints, Floats]]:
     units = np.arange(stage.width)
     links = [(units, np.full(stage.width, ONE_NODE), stage.bias)]
-    for source, matrix in stage.sources:
-        offsets, columns, weights = compressed_rows(matrix)
+    for source, linear in stage.sources:
+        offsets, columns, weights = linear.rows()
         links.append((np.repeat(units, np.diff(offsets)), values[source][columns], weights))
     return links

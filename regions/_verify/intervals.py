@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from regions._base.arrays import Bits, Floats
+from regions._model.linear import LinearMap
 from regions._verify.kernels.space import OFF, ON
 from regions._verify.question import Encoding
 
@@ -21,17 +22,14 @@ def _sizes(values: Floats) -> Floats:
 class SlopeIntervals:
     """Results have a row for each direction, or region, and a column for each output."""
 
-    @np.errstate(over="ignore")
     def __init__(self, encoding: Encoding) -> None:
         self._problem, self._nodes = encoding.problem, encoding.layers[1:]
+        rising, falling = (lambda w: np.maximum(w, 0)), (lambda w: np.maximum(-w, 0))
         self._blocks = [
-            [
-                (source, ((abs(matrix) + matrix) / 2).T, ((abs(matrix) - matrix) / 2).T)
-                for source, matrix in s.sources
-            ]
-            for s in self._problem.stages
+            [(source, linear.mapped(rising), linear.mapped(falling)) for source, linear in stage.sources]
+            for stage in self._problem.stages
         ]
-        terms = sum(up.shape[0] + 4 for blocks in self._blocks for _, up, _ in blocks)
+        terms = sum(up.shape[1] + 4 for blocks in self._blocks for _, up, _ in blocks)
         self.rounding = (terms + 16) * 2.0**-51
 
     def on_box(self, directions: Floats, signs: Bits) -> Interval:
@@ -53,8 +51,8 @@ class SlopeIntervals:
             low, high = np.zeros((2, len(directions), stage.width))
             for source, up, down in blocks:
                 least, most = slopes[source]
-                low += least @ up - most @ down - self._error(least, most, up, down)
-                high += most @ up - least @ down + self._error(most, least, up, down)
+                low += up.apply(least) - down.apply(most) - self._error(least, most, up, down)
+                high += up.apply(most) - down.apply(least) + self._error(most, least, up, down)
             if gain is not None:
                 ends = np.array([side * factor for side in (low, high) for factor in gain])
                 errors = np.array(
@@ -64,5 +62,7 @@ class SlopeIntervals:
             slopes.append((low, high))
         return slopes[-1]
 
-    def _error(self, first: Floats, second: Floats, up: Floats, down: Floats) -> Floats:
-        return self.rounding * (_sizes(first) @ _sizes(up) + _sizes(second) @ _sizes(down))
+    def _error(self, first: Floats, second: Floats, up: LinearMap, down: LinearMap) -> Floats:
+        return self.rounding * (
+            up.mapped(_sizes).apply(_sizes(first)) + down.mapped(_sizes).apply(_sizes(second))
+        )

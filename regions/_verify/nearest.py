@@ -6,8 +6,9 @@ import numpy as np
 from scipy.optimize import linprog, nnls
 
 from regions._base.arrays import Floats
+from regions._base.stopping import paced
 from regions._model.problem import Problem
-from regions._parallel.deadline import paced, watched
+from regions._parallel.threads import watched
 from regions._verify.graph import UNGATED, ScalarGraph
 from regions._verify.question import Condition
 

@@ -30,7 +30,7 @@ class Bracket(NamedTuple):
     inner: Atom
 
 
-class Curve(NamedTuple):
+class MonotoneOutput(NamedTuple):
     """An output as ``scale * function(u) + offset``, where u adds up ``signs`` of logits, and ``function`` rises."""
 
     function: str
@@ -92,16 +92,16 @@ class Outputs:
     def values(self, logits: Floats) -> Floats:
         return logits if self.head is None else self.head(logits)
 
-    def curve(self, index: int) -> Curve:
+    def curve(self, index: int) -> MonotoneOutput:
         if self.head is None:
-            return Curve("identity", {index: 1})
+            return MonotoneOutput("identity", {index: 1})
         y = self._real[index]
         if not y.scale or len(y.group) == 1:
-            return Curve("identity", {}, Fraction(1), y.offset + y.scale * (y.function == "softmax"))
+            return MonotoneOutput("identity", {}, Fraction(1), y.offset + y.scale * (y.function == "softmax"))
         if len(y.group) > 2:
             raise self.refusal(f"y{index} depends on {len(y.group)} logits, not on one or on a difference")
         signs = {logit: -1 for logit in y.group} | {y.logit: 1}
-        return Curve(y.function.replace("softmax", "sigmoid"), signs, y.scale, y.offset)
+        return MonotoneOutput(y.function.replace("softmax", "sigmoid"), signs, y.scale, y.offset)
 
     def bracket(self, atom: Atom) -> Bracket:
         if self.head is None or atom.on_inputs:

@@ -8,12 +8,13 @@ from itertools import islice
 import numpy as np
 
 from regions._base.arrays import Floats
+from regions._base.stopping import paced, stopped_by
 from regions._exact.numbers import Rational, float_above, float_below, nearest_floats
-from regions._parallel.deadline import paced
+from regions._parallel.workers import Workers
 from regions._verify.graph import ONE_NODE, ScalarGraph
 from regions._verify.question import FINITE, Condition, Encoding, Goal, Question, coordinates
 from regions._verify.rationals import total, values_at
-from regions._verify.search import Crew, Search
+from regions._verify.search import Search
 from regions._verify.witness import Target, some_input
 
 EXACT_UP_TO = 16  # inputs; with more, rational linear programs are too slow to close the last digits
@@ -56,7 +57,7 @@ class Peak:
             if self._search is not None:
                 self._search.level = self._level()
 
-    def climb(self, crew: Crew) -> Iterator[list[Rational] | None]:
+    def climb(self, workers: Workers) -> Iterator[list[Rational] | None]:
         """Each step may give the values of the nodes at a better point."""
         graph = self._encoding.graph
         goals = [
@@ -65,7 +66,7 @@ class Peak:
             for objective in paced(self._objectives, 10)
         ]
         horizon = Search(
-            Question(graph, tuple(_at_infinity(g) for g in goals if not g.lower[ONE_NODE])), crew
+            Question(graph, tuple(_at_infinity(g) for g in goals if not g.lower[ONE_NODE])), workers
         )
         for finding in horizon:
             if finding is not None:
@@ -73,7 +74,7 @@ class Peak:
                 return
             yield None
         if horizon.complete:  # no objective rises without end, so any better point has w > 0
-            self._search = Search(Question(graph, tuple(goals)), crew, self._level(), by_bound=True)
+            self._search = Search(Question(graph, tuple(goals)), workers, self._level(), by_bound=True)
             yield from (None if finding is None else finding.values for finding in self._search)
 
     def _height(self, values: list[Rational]) -> Rational:
@@ -105,15 +106,15 @@ def first_peaks(encoding: Encoding, groups: Iterable[Sequence[Condition]]) -> li
     return [Peak(encoding, group, start, point) for group in paced(groups, 20)]
 
 
-def climb_all(peaks: Sequence[Peak], graph: ScalarGraph, crew: Crew) -> None:
+def climb_all(peaks: Sequence[Peak], graph: ScalarGraph, workers: Workers) -> None:
     """As many as memory allows take turns, so that a time limit leaves bounds on all of them."""
     room = 2 + _CLIMBING_ENTRIES // (len(graph.weights) + graph.size * (graph.inputs + 200))
-    waiting = ((peak, peak.climb(crew)) for peak in peaks)
+    waiting = ((peak, peak.climb(workers)) for peak in peaks)
     climbs = dict(islice(waiting, room))
-    while climbs and crew.may_go_on():
+    while climbs and not stopped_by():
         for peak, climb in list(climbs.items()):
             try:
-                values = next(climb) if crew.may_go_on() else None
+                values = next(climb) if not stopped_by() else None
             except StopIteration:
                 del climbs[peak]
                 climbs.update(islice(waiting, 1))

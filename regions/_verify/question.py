@@ -8,11 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from regions._base.arrays import Floats, Ints
-from regions._base.errors import InputError
+from regions._base.stopping import paced
 from regions._exact.numbers import Rational, rational
+from regions._model.composition import attached
 from regions._model.problem import Problem
 from regions._model.properties.formula import ONE, Atom
-from regions._parallel.deadline import paced
+from regions._model.stage import Stage
 from regions._verify.graph import ONE_NODE, Builder, ScalarGraph
 
 _FAR = 1e100  # a side beyond this is handled like an infinite one, so that nothing overflows
@@ -62,13 +63,18 @@ class Question:
 
 
 class Encoding:
-    """A problem as a graph under construction, with the nodes of the network's inputs and outputs."""
+    """A problem as a graph under construction, with the nodes of the network's inputs and outputs.
 
-    def __init__(self, problem: Problem) -> None:
+    The stages ``beside`` it read the same input.
+    """
+
+    def __init__(self, problem: Problem, beside: Sequence[Stage] = ()) -> None:
         self.problem, self.builder = problem, Builder(problem.dim)
-        self.layers = self.builder.add(problem.stages, self.builder.coordinates)
-        self.x: Ints = self.layers[len(problem.stages) - len(problem.network._stages)]
-        self.y: Ints = self.layers[-1]
+        self.layers = self.builder.add(
+            attached(problem.stages, beside, problem.input_value), self.builder.coordinates
+        )
+        self.x: Ints = self.layers[problem.input_value]
+        self.y: Ints = self.layers[len(problem.stages)]
         self.walls = [
             Condition.of([(ONE_NODE, limit), *zip(self.builder.coordinates, -row, strict=True)])
             for row, limit in paced(zip(problem.A, problem.b, strict=True), 3 * problem.dim)
@@ -139,10 +145,3 @@ def beats(outputs: Ints, rival: int, label: int) -> Condition:
         [(outputs[0], rival - label)] if len(outputs) == 1 else [(outputs[rival], 1), (outputs[label], -1)]
     )
     return Condition.of(terms, strict=rival > label)
-
-
-def norm_order(norm: object) -> float:
-    orders = {"1": 1, "1.0": 1, "2": 2, "2.0": 2, "inf": np.inf}
-    if str(norm).lower() not in orders:
-        raise InputError(f'the norm must be 1, 2 or "inf", not {norm!r}')
-    return orders[str(norm).lower()]

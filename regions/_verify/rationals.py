@@ -1,21 +1,20 @@
 """The graph in rational arithmetic, for replaying witnesses and for what floats cannot decide."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from flint import fmpq, fmpq_poly
 
 from regions._base.arrays import Bits, Floats
+from regions._base.stopping import checkpoint, paced
 from regions._exact.numbers import Rational, rational
 from regions._exact.simplex import maximize
-from regions._parallel.deadline import paced
 from regions._verify.graph import ONE_NODE, ScalarGraph
 from regions._verify.kernels.space import HELD_OFF, HELD_ON, ON
 from regions._verify.question import Condition, Point
 
 Form = Any  # an affine form, as an fmpq_poly: the constant, then a coefficient for each variable
-Checkpoint = Callable[[], None]  # raises when the work should be given up
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +53,9 @@ def best_point(
     cell: Relaxation,
     conditions: Sequence[Condition],
     level: Rational,
-    checkpoint: Checkpoint,
 ) -> Point | None:
     """The point of the relaxation where the strict conditions hold by most; None if they hold nowhere."""
-    program = _Program(checkpoint)
+    program = _Program()
     forms = [program.variable(low, high) for low, high in zip(cell.lower, cell.upper, strict=True)]
     for node, (links, slope) in enumerate(graph.rationals, start=len(forms)):
         checkpoint()
@@ -79,8 +77,7 @@ def best_point(
 class _Program:
     """A linear program. Variable 0 is the margin of the strict rows."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self._checkpoint = checkpoint
+    def __init__(self) -> None:
         self._ranges = [(fmpq(0), fmpq(1))]
         self._rows: list[tuple[Form, bool]] = []
         self._gate_rows: dict[int, list[Form]] = {}
@@ -121,7 +118,7 @@ class _Program:
                 rows += [(form, False) for form in self._gate_rows.get(column, [])]
         lower, upper = zip((0, ceiling), *(self._ranges[column] for column in used), strict=True)
         table = [[-int(strict), *(form[column] for column in used), form[0]] for form, strict in rows]
-        best = maximize([1] + [0] * len(used), table, lower, upper, self._checkpoint)
+        best = maximize([1] + [0] * len(used), table, lower, upper)
         if best is None or best[0] == 0:
             return None
         return {column: low for column, (low, _) in enumerate(self._ranges)} | dict(

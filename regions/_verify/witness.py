@@ -10,12 +10,14 @@ import numpy as np
 
 from regions._base.arrays import Floats
 from regions._base.errors import InputError
+from regions._base.stopping import Stopped, paced, stopped_by
 from regions._exact.numbers import Rational, nearest_floats, rational
-from regions._parallel.deadline import Stopped, paced
+from regions._parallel.deadline import with_grace
+from regions._parallel.workers import Workers
 from regions._verify.graph import ONE_NODE, Builder
 from regions._verify.question import Condition, Encoding, Point, Question, coordinates
 from regions._verify.rationals import meets, total, values_at
-from regions._verify.search import Crew, Search, with_grace
+from regions._verify.search import Search
 
 PRECISIONS = ("rational", "float64", "float32", "float32")
 RATIONAL, FLOAT64, FLOAT32, AMPLE = range(4)
@@ -51,13 +53,15 @@ class Witness:
         return PRECISIONS[self.grade]
 
 
-def search_for(encoding: Encoding, targets: Sequence[Target], crew: Crew) -> tuple[Search, list[Target]]:
+def search_for(
+    encoding: Encoding, targets: Sequence[Target], workers: Workers
+) -> tuple[Search, list[Target]]:
     """A search, and the target that each of its goals belongs to."""
     pairs = [
         (goal, target) for target in paced(targets, _cost(targets)) for goal in encoding.goals(*target[:3])
     ]
     question = Question(encoding.graph, tuple(goal for goal, _ in pairs))
-    return Search(question, crew), [target for _, target in pairs]
+    return Search(question, workers), [target for _, target in pairs]
 
 
 def _cost(targets: Sequence[Target]) -> int:
@@ -69,17 +73,19 @@ def some_input(encoding: Encoding, targets: Sequence[Target], what: str) -> Poin
     with with_grace():
         for target in targets:
             question = Question(Builder(encoding.problem.dim).graph(), tuple(encoding.goals(*target[:3])))
-            search = Search(question, crew := Crew(None, 1))
+            search = Search(question, Workers(1))
             if finding := search.first():
                 return finding.values
             if not search.complete:
-                raise Stopped(str(crew.stopped_by))
+                raise Stopped(str(stopped_by()))
     raise InputError(f"{what} is empty: no input meets its conditions")
 
 
-def find_witness(encoding: Encoding, targets: Sequence[Target], crew: Crew) -> tuple[Witness | None, bool]:
+def find_witness(
+    encoding: Encoding, targets: Sequence[Target], workers: Workers
+) -> tuple[Witness | None, bool]:
     """A witness if there is one, and whether the search came to an answer."""
-    search, owners = search_for(encoding, targets, crew)
+    search, owners = search_for(encoding, targets, workers)
     steps = iter(search)
     finding = next(filter(None, steps), None)
     if finding is None:

@@ -4,9 +4,9 @@ import numpy as np
 
 from regions._base.arrays import ragged_offsets
 from regions._base.errors import InputError
+from regions._base.stopping import paced
 from regions._exact.numbers import nearest_float
 from regions._jit.simd import VLEN, padded
-from regions._parallel.deadline import paced
 from regions._verify.graph import UNGATED
 from regions._verify.kernels.space import NOTES, ROUNDING, Space
 from regions._verify.question import Question

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base.arguments import check_depth, check_network_size, layer_widths, whole_number
+from regions._base.arguments import check_depth, check_network_size, layer_widths, whole_number, wide_enough
 from regions._base.arrays import Floats
 from regions._base.errors import InputError
 from regions._model.network import Network
-from regions.theory import montufar_lower_bound, one_input_maximum, serra_lower_bound
 
 # Of float64's 53 bits, those left for the last layer's thinnest cell once the sums have been rounded.
 _USABLE_BITS = 44
@@ -34,7 +33,6 @@ def sawtooth(depth: int) -> Network:
 def one_input_maximal(widths: Sequence[int]) -> Network:
     """A network with ``theory.one_input_maximum(widths)`` activation regions on [0, 1]."""
     widths = layer_widths(widths)
-    one_input_maximum(widths)  # refuses widths for which the formula is not reached
     return folding(1, widths, extra_fold=True)
 
 
@@ -46,8 +44,11 @@ def folding(input_dim: int, widths: Sequence[int], *, extra_fold: bool = False) 
     """
     dim, widths = whole_number(input_dim, "input_dim"), layer_widths(widths)
     check_network_size([dim, *widths, 1])
-    bound, fold = (serra_lower_bound, _serra_fold) if extra_fold else (montufar_lower_bound, _montufar_fold)
-    bound(dim, widths)  # refuses layers that are too narrow to fold
+    if not extra_fold:
+        wide_enough(dim, widths, 1, "folding")
+    elif widths[:-1]:
+        wide_enough(dim, widths[:-1], 3, "before the last layer, an extra fold")
+    fold = _serra_fold if extra_fold else _montufar_fold
     folds = [_in_every_coordinate(fold(width // dim), dim, width) for width in widths[:-1]]
     return _compose([*folds, _arrangement(dim, widths[-1])])
 

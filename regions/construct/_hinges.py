@@ -1,14 +1,13 @@
 """A function of one input as a sum of hinges, and so as one hidden layer."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from regions._api.enumeration import analyze
 from regions._base.arrays import Floats, ragged_owners
 from regions._base.errors import InputError
-from regions._io.readers import load
+from regions._io.readers import Model, load
 from regions._model.domains import Domain, Slice, fit_domain
 from regions._model.network import Network
 
@@ -43,7 +42,7 @@ class HingeForm:
         return Network([facing[:, None], changes.T], biases)
 
 
-def hinge_form(net: Any, domain: Domain | None = None) -> HingeForm:
+def hinge_form(net: Model, domain: Domain | None = None) -> HingeForm:
     """The breakpoints and slope changes of a one-input network, or of any network along a line ``Slice``.
 
     Which points are breakpoints is decided exactly: a unit that switches without bending the output gives

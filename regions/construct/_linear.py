@@ -1,18 +1,18 @@
 """Networks without activations, and the one affine map that each of them is."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from regions._base.arguments import check_room
 from regions._base.arrays import Floats
 from regions._base.errors import InputError
-from regions._io.readers import load
+from regions._io.readers import Model, load
 from regions._model.network import Network
+from regions._model.passes import outputs_of
 
 
-def without_activations(net: Any) -> Network:
+def without_activations(net: Model) -> Network:
     """The same layers with every activation taken out."""
     net = load(net)
     if any(stage.pools is not None for stage in net._stages):
@@ -21,7 +21,7 @@ def without_activations(net: Any) -> Network:
     return Network._from_stages(stages, net.input_shape, net.notes, net.classes)
 
 
-def collapse(net: Any) -> tuple[Floats, Floats]:
+def collapse(net: Model) -> tuple[Floats, Floats]:
     """The ``weight`` and ``bias`` with ``net(x) == weight @ x + bias``, for a network without activations."""
     net = load(net)
     if net.widths:
@@ -30,8 +30,4 @@ def collapse(net: Any) -> tuple[Floats, Floats]:
             "construct.without_activations, or get the map of one region from regions.region_at"
         )
     check_room(net.input_dim * (net.input_dim + sum(stage.width for stage in net._stages)), "the affine map")
-    weights = [np.eye(net.input_dim)]
-    for stage in net._stages:
-        start = np.zeros((stage.width, net.input_dim))
-        weights.append(sum((matrix @ weights[source] for source, matrix in stage.sources), start))
-    return weights[-1], net(np.zeros(net.input_dim))
+    return outputs_of(net._stages, np.eye(net.input_dim), constant=0.0).T, net(np.zeros(net.input_dim))

@@ -13,7 +13,7 @@ from matplotlib.collections import PolyCollection
 
 from regions._base.arrays import Floats, Ints, ragged_owners
 from regions._complex.adjacency import NOBODY, neighbours
-from regions._complex.subdivision import Partition
+from regions._complex.subdivision import Subdivision
 
 # From the eye, in homogeneous coordinates, to each face's turn; None leaves it to the faces' depths.
 Turns = Callable[[Floats], Any]
@@ -49,11 +49,11 @@ class Faces(PolyCollection):
         return float(projected[..., 2].min())
 
 
-def cell_turns(part: Partition, *cells: Ints) -> Turns:
+def cell_turns(part: Subdivision, *cells: Ints) -> Turns:
     """Each face is painted with the nearest of its ``cells``. A 2-D partition is the floor under the faces."""
     if len(part) > _MOST_CELLS_SORTED:
         return lambda eye: None
-    rows, (walls, offsets) = part.inequalities(), part._facets()
+    rows, (walls, offsets) = part.inequalities(), part._facets
     owners = ragged_owners(offsets)
     beyond = neighbours(part, owners, walls)
 

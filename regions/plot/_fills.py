@@ -10,7 +10,7 @@ from matplotlib.colors import LogNorm, Normalize, TwoSlopeNorm
 from matplotlib.tri import Triangulation
 
 from regions._base.arrays import Floats, Ints
-from regions._complex.subdivision import Partition
+from regions._complex.subdivision import Subdivision
 from regions.plot._colours import pattern_colours, value_colours
 from regions.plot._mesh import Mesh, draw_polygons
 from regions.plot._scene import subscripted
@@ -22,14 +22,14 @@ _ROUNDING = 1e-12
 _UNSEEN_SHARE = 0.01  # of the picture; the smallest regions, which cover this much, share the darkest shade
 
 
-def patterns(ax: Axes, part: Partition, mesh: Mesh, groups: Ints, layer: int) -> None:
+def patterns(ax: Axes, part: Subdivision, mesh: Mesh, groups: Ints, layer: int) -> None:
     """Regions in one of the ``groups`` take the colour of the first."""
     problem = part._problem
     colours = pattern_colours(part._packed, int(problem.layer_offsets[layer]), problem.gate_count)
     draw_polygons(ax, mesh.corners[mesh.rings], colours[np.unique(groups, return_index=True)[1][groups]])
 
 
-def areas(ax: Axes, part: Partition, mesh: Mesh, groups: Ints) -> Scale:
+def areas(ax: Axes, part: Subdivision, mesh: Mesh, groups: Ints) -> Scale:
     sizes = np.bincount(groups, part.volumes)[groups]
     ascending = np.argsort(sizes)
     covered = np.cumsum(part.volumes[ascending])
@@ -39,14 +39,14 @@ def areas(ax: Axes, part: Partition, mesh: Mesh, groups: Ints) -> Scale:
     return scale, "area"
 
 
-def gradients(ax: Axes, part: Partition, mesh: Mesh, output: int) -> Scale:
+def gradients(ax: Axes, part: Subdivision, mesh: Mesh, output: int) -> Scale:
     norms = np.linalg.norm(part.weights[:, output], axis=1)
     scale = ScalarMappable(Normalize(0, norms.max() or 1), value_colours(False))
     draw_polygons(ax, mesh.corners[mesh.rings], scale.to_rgba(norms))
     return scale, f"‖∇{subscripted('y', output)}‖₂"
 
 
-def outputs(ax: Axes, part: Partition, mesh: Mesh, output: int, level: float | None) -> Scale:
+def outputs(ax: Axes, part: Subdivision, mesh: Mesh, output: int, level: float | None) -> Scale:
     values = mesh.values(part, output)
     scale = value_scale(values, level)
     triangles = _refined(np.column_stack([mesh.corners, values])[mesh.triangles], scale.norm).reshape(-1, 3)

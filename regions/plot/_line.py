@@ -12,7 +12,9 @@ from matplotlib.lines import Line2D
 from regions._base.arrays import Floats, Ints
 from regions._base.errors import IncompleteError
 from regions._complex.decision import check_output
-from regions._complex.subdivision import Partition
+from regions._complex.pieces import linear_pieces
+from regions._complex.subdivision import Subdivision
+from regions._io.readers import Model
 from regions._model.domains import Domain
 from regions.plot._classes import class_name
 from regions.plot._colours import ACCENT, FAINT_INK, INK, class_colours, layer_colours, pattern_colours, tint
@@ -36,10 +38,10 @@ class Curve:
     values: Floats
 
     @classmethod
-    def of(cls, part: Partition) -> "Curve":
+    def of(cls, part: Subdivision) -> "Curve":
         if not part.complete:
             raise IncompleteError("a limit stopped the work, and the graph needs every region")
-        rows, (walls, _) = part.inequalities(), part._facets()
+        rows, (walls, _) = part.inequalities(), part._facets
         ends, rising = rows.b / rows.A[:, 0], rows.A[:, 0] > 0
         order = np.lexsort((ends[~rising], ends[rising]))
         knots = np.append(ends[~rising][order[0]], ends[rising][order])
@@ -49,7 +51,7 @@ class Curve:
 
 
 def function(
-    source: Any,
+    source: Model | Scene,
     domain: Domain | None = None,
     *,
     ax: Axes | None = None,
@@ -74,7 +76,7 @@ def function(
     scene = scene_of(source, domain, [1], data, labels)
     part, graph = scene.part, Curve.of(scene.part)
     shown = _outputs(scene, graph, 0 if output is None and hinges else output)
-    groups = part.pieces().labels[graph.order] if pieces else graph.order
+    groups = linear_pieces(part).labels[graph.order] if pieces else graph.order
     breaks = np.flatnonzero(np.diff(groups))
     ax = axes_for(ax, (7.2, 4.2))
     keys = _curves(ax, scene, graph, shown) + _breakpoints(ax, part, graph, breaks, shown)
@@ -142,7 +144,7 @@ def _curves(ax: Axes, scene: Scene, graph: Curve, shown: list[int]) -> list[Key]
     return keys if len(shown) > 1 else []
 
 
-def _breakpoints(ax: Axes, part: Partition, graph: Curve, breaks: Ints, shown: list[int]) -> list[Key]:
+def _breakpoints(ax: Axes, part: Subdivision, graph: Curve, breaks: Ints, shown: list[int]) -> list[Key]:
     """A tick on the axis for each, and a dot on the graph while they are few."""
     depth, layers = len(part.network.widths), part._problem.wall_units(graph.walls[breaks])[:, 0]
     x, colours = graph.knots[breaks + 1], layer_colours(depth)[layers - 1]
@@ -163,7 +165,7 @@ def _breakpoints(ax: Axes, part: Partition, graph: Curve, breaks: Ints, shown: l
     return layer_keys(np.unique(layers).tolist(), depth, "o" if dotted else "|")
 
 
-def _hinges(ax: Axes, part: Partition, graph: Curve, breaks: Ints, output: int) -> list[Key]:
+def _hinges(ax: Axes, part: Subdivision, graph: Curve, breaks: Ints, output: int) -> list[Key]:
     """A hinge opens to the side on which its unit is on: in a shallow network, it is that unit's term."""
     slopes, walls, x = part.weights[graph.order, output, 0], graph.walls[breaks], graph.knots[breaks + 1]
     on_the_left = part._packed[graph.order[breaks], walls >> 3] >> (walls & 7) & 1 == 1
@@ -182,7 +184,7 @@ def _hinges(ax: Axes, part: Partition, graph: Curve, breaks: Ints, output: int) 
     return [(Line2D([], [], color="#0072b2", lw=1, alpha=0.7), "hinges"), (line, "affine part")]
 
 
-def _strips(ax: Axes, part: Partition, graph: Curve, breaks: Ints) -> None:
+def _strips(ax: Axes, part: Subdivision, graph: Curve, breaks: Ints) -> None:
     firsts, gates = np.append(0, breaks + 1), part._problem.gate_count
     x = graph.knots[np.append(firsts, -1)]
     bottom, top = ax.get_ylim()

@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgb
 from scipy.ndimage import gaussian_filter
 
 from regions._base.arrays import Floats, Ints, ragged_owners
-from regions._complex.subdivision import Partition
+from regions._complex.subdivision import Subdivision
 from regions.plot._colours import FAINT_INK, layer_colours
 
 RASTER_FROM = 10_000  # regions; beyond this, vector fills are slow to open and gain nothing
@@ -32,8 +32,8 @@ class Mesh:
     offsets: Ints
 
     @classmethod
-    def of(cls, part: Partition) -> "Mesh":
-        corners, walls, offsets = part._outlines()
+    def of(cls, part: Subdivision) -> "Mesh":
+        corners, walls, offsets = part._outlines
         ends = np.arange(1, len(corners) + 1)
         ends[offsets[1:] - 1] = offsets[:-1]
         owners = ragged_owners(offsets)
@@ -55,7 +55,7 @@ class Mesh:
         first, second = self.offsets[self.owners], np.arange(len(self.corners))
         return np.column_stack([first, second, self.ends])[(second != first) & (self.ends != first)]
 
-    def values(self, part: Partition, output: int) -> Floats:
+    def values(self, part: Subdivision, output: int) -> Floats:
         """One output at each corner."""
         slopes, heights = part.weights[self.owners, output], part.biases[self.owners, output]
         return np.einsum("ij,ij->i", slopes, self.corners) + heights

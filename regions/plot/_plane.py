@@ -8,6 +8,8 @@ from matplotlib.axes import Axes
 
 from regions._base.errors import InputError
 from regions._complex.decision import check_output, default_level
+from regions._complex.pieces import linear_pieces
+from regions._io.readers import Model
 from regions._model.domains import Domain
 from regions.plot import _fills
 from regions.plot._classes import draw_boundary, fill_classes, name_classes
@@ -22,7 +24,7 @@ _MOST_PANELS = 32
 
 
 def partition(
-    source: Any,
+    source: Model | Scene,
     domain: Domain | None = None,
     *,
     ax: Axes | None = None,
@@ -56,7 +58,7 @@ def partition(
     ax = axes_for(ax, (6.6, 5.4))
     frame_plane(ax, scene)
     mesh, keys = Mesh.of(scene.part), []
-    groups = scene.part.pieces().labels if pieces else np.arange(len(scene.part))
+    groups = linear_pieces(scene.part).labels if pieces else np.arange(len(scene.part))
     if fill == "class":
         keys += fill_classes(ax, scene.decision(level, output))
         name_classes(ax, scene.decision(level, output))
@@ -76,7 +78,7 @@ def partition(
 
 
 def layers(
-    source: Any,
+    source: Model | Scene,
     domain: Domain | None = None,
     *,
     axes: Any = None,
@@ -157,7 +159,7 @@ def _edges(ax: Axes, scene: Scene, mesh: Mesh, pieces: bool, layer: int | None) 
     if not len(scene.part._problem.b) or scene.open_sides.any():  # the frame is the domain's outline
         shown &= mesh.layers > 0
     if pieces:
-        shown &= scene.part.pieces()._edges[1].astype(bool)
+        shown &= linear_pieces(scene.part)._edges[1].astype(bool)
     draw_edges(ax, mesh.segments[shown], mesh.layers[shown], depth, twinned=scene.part.complete)
     return layer_keys(np.setdiff1d(mesh.layers[shown], 0).tolist(), depth)
 

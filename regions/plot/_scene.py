@@ -3,23 +3,20 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from regions._api.enumeration import partition_of
 from regions._base.arrays import Floats, point_rows, real_array
 from regions._base.errors import InputError
-from regions._complex.subdivision import Partition
-from regions._io.readers import load
+from regions._base.stopping import checkpoint
+from regions._complex.decision import Decision, deciding_problem
+from regions._complex.subdivision import Subdivision
+from regions._io.readers import Model, load
 from regions._model.domains import Box, Domain, Slice
 from regions._model.problem import Problem
-from regions._parallel.deadline import checkpoint
 from regions.plot._window import around_data, around_structure, extent, within
-
-if TYPE_CHECKING:
-    from regions._complex.decision import Decision
 
 _MOST_CLASSES = 20
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -29,7 +26,7 @@ _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 class Scene:
     """``open_sides`` has a row for the lower and the upper sides: true where the picture should fade out."""
 
-    part: Partition
+    part: Subdivision
     lower: Floats
     upper: Floats
     open_sides: NDArray[np.bool_]
@@ -39,30 +36,29 @@ class Scene:
     labels: NDArray[Any] | None
     anchors: Floats | None
     limits: Mapping[str, Any]
-    decisions: dict[tuple[float | None, int], "Decision"] = field(default_factory=dict)
-    whole: Partition | None = None  # if ``part`` is a plane through more dimensions
+    decisions: dict[tuple[float | None, int], Decision] = field(default_factory=dict)
+    whole: Subdivision | None = None  # if ``part`` is a plane through more dimensions
 
-    def decision(self, level: float | None, output: int) -> "Decision":
-        from regions._complex.decision import decision
-
+    def decision(self, level: float | None, output: int) -> Decision:
         if (level, output) not in self.decisions:
-            found = decision(self.part.network, self.part.domain, level=level, output=output, **self.limits)
-            self.decisions[level, output] = found
+            cells: Subdivision = Subdivision._of(
+                deciding_problem(self.part._problem, level, output), **self.limits
+            )
+            self.decisions[level, output] = Decision(cells, level, output)
         return self.decisions[level, output]
 
-    def showing(self, source: Any) -> "Scene":
+    def showing(self, source: "Model | Scene") -> "Scene":
         """Another model or partition in the same window."""
         if isinstance(source, Scene):
             return source
-        if isinstance(source, Partition) and source.domain is self.part.domain:
+        if isinstance(source, Subdivision) and source.domain is self.part.domain:
             return replace(self, part=source, decisions={})
-        network = source.network if isinstance(source, Partition) else load(source)
-        part = partition_of(Problem.of(network, self.part.domain), **self.limits)
+        part: Subdivision = Subdivision._of(Problem.of(load(source), self.part.domain), **self.limits)
         checkpoint()
         return replace(self, part=part, decisions={})
 
     @property
-    def counted(self) -> Partition:
+    def counted(self) -> Subdivision:
         return self.part if self.whole is None else self.whole
 
     @property
@@ -117,7 +113,7 @@ def subscripted(letter: str, index: int) -> str:
 
 
 def scene_of(
-    source: Any,
+    source: "Model | Scene",
     domain: Domain | None,
     dims: Sequence[int],
     data: Any = None,
@@ -125,14 +121,13 @@ def scene_of(
     *,
     names: Sequence[str] | None = None,
     level: tuple[float | None, int] | None = None,
-    progress: Any = None,
     **limits: Any,
 ) -> Scene:
     """``source`` is a scene, a partition or a model. A chosen window takes in the boundary at ``level``."""
     if isinstance(source, Scene):
         return source
-    given = source if isinstance(source, Partition) else None
-    network = load(source) if given is None else given.network
+    given = source if isinstance(source, Subdivision) else None
+    network = load(source)
     problem = given._problem if given is not None and domain is None else Problem.of(network, domain)
     anchors = problem.domain.anchors if isinstance(problem.domain, Slice) else None
     problem = without_fixed_inputs(problem)
@@ -144,16 +139,14 @@ def scene_of(
     if endless.any():
         chosen_by = "the regions" if points is None else "the data"
         low, high = (
-            around_structure(_with_boundary(problem, level)) if points is None else around_data(points)
+            around_structure(problem if level is None else deciding_problem(problem, *level))
+            if points is None
+            else around_data(points)
         )
         upper = np.where(endless[1], np.where(high > lower, high, lower + (high - low)), upper)
         lower = np.where(endless[0], np.where(low < upper, low, upper - (high - low)), lower)
         problem = Problem.of(network, within(problem, lower, upper))
-    part = (
-        given
-        if given is not None and problem is given._problem
-        else partition_of(problem, progress=progress, **limits)
-    )
+    part = given if given is not None and problem is given._problem else Subdivision._of(problem, **limits)
     if not len(part):
         checkpoint()
         raise InputError("there is nothing to draw: no region was found before the limit")
@@ -191,15 +184,6 @@ def check_dimension(problem: Problem, dims: Sequence[int]) -> None:
             "(with --at for the other inputs); in Python, regions.Slice.through(p, q, r)"
         )
     raise InputError(message)
-
-
-def _with_boundary(problem: Problem, level: tuple[float | None, int] | None) -> Problem:
-    if level is None:
-        return problem
-    from regions._complex.decision import deciding_network, default_level
-
-    network = deciding_network(problem.network, default_level(problem.network, level[0]), level[1])
-    return Problem.of(network, problem.domain)
 
 
 def _coordinates(problem: Problem, data: Any) -> Floats:

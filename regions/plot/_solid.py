@@ -8,6 +8,7 @@ from matplotlib.patches import Patch
 
 from regions._base.arrays import Floats, ragged_owners
 from regions._complex.decision import check_output
+from regions._io.readers import Model
 from regions._model.domains import Domain
 from regions.plot._classes import class_name
 from regions.plot._colours import INK, class_colours, pattern_colours, tint
@@ -27,7 +28,7 @@ _SHRINK = 0.78
 
 
 def surface(
-    source: Any,
+    source: Model | Scene,
     domain: Domain | None = None,
     *,
     ax: Any = None,
@@ -63,7 +64,7 @@ def surface(
 
 
 def cells(
-    source: Any,
+    source: Model | Scene,
     domain: Domain | None = None,
     *,
     ax: Any = None,
@@ -74,7 +75,7 @@ def cells(
     """The regions of three inputs, coloured by pattern. Up to 400 are shrunk apart, to show inner ones."""
     scene = scene_of(source, domain, [3], data, labels)
     part, gates = scene.part, scene.part._problem.gate_count
-    walls, offsets = part._facets()
+    walls, offsets = part._facets
     owners = ragged_owners(offsets)
     rows, apart = np.arange(len(walls)) - offsets[owners], len(part) <= _MOST_CELLS_APART
     if not apart and part.complete:
@@ -93,7 +94,7 @@ def cells(
 
 
 def decision_surface(
-    source: Any,
+    source: Model | Scene,
     domain: Domain | None = None,
     *,
     ax: Any = None,

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from regions._api.enumeration import partition_of
 from regions._base.arrays import Floats
-from regions._complex.subdivision import Partition
+from regions._base.stopping import checkpoint
+from regions._complex.subdivision import Subdivision
 from regions._model.domains import Box, Domain, Polytope, Slice
 from regions._model.network import Network
+from regions._model.passes import forward
 from regions._model.problem import Problem
 from regions._model.stage import Stage
-from regions._parallel.deadline import checkpoint
 
 _FEW_REGIONS = 400
 _FEW_UNITS = {1: 256, 2: 24, 3: 10}
@@ -87,15 +87,15 @@ def _rounded(lower: Floats, upper: Floats, steps: int) -> tuple[Floats, Floats]:
     return np.floor(lower * scale) / scale + 0, np.ceil(upper * scale) / scale + 0
 
 
-def _outline(problem: Problem) -> Partition:
+def _outline(problem: Problem) -> Subdivision:
     """The partition after as many layers as leave few regions."""
-    part = partition_of(problem, max_regions=_FEW_REGIONS)
+    part: Subdivision = Subdivision._of(problem, max_regions=_FEW_REGIONS)
     if part.complete:
         return part
-    part, stages = partition_of(_first_cuts(problem)), problem.network._stages
+    part, stages = Subdivision._of(_first_cuts(problem)), problem.network._stages
     for end in (index for index, stage in enumerate(stages, start=1) if stage.gated):
         shorter = Network._from_stages([*stages[:end], Stage((), np.zeros(1))], problem.network.input_shape)
-        finer = partition_of(Problem.of(shorter, problem.domain), max_regions=_FEW_REGIONS)
+        finer: Subdivision = Subdivision._of(Problem.of(shorter, problem.domain), max_regions=_FEW_REGIONS)
         if not finer.complete:
             break
         part = finer
@@ -104,12 +104,9 @@ def _outline(problem: Problem) -> Partition:
 
 def _first_cuts(problem: Problem) -> Problem:
     """A shallow network of some units of the first layer, on the same domain."""
-    values = [np.vstack([np.zeros(problem.dim), np.eye(problem.dim)])]
-    for stage in problem.stages:
-        values.append(stage.preactivation(values))
-        if stage.gated:
-            break
-    bias, weights = values[-1][0], (values[-1][1:] - values[-1][0]).T
+    steps = forward(problem.stages, np.vstack([np.zeros(problem.dim), np.eye(problem.dim)]))
+    z = next(step.z for step in steps if step.stage.gated)
+    bias, weights = z[0], (z[1:] - z[0]).T
     chosen = np.argsort(-np.abs(weights).sum(axis=1), kind="stable")[: _FEW_UNITS[problem.dim]]
     shallow = Network([weights[chosen], np.ones((1, len(chosen)))], [bias[chosen], None])
     return Problem.of(shallow, problem.domain.domain if isinstance(problem.domain, Slice) else problem.domain)

@@ -11,7 +11,7 @@ from fractions import Fraction
 from itertools import accumulate
 from math import factorial, prod
 
-from regions._base.arguments import check_depth, check_room, layer_widths, whole_number
+from regions._base.arguments import check_depth, check_room, layer_widths, whole_number, wide_enough
 from regions._base.errors import InputError
 
 __all__ = [
@@ -40,13 +40,13 @@ def zaslavsky(input_dim: int, width: int, *, central: bool = False) -> int:
 
 def pascanu_lower_bound(input_dim: int, widths: Sequence[int]) -> int:
     """Pascanu, Montúfar and Bengio (2013), who fold one coordinate. Needs widths >= ``input_dim``."""
-    dim, (*folding, last) = _wide_enough(input_dim, widths, 1, "Pascanu's lower bound")
+    dim, (*folding, last) = wide_enough(input_dim, widths, 1, "Pascanu's lower bound")
     return prod(width // dim for width in folding) * zaslavsky(dim, last)
 
 
 def montufar_lower_bound(input_dim: int, widths: Sequence[int]) -> int:
     """Montúfar et al. (2014), who fold every coordinate. Needs widths >= ``input_dim``."""
-    dim, (*folding, last) = _wide_enough(input_dim, widths, 1, "Montúfar's lower bound")
+    dim, (*folding, last) = wide_enough(input_dim, widths, 1, "Montúfar's lower bound")
     return prod((width // dim) ** dim for width in folding) * zaslavsky(dim, last)
 
 
@@ -57,7 +57,7 @@ def serra_lower_bound(input_dim: int, widths: Sequence[int]) -> int:
     """
     dim, (*folding, last) = whole_number(input_dim, "input_dim"), layer_widths(widths)
     if folding:
-        _wide_enough(dim, folding, 3, "before the last layer, Serra's lower bound")
+        wide_enough(dim, folding, 3, "before the last layer, Serra's lower bound")
     return prod((width // dim + 1) ** dim for width in folding) * zaslavsky(dim, last)
 
 
@@ -156,12 +156,3 @@ def _cut_by_layer(by_rank: Counter[int], width: int) -> Counter[int]:
             for rank in {off, on} & by_rank.keys():
                 parts[rank] += patterns * by_rank[rank]
     return parts
-
-
-def _wide_enough(input_dim: int, widths: Sequence[int], factor: int, bound: str) -> tuple[int, list[int]]:
-    dim, widths = whole_number(input_dim, "input_dim"), layer_widths(widths)
-    if min(widths) < factor * dim:
-        raise InputError(
-            f"{bound} needs at least {factor * dim} units a layer for {dim} inputs, not {min(widths)}"
-        )
-    return dim, widths

@@ -1,5 +1,6 @@
 """Least-squares output weights on features that stay fixed."""
 
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -8,23 +9,25 @@ import numpy as np
 from regions._base.arguments import check_room, positive_number, whole_number
 from regions._base.arrays import Floats, point_rows, real_array
 from regions._base.errors import InputError
-from regions._io.readers import load
+from regions._io.readers import Model, load
+from regions._model.linear import Dense
 from regions._model.network import Network
+from regions._model.passes import forward
 from regions._model.stage import Stage
 from regions.train._losses import target_rows
 
 
-def fit_output(net: Any, inputs: Any, targets: Any, *, bias: bool = True) -> Network:
+def fit_output(net: Model, inputs: Any, targets: Any, *, bias: bool = True) -> Network:
     """``net`` with the last layer that has the least squared error. ``bias=False`` holds its bias at zero."""
     net = load(net)
     points, _ = point_rows(inputs, net.input_dim)
     rows = target_rows(targets, len(points))
     check_room(len(points) * sum(stage.width for stage in net._stages), "the feature matrix")
     *hidden, last = net._stages
-    values, sources = net._values(points), [source for source, _ in last.sources]
+    values, sources = deque(forward(net._stages, points), 1)[0].values, [source for source, _ in last.sources]
     weight, offset = _least_squares(np.hstack([values[source] for source in sources]), rows, bias)
     blocks = np.hsplit(weight, np.cumsum([values[source].shape[1] for source in sources])[:-1])
-    output = Stage(tuple(zip(sources, map(np.ascontiguousarray, blocks), strict=True)), offset)
+    output = Stage(tuple(zip(sources, map(Dense, blocks), strict=True)), offset)
     return Network._from_stages([*hidden, output], net.input_shape)
 
 

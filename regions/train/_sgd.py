@@ -10,7 +10,8 @@ import numpy as np
 from regions._base.arguments import positive_number, whole_number
 from regions._base.arrays import Floats
 from regions._base.errors import InputError
-from regions._io.readers import load
+from regions._io.readers import Model, load
+from regions._model.linear import Dense
 from regions._model.network import Network
 from regions._model.stage import Stage
 from regions.train._losses import Loss, learning_problem
@@ -21,14 +22,14 @@ _WORST_SPIKE, _WORST_END = 1e6, 100
 Step: TypeAlias = Callable[[Floats], Floats]
 
 
-def mean_loss(net: Any, inputs: Any, targets: Any, *, loss: str = "squared") -> float:
+def mean_loss(net: Model, inputs: Any, targets: Any, *, loss: str = "squared") -> float:
     """The mean squared error, or with ``loss="cross_entropy"`` the mean softmax cross-entropy of labels."""
     net = load(net)
     points, rows, measure = learning_problem(net, inputs, targets, loss)
     return measure(net(points), rows)[0]
 
 
-def gradients(net: Any, inputs: Any, targets: Any, *, loss: str = "squared") -> list[tuple[Floats, Floats]]:
+def gradients(net: Model, inputs: Any, targets: Any, *, loss: str = "squared") -> list[tuple[Floats, Floats]]:
     """For each layer, the gradient of ``mean_loss`` with respect to its weights (out, in) and its bias."""
     net = load(net)
     layers = _Layers(net)
@@ -36,7 +37,7 @@ def gradients(net: Any, inputs: Any, targets: Any, *, loss: str = "squared") -> 
 
 
 def sgd(
-    net: Any,
+    net: Model,
     inputs: Any,
     targets: Any,
     *,
@@ -120,7 +121,7 @@ class _Layers:
     def network(self) -> Network:
         net, layers = self._net, self.split(self.parameters.copy())
         stages = [
-            replace(stage, sources=((index, weight),), bias=bias)
+            replace(stage, sources=((index, Dense(weight)),), bias=bias)
             for index, (stage, (weight, bias)) in enumerate(zip(net._stages, layers, strict=True))
         ]
         return Network._from_stages(stages, net.input_shape, net.notes, net.classes)
@@ -128,8 +129,8 @@ class _Layers:
 
 def _dense_weight(stage: Stage, index: int) -> Floats:
     match stage:
-        case Stage(sources=((source, np.ndarray() as weight),), pools=None) if source == index:
-            return weight
+        case Stage(sources=((source, Dense() as linear),), pools=None) if source == index:
+            return linear.matrix()
     raise InputError("only a chain of dense layers can be trained: no convolution, pool or skip connection")
 
 

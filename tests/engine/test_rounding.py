@@ -9,19 +9,22 @@ from exactness.samples import tied_problem
 from networks import random_layers
 
 import regions
-from regions._api.enumeration import start_run
 from regions._enumerate.heuristics import Heuristics, foldable_stages
 from regions._enumerate.prepared import PreparedProblem
+from regions._enumerate.run import Run
 from regions._enumerate.walker import Task, Walker
 from regions._model.problem import Problem
+from regions._parallel.workers import Workers
 
 BOX = regions.Box(-1, 1)
 
 
 def force(monkeypatch, mode):
-    def choose(flat_net):
-        last = max((index for index, stage in enumerate(flat_net.stages) if stage.gated), default=0)
-        return Heuristics(mode == "precise", foldable_stages(flat_net, last if mode == "folded" else 0, 0))
+    def choose(stages, dim, terms, exact_below):
+        last = max((index for index, stage in enumerate(stages) if stage.gated), default=0)
+        return Heuristics(
+            mode == "precise", foldable_stages(stages, terms, last if mode == "folded" else 0, 0)
+        )
 
     monkeypatch.setattr("regions._enumerate.flat_network.choose_heuristics", choose)
 
@@ -42,7 +45,7 @@ def true_rows(weights, biases, pattern):
 def test_rows_are_within_their_bounds(monkeypatch, mode, seed):
     force(monkeypatch, mode)
     weights, biases = random_layers(seed, (2, 9, 20, 9, 20, 9, 1), bias=0.1)
-    walker = Walker(PreparedProblem.of(Problem.of(regions.Network(weights, biases), BOX)), "vertex")
+    walker = Walker(PreparedProblem(Problem.of(regions.Network(weights, biases), BOX)), "vertex")
     walker.run(Task(bytes([seed & 1, seed >> 1] * 33), 66), 1)  # stops at a leaf, with its rows in place
     ws = walker.ws
     folded = ws.folded_from < ws.stages
@@ -90,7 +93,7 @@ def test_a_network_too_deep_for_two_floats():
         weights.append(np.column_stack([np.full(4, 1e6 + 0.7), np.full(4, -1e6), halves]))
         biases.append(rng.normal(size=2).repeat(2) / 3)
     weights, biases = [*weights, np.ones((1, 4))], [*biases, np.zeros(1)]
-    run = start_run(Problem.of(regions.Network(weights, biases), BOX), keep=False)
+    run = Run(PreparedProblem(Problem.of(regions.Network(weights, biases), BOX)), Workers(), keep=False)
     assert sum(batch.count for batch in run) == breakpoints_by_fractions(weights, biases) + 1
     assert run.prepared.flat_net.heuristics.precise and run.rational > 0
 
@@ -98,5 +101,9 @@ def test_a_network_too_deep_for_two_floats():
 @pytest.mark.parametrize(("sizes", "domain"), [((2, *[5] * 12, 1), None), ((1, *[48] * 24, 1), BOX)])
 def test_narrow_and_deep_networks_stay_in_floats(sizes, domain):
     weights, biases = random_layers(1, sizes, bias=0.1)
-    run = start_run(Problem.of(regions.Network([1.4 * w for w in weights], biases), domain), keep=False)
+    run = Run(
+        PreparedProblem(Problem.of(regions.Network([1.4 * w for w in weights], biases), domain)),
+        Workers(),
+        keep=False,
+    )
     assert sum(batch.count for batch in run) > 100 and run.rational == 0

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import csr_array
 
 import regions
 from regions import Box, Network, Polytope, Slice
+from regions._model.linear import Dense, Sparse
 from regions._model.stage import Stage
 
 DEGENERATE = Path(__file__).parents[1] / "data" / "degenerate"
@@ -44,7 +44,7 @@ def tied_network(random, inputs, draw):
     def add(width, slopes=None, pools=None):
         skips = [int(random.integers(len(stages)))] if stages and random.random() < 0.3 else []
         skips = [k for k in skips if k == 0 or stages[k - 1].pools is None]  # a lone candidate would jump
-        form = csr_array if random.random() < 0.2 else np.asarray
+        form = Sparse if random.random() < 0.2 else Dense
         sources = tuple((k, form(draw(random, (width, widths[k])))) for k in [*skips, len(stages)])
         stages.append(Stage(sources, draw(random, width) * biased, slopes, pools))
         widths.append(width)
@@ -54,7 +54,9 @@ def tied_network(random, inputs, draw):
         if kind == "pool":
             add(5, np.zeros(5), np.array([0, random.integers(1, 4), 5]))
             stages.append(
-                Stage(((len(stages), np.repeat(np.eye(2), np.diff(stages[-1].pools), 1)),), np.zeros(2))
+                Stage(
+                    ((len(stages), Dense(np.repeat(np.eye(2), np.diff(stages[-1].pools), 1))),), np.zeros(2)
+                )
             )
             widths.append(2)
         elif kind == "leaky":
@@ -100,7 +102,7 @@ def rescaled(network, factors):
     after, before = [*factors, 1.0], [1.0, *factors]
     stages = list(zip(network._stages, after, before, strict=True))
     return Network(
-        [stage.sources[0][1] * up / down for stage, up, down in stages],
+        [stage.sources[0][1].matrix() * up / down for stage, up, down in stages],
         [stage.bias * up for stage, up, _ in stages],
     )
 

@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 
 from regions import RegionsError
+from regions._io.competition import read_instances
 from regions._io.readers.table import read_table
 
 POINTS = [[0.5, -1.25], [2.0, 0.001], [-3.5, 4.0]]
 
 SAVED = {
     "clean": "x,y,label\n0.5,-1.25,a\n2,0.001,b\n-3.5,4,a\n",
+    "units": "x,y,label\n[m],m/s,-\n0.5,-1.25,a\n2,0.001,b\n-3.5,4,a\n",
     "no header": "0.5,-1.25,a\n2,0.001,b\n-3.5,4,a",
     "decimal commas": "x;y;label\n0,5;-1,25;a\n2;0,001;b\n-3,5;4;a\n",
     "quoted decimal commas": 'x,y,label\n"0,5","-1,25",a\n2,"0,001",b\n"-3,5",4,a\n',
@@ -36,6 +38,17 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, kind):
     table = read_table(saved(tmp_path, SAVED[kind]), 2)
     assert table.points.tolist() == POINTS
     assert table.labels.tolist() == ["a", "b", "a"]
+
+
+@pytest.mark.parametrize("units", ["[m],(kg),-", "m,kg,", "mm,m/s^2,none"])
+def test_a_row_of_units_is_not_the_header(tmp_path, units):
+    points, labels, names = read_table(saved(tmp_path, f"class,height,mass\n{units}\n7,1,2\n"), 2)
+    assert (points.tolist(), labels.tolist(), names) == ([[1, 2]], [7], ("height", "mass"))
+
+
+def test_instances_are_read_like_any_table(tmp_path):
+    text = "Run 2\n\nonnx;vnnlib;timeout\n;;s\n# next\nnet 1.onnx;p.vnnlib;2,5\n"
+    assert read_instances(saved(tmp_path, text))[0][1:4] == ("net 1.onnx", "p.vnnlib", 2.5)
 
 
 def test_bare_decimal_commas_are_not_delimiters(tmp_path):

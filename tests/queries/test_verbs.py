@@ -79,11 +79,11 @@ def test_a_list_of_instances(tmp_path, header):
         (["net.onnx", "safe.vnnlib", "--box", "0:1"], "states its own inputs"),
         (["net.onnx", "safe.vnnlib", "--result", "no/out"], "no such folder"),
         (["net.onnx", "--assert", "y0 <"], "column 5"),
-        (["semicolons.csv"], "line 1: expected a network, a property and a timeout"),
+        (["no_timeout.csv"], "line 1: expected a network, a property and a timeout"),
     ],
 )
 def test_misuse(tmp_path, words, message):
-    (tmp_path / "semicolons.csv").write_text("net.onnx;safe.vnnlib;60\n")
+    (tmp_path / "no_timeout.csv").write_text("net.onnx,safe.vnnlib\n")
     assert message in run("verify", *words, status=2)
 
 

@@ -10,6 +10,7 @@ from networks import random_layers
 import regions
 from regions import Box, Network, Property
 from regions._cli import main
+from regions._parallel import cluster as _cluster
 from regions._verify import search, workspace
 
 NET, BOX = Network(*random_layers(5, (2, 24, 24, 24, 1))), Box(-3, 3)
@@ -46,7 +47,7 @@ def test_a_cluster_that_loses_a_worker(claims, monkeypatch, tmp_path):
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
-        victim, sent, remotely = min(client.run(os.getpid).values()), [], search.remotely
+        victim, sent, remotely = min(client.run(os.getpid).values()), [], _cluster.remotely
 
         def send(*args):
             sent.append(remotely(*args))
@@ -54,7 +55,7 @@ def test_a_cluster_that_loses_a_worker(claims, monkeypatch, tmp_path):
                 os.kill(victim, getattr(signal, "SIGKILL", signal.SIGTERM))
             return sent[-1]
 
-        monkeypatch.setattr(search, "remotely", send)
+        monkeypatch.setattr(_cluster, "remotely", send)
         assert regions.verify(NET, Property(BOX, claims["holds"]), client=client).status == "holds"
         assert len(sent) > 3
 
@@ -70,6 +71,6 @@ def test_a_cluster_that_loses_a_worker(claims, monkeypatch, tmp_path):
             client.close()
             return remotely(*args)
 
-        monkeypatch.setattr(search, "remotely", lose_the_scheduler)
+        monkeypatch.setattr(_cluster, "remotely", lose_the_scheduler)
         verdict = regions.verify(NET, Property(BOX, claims["holds"]), client=client)
         assert (verdict.status, verdict.reason) == ("unknown", "the loss of the Dask scheduler")

@@ -26,7 +26,9 @@ def lowered(function, *shape):
 def rational_forward(net, x):
     values = [x]
     for stage in net._stages:
-        z = rational(stage.bias) + sum(rational(matrix) @ values[source] for source, matrix in stage.sources)
+        z = rational(stage.bias) + sum(
+            rational(matrix.matrix()) @ values[source] for source, matrix in stage.sources
+        )
         values.append(np.maximum(z, 0) if stage.gated else z)
     return values[-1]
 
@@ -59,7 +61,7 @@ def test_a_plain_mlp_is_one_dense_stage_for_each_layer_and_needs_no_scipy():
         "sys.modules)"
     )
     command = [sys.executable, "-c", script, SAMPLES / "onnx_dynamo_mlp_wide.onnx"]
-    assert subprocess.check_output(command, text=True).strip() == f"{['ndarray'] * 3} () False"
+    assert subprocess.check_output(command, text=True).strip() == f"{['Dense'] * 3} () False"
 
 
 def test_a_convolution_stays_sparse():
@@ -67,7 +69,7 @@ def test_a_convolution_stays_sparse():
         lambda x: windows.convolve(x, np.ones((4, 1, 3, 3)), None, [windows.Window(3)] * 2), 1, 30, 30
     )
     ((_, matrix),) = net._stages[0].sources
-    assert matrix.nnz == 4 * 28 * 28 * 9
+    assert len(matrix.weights) == 4 * 28 * 28 * 9
 
 
 def test_only_an_inexact_reciprocal_gets_a_note():

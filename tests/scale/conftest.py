@@ -3,7 +3,7 @@ from scale.helpers import SMALL
 
 import regions
 from regions._io.store import writer
-from regions._parallel.pool import Threads
+from regions._parallel.threads import ThreadPool
 
 
 @pytest.fixture(scope="session")
@@ -14,8 +14,8 @@ def small():
 @pytest.fixture
 def tiny_shards(monkeypatch):
     """Batches of about 200 regions, each in a shard of its own."""
-    submit = Threads.submit
+    submit = ThreadPool.submit
     monkeypatch.setattr(
-        Threads, "submit", lambda self, task, most, keep: submit(self, task, min(most, 200), keep)
+        ThreadPool, "submit", lambda self, task, most, keep: submit(self, task, min(most, 200), keep)
     )
     monkeypatch.setattr(writer, "SHARD_BYTES", 4000)

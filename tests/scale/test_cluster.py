@@ -12,9 +12,11 @@ from scale.helpers import MEDIUM, MEDIUM_COUNT, SMALL, SMALL_COUNT, assert_same,
 
 import regions
 from regions import Box, RegionsError
-from regions._api.enumeration import collect, start_run
+from regions._enumerate.prepared import PreparedProblem
+from regions._enumerate.run import Run
 from regions._model.problem import Problem
 from regions._parallel import cluster as _cluster
+from regions._parallel.workers import Workers
 
 distributed = pytest.importorskip("distributed")
 
@@ -44,13 +46,14 @@ def watched(network, client, act, **options):
     """Calls ``act`` once, when the first regions have come in and others are under way."""
     acted = []
 
-    def progress(run):
-        if run.found and not acted:
-            acted.append(act())
+    class Watched(Run):
+        def _expected(self):
+            if self.found and not acted:
+                acted.append(act())
 
     problem = Problem.of(regions.load(network), Box(-1, 1))
-    run = start_run(problem, progress=progress, client=client, keep=True, **options)
-    part = collect(run)
+    run = Watched(PreparedProblem(problem), Workers(client=client), **options)
+    part = regions.Partition(run.collect())
     assert acted
     return run, part
 
@@ -70,11 +73,11 @@ def test_the_commands_use_the_scheduler(verb, cluster, client):
     with distributed.get_task_stream(client) as stream:
         result = run(verb, SMALL, "--box", "-1:1", "--scheduler", cluster.scheduler_address, "--json")
     assert json.loads(result.stdout)["regions"] == SMALL_COUNT
-    assert any("walk" in task["key"] for task in stream.data)
+    assert any("run_task" in task["key"] for task in stream.data)
 
 
 def test_a_worker_is_killed_mid_run(client, monkeypatch):
-    monkeypatch.setattr(_cluster.Cluster, "batch_seconds", 0.02)
+    monkeypatch.setattr("regions._enumerate.run._REMOTE_TASK_SECONDS", 0.02)
     processes = client.run(os.getpid)
 
     def kill():

@@ -13,12 +13,13 @@ from scale.helpers import MEDIUM, MEDIUM_COUNT, SMALL, SMALL_COUNT, run
 
 import regions
 from regions import Box
-from regions._api.enumeration import start_run
 from regions._base.wording import power_of_two, rough
 from regions._enumerate import run as _schedule
 from regions._enumerate.estimate.descents import Descents
 from regions._enumerate.estimate.forecast import Forecast
+from regions._enumerate.prepared import PreparedProblem
 from regions._model.problem import Problem
+from regions._parallel.deadline import INTERRUPT
 
 # Sixty independent planes cut space into 2^60 regions.
 ORTHANTS = regions.Network([np.eye(60), np.ones((1, 60))])
@@ -38,9 +39,7 @@ def test_few_regions_are_counted_exactly(seed):
 
 def test_thinning_leaves_no_bias():
     """Twenty lines in general position make 211 regions."""
-    prepared = start_run(
-        Problem.of(regions.Network(*random_layers(0, [2, 20, 1])), None), keep=False
-    ).prepared
+    prepared = PreparedProblem(Problem.of(regions.Network(*random_layers(0, [2, 20, 1])), None))
     descents = Descents(prepared, "lp", 0, np.zeros(1, np.uint8))
     sizes = np.exp2([descents.together(8) for _ in range(300)])
     assert abs(sizes.mean() - 211) < 3 * sizes.std() / math.sqrt(300) < 30
@@ -91,7 +90,7 @@ def test_numbers_beyond_floats():
 @pytest.mark.parametrize("found", [1000, 3300])
 def test_the_forecast_adds_what_is_left(found):
     part = regions.analyze(SMALL, Box(-1, 1), max_regions=found)
-    forecast = Forecast(part._prepared, "vertex", lambda: (found, part._position))
+    forecast = Forecast(part._prepared, "vertex", lambda: (found, part._table.position))
     forecast._stopped.set()  # after its first round
     forecast._work.result()
     assert 1 / 4 < (forecast.total - found) / (SMALL_COUNT - found) < 4
@@ -124,7 +123,7 @@ def test_all_of_mnist_is_hopeless(verb, box, shared, early_forecast, monkeypatch
 
     def heeded(run):
         if text := warning(run):
-            run.stopped_by = _schedule.INTERRUPT
+            run.stopped_by = INTERRUPT
         return text
 
     monkeypatch.setattr(_schedule.Run, "warning", property(heeded))

@@ -23,14 +23,14 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals"
 DYING_COMMAND = """
 import itertools, os, signal, sys
 from regions._cli import main
-from regions._parallel.pool import Threads
+from regions._enumerate import run
 from regions._io.store import writer
 
 steps, last = itertools.count(1), int(sys.argv.pop(1))
 def fatal(step):
     return lambda *args: os.kill(os.getpid(), signal.SIGKILL) if next(steps) == last else step(*args)
 os.fsync, os.replace, os.rename = map(fatal, (os.fsync, os.replace, os.rename))
-writer.SHARD_BYTES, Threads.batch_seconds = 1, 0
+writer.SHARD_BYTES, run._TASK_SECONDS = 1, 0
 main()
 """
 
@@ -91,7 +91,7 @@ def test_a_full_disk(room, tmp_path, small, tiny_shards, monkeypatch):
         patch.setattr(os, "fsync", fsync)
         result = resume(folder)
     assert "No space left" in result.stderr
-    assert (result.exit_code, "can be resumed" in result.stderr) == ((3, True) if room >= 3 else (2, False))
+    assert (result.exit_code, "can be resumed" in result.stderr) == ((3, True) if room >= 3 else (4, False))
     assert resume(folder).exit_code == 0
     assert_same(regions.load_partition(folder), small)
 

@@ -11,16 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from regions._base.arrays import Bits, Floats
-from regions._enumerate.kernels.traversal import walk
+from regions._base.stopping import Stopped
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.walker import Task, Walker
 
 # How a node's size is guessed from descents. These affect the variance, but never the mean.
 _TRUST, _INHERITED = 0.85, 0.4
-
-
-class StoppedError(Exception):
-    """Another thread set ``stop``."""
 
 
 class _Node(NamedTuple):
@@ -38,7 +34,6 @@ class Descents:
 
     def __init__(self, prepared: PreparedProblem, engine: str, seed: int, stop: Bits) -> None:
         self._walker, self._random = Walker(prepared, engine, stop), np.random.default_rng(seed)
-        walk.prepare(self._walker.ws)
         self.has_thinned = False
 
     @property
@@ -85,7 +80,7 @@ class Descents:
         task = Task(path + tosses.tobytes(), len(path) + len(tosses))
         while (batch := self._walker.run(task, 1, keep=False)).rest:  # the workspace has grown
             if self._walker.stop[0]:
-                raise StoppedError
+                raise Stopped("the end of the estimate")
         return _Node(len(path), task.path[: self._walker.ws.depth], batch.count > 0)
 
 

@@ -9,10 +9,11 @@ from itertools import chain, repeat
 
 import numpy as np
 
+from regions._base.stopping import Stopped
 from regions._base.wording import duration, power_of_two, rough
-from regions._enumerate.estimate.descents import Descents, StoppedError
+from regions._enumerate.estimate.descents import Descents
 from regions._enumerate.prepared import PreparedProblem
-from regions._parallel.deadline import in_background
+from regions._parallel.threads import in_background
 
 _SINGLES, _FIRST_POPULATIONS, _POPULATION = 4, (8, 32), 128
 _REST = 50  # times as long as it worked, so that it takes 2% of a core
@@ -66,8 +67,8 @@ class Forecast:
         return "more than", power_of_two(deepest - math.log2(_SINGLES))
 
     def _follow(self, prepared: PreparedProblem, engine: str, standing: Standing) -> None:
-        self._descents = descents = Descents(prepared, engine, 0, self._stop)
-        with suppress(StoppedError):
+        with suppress(Stopped):
+            self._descents = descents = Descents(prepared, engine, 0, self._stop)
             for _ in range(_SINGLES):
                 self._deepest = max(self._deepest, descents.single())
             self._descents = None

@@ -1,26 +1,21 @@
-"""``estimate``: the number of regions, with an interval, where there are too many to count."""
+"""The number of regions, with an interval, where there are too many to count."""
 
 import math
-import threading
 import time
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from regions._base.arguments import whole_number
 from regions._base.errors import IncompleteError
-from regions._base.wording import power_of_two, rough
-from regions._complex.description import counted
+from regions._base.stopping import Stopped
+from regions._base.wording import counted, power_of_two, rough
 from regions._enumerate.estimate.descents import Descents
 from regions._enumerate.prepared import PreparedProblem
-from regions._enumerate.run import Limits
-from regions._io.readers import load
 from regions._model.domains import Domain
 from regions._model.problem import Problem
-from regions._parallel.deadline import in_background
-
-POPULATION, TIME_LIMIT = 128, 120.0
+from regions._parallel.deadline import TIME_LIMIT, Deadline
+from regions._parallel.threads import watched
 
 _REPEATS = 8
 # In standard errors. Student's t gives 2.365 for both, but a repeat that misses a crowded corner is too low
@@ -54,29 +49,17 @@ class Estimate:
         return f"<Estimate: {self}>"
 
 
-def estimate(
-    net: Any,
-    domain: Domain | None = None,
-    *,
-    population: int = POPULATION,
-    seed: int = 0,
-    engine: str = "auto",
-    time_limit: float | None = TIME_LIMIT,
+def estimate_regions(
+    problem: Problem, population: int, seed: int, engine: str, time_limit: float | None
 ) -> Estimate:
-    """Estimate the number of activation regions by random descents of the search tree.
-
-    Four times the ``population`` takes four times as long and about halves the interval. Raises IncompleteError,
-    which gives a lower confidence bound, as soon as it is clear that ``time_limit`` seconds are not enough.
-    """
     population, seed = whole_number(population, "the population", 2), whole_number(seed, "the seed", 0)
-    Limits(time_limit)
-    patience = None if time_limit is None else min(float(time_limit), threading.TIMEOUT_MAX)
-    prepared, stop = PreparedProblem.of(Problem.of(load(net), domain)), np.zeros(1, dtype=np.uint8)
+    prepared, stop = PreparedProblem(problem), np.zeros(1, dtype=np.uint8)
     descents = Descents(prepared, prepared.choose_engine(engine), seed, stop)
     pilots: list[float] = []
     try:
-        sizes = in_background(lambda: _repeat(descents, population, time_limit, pilots)).result(patience)
-    except TimeoutError:
+        with Deadline(time_limit).in_force():
+            sizes = watched(lambda: _repeat(descents, population, time_limit, pilots))
+    except Stopped:
         raise IncompleteError(_shortfall(time_limit, pilots)) from None
     finally:
         stop[0] = 1
@@ -99,14 +82,18 @@ def _repeat(descents: Descents, population: int, seconds: float | None, pilots: 
         costs.append(time.thread_time() - started)
     crowded_levels = max(pilots) - math.log2(population)
     if seconds is not None and _REPEATS * population * crowded_levels * min(costs) > 2 * seconds:
-        raise TimeoutError
+        raise Stopped(TIME_LIMIT)
     sizes = [descents.together(population)]
     return sizes + [descents.together(population) for _ in range(_REPEATS - 1) if descents.has_thinned]
 
 
 def _shortfall(seconds: float | None, pilots: list[float]) -> str:
     """By Markov's inequality, the sum of the pilots passes 20 times its mean at most one time in 20."""
-    text = f"an estimate needs more than the time limit of {seconds:g} s"
+    text = (
+        "the estimate was stopped"
+        if seconds is None
+        else f"an estimate needs more than the time limit of {seconds:g} s"
+    )
     least = power_of_two(np.logaddexp2.reduce([-math.inf, *pilots]) - math.log2(20 * _PILOTS))
     if least > 1:
         text += f"; there are at least {rough(least)} activation regions (95% confidence)"

@@ -5,15 +5,16 @@ Each reader module has ``read(path, options)`` for files, or ``convert(model, op
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from regions._base.errors import InputError
 from regions._base.files import file_error
+from regions._complex.subdivision import Subdivision
 from regions._io.readers.formats import reader_of
 from regions._io.readers.options import Options
 from regions._model.network import ModelFile, Network
@@ -27,7 +28,28 @@ _CONVERTERS = {
 }
 
 
-def load(source: Any, *, trust: bool = False, **options: Any) -> Network:
+class _Estimator(Protocol):
+    def predict(self, X: Any, /) -> Any: ...
+
+
+class _OnnxModel(Protocol):
+    def SerializeToString(self) -> bytes: ...
+
+
+# A callable is a torch or Keras model, and a mapping or a sequence holds weights, or else is a partition.
+Model: TypeAlias = (
+    Network
+    | str
+    | os.PathLike[str]
+    | Callable[..., Any]
+    | _Estimator
+    | _OnnxModel
+    | Mapping[str, Any]
+    | Sequence[Any]
+)
+
+
+def load(source: Model, *, trust: bool = False, **options: Any) -> Network:
     """Read a model file, a live torch, Keras or scikit-learn model, or a dict of named weights.
 
     Whatever had to be assumed or left off is listed in the result's ``notes``.
@@ -53,9 +75,9 @@ def load(source: Any, *, trust: bool = False, **options: Any) -> Network:
 
 def convert(model: Any, options: Options) -> Network:
     """A live object, recognized without importing any framework."""
-    if isinstance(model, Network):
+    if isinstance(model, Network | Subdivision):
         options.allow("a Network")
-        return model
+        return model if isinstance(model, Network) else model.network
     packages = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
     readers = [reader for package, reader in _CONVERTERS.items() if package in packages]
     if not readers and not isinstance(model, Mapping | list | tuple):

@@ -14,6 +14,7 @@ from regions._io.readers.batches import real_outputs
 from regions._io.readers.formats import first_bytes
 from regions._io.readers.options import flag
 from regions._model.network import Network
+from regions._model.passes import forward
 
 _TOLERANCE = 1e-4  # times 1 + |output|: room for a model that was run in float32
 _SPREADS = (0.5, 1.0, 4.0)  # of the inputs on which a live model is compared
@@ -68,15 +69,16 @@ def _rounding_scale(network: Network, rows: Floats, epsilon: float) -> Floats:
     """How far each output moves, per unit of precision, when every sum is off by that much of its terms."""
     random, step, trials = np.random.default_rng(0), max(epsilon, 1e-9), 8
     tiny = float(np.finfo(np.float16 if epsilon > 1e-4 else np.float32).tiny)  # smaller numbers lose digits
-    values = [np.tile(rows, (trials, 1))]
-    for stage in network._stages:
+    for value, (stage, z, _, values) in enumerate(
+        forward(network._stages, np.tile(rows, (trials, 1))), start=1
+    ):
         terms = (
-            tiny + abs(stage.bias) + sum((abs(matrix) @ abs(values[at]).T).T for at, matrix in stage.sources)
+            tiny + abs(stage.bias) + sum(abs(linear).apply(abs(values[at])) for at, linear in stage.sources)
         )
-        z = stage.preactivation(values) + step * terms * random.normal(size=terms.shape)
-        values.append(z * stage.gains(stage.states(z)) if stage.gated else z)
+        z = z + step * terms * random.normal(size=terms.shape)
+        values[value] = z * stage.gains(stage.states(z)) if stage.gated else z
     logits = network(rows)
-    scale = (abs(values[-1].reshape(trials, *logits.shape) - logits) / step + abs(logits)).max(axis=0)
+    scale = (abs(z.reshape(trials, *logits.shape) - logits) / step + abs(logits)).max(axis=0)
     if network._head is None or network._head.outputs is None:
         return scale
     # No squash has a slope above 2, and its own rounding is that of a number of size 1.

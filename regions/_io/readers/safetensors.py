@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from regions._base.errors import InputError
@@ -12,7 +13,15 @@ from regions._io.readers.options import Options
 from regions._io.readers.weights.entries import is_wanted
 from regions._model.network import Network
 
-_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "BOOL": "?"}
+_TYPES: dict[str, Any] = {
+    "F64": "<f8",
+    "F32": "<f4",
+    "F16": "<f2",
+    "I64": "<i8",
+    "I32": "<i4",
+    "BOOL": "?",
+    "BF16": ml_dtypes.bfloat16,
+}
 
 
 def read(path: Path, options: Options) -> Network:
@@ -30,8 +39,7 @@ def read(path: Path, options: Options) -> Network:
 
 
 def _array(name: str, tensor: dict[str, Any]) -> np.ndarray:
-    if tensor["dtype"] == "BF16":  # the upper half of a float32
-        return (np.frombuffer(tensor["data"], "<u2").astype("<u4") << 16).view("<f4").reshape(tensor["shape"])
     if tensor["dtype"] not in _TYPES:
         raise InputError(f"{name} has the type {tensor['dtype']}: save the model before it is quantized")
-    return np.frombuffer(tensor["data"], _TYPES[tensor["dtype"]]).reshape(tensor["shape"])
+    array = np.frombuffer(tensor["data"], _TYPES[tensor["dtype"]]).reshape(tensor["shape"])
+    return array.astype(np.float32) if tensor["dtype"] == "BF16" else array

@@ -1,7 +1,5 @@
 """Points from a CSV or .npy file, one a row, perhaps with a column of labels."""
 
-import csv
-import io
 import os
 import re
 from collections import Counter
@@ -13,12 +11,12 @@ from numpy.typing import NDArray
 
 from regions._base.arrays import Floats, real_array
 from regions._base.errors import InputError
+from regions._io.csv import Line, is_number, read_lines, to_number
 
-_NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _LABEL_NAMES = {"label", "labels", "class", "target", "category"}
 _INPUT_NAME = re.compile(r"[xX]_?(\d{1,9})")
+_UNIT = re.compile(r"[\[(].*[\])]|(?![xXyY]_?\d*$)(?!(?i:label|class)$)\S{0,6}")
 _MAX_BYTES = 1 << 28
-_SAMPLE_CHARACTERS = 1 << 20
 
 
 class Table(NamedTuple):
@@ -27,11 +25,6 @@ class Table(NamedTuple):
     points: Floats
     labels: NDArray[Any] | None
     names: tuple[str, ...] | None
-
-
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
 
 
 def read_table(
@@ -49,7 +42,7 @@ def read_table(
         return _text_table(file.read_text(encoding="utf-8-sig"), dim, label_column)
     except UnicodeDecodeError:
         raise InputError(f"cannot read {file}: it is not UTF-8 text; save it as CSV UTF-8 or .npy") from None
-    except (OSError, InputError, csv.Error) as error:
+    except (OSError, InputError) as error:
         raise InputError(f"cannot read {file}: {getattr(error, 'strerror', None) or error}") from None
 
 
@@ -70,10 +63,9 @@ def _array_table(file: Path, dim: int | None, label_column: str | None) -> Table
 
 
 def _text_table(text: str, dim: int | None, label_column: str | None) -> Table:
-    delimiter = max(";\t,| ", key=lambda mark: _merit(_rows(text[:_SAMPLE_CHARACTERS], mark)))
-    header, body = _split_header(_rows(text, delimiter))
+    header, body = _split_header(read_lines(text, ";\t,| "))
     columns = list(zip(*(row.cells for row in body), strict=True))
-    lines = [row.line for row in body]
+    lines = [row.number for row in body]
     if header and header[0] in ("", "Unnamed: 0"):  # the row index that pandas and R write
         header, columns = header[1:], columns[1:]
     label, inputs = _roles(header or [], columns, dim, label_column)
@@ -82,7 +74,7 @@ def _text_table(text: str, dim: int | None, label_column: str | None) -> Table:
     names = tuple(header[index] for index in inputs) if header else None
     if label is None:
         return Table(points, None, names)
-    numeric = all(map(_is_number, columns[label]))
+    numeric = all(map(is_number, columns[label]))
     return Table(points, _numbers(columns[label], lines) if numeric else np.array(columns[label]), names)
 
 
@@ -92,7 +84,7 @@ def _roles(
     """The column of labels, and those of the inputs. Headings such as x0, x1 pick the inputs and their order."""
     everything = range(len(columns))
     headed = [index for index, name in enumerate(names) if name.lower() in _LABEL_NAMES]
-    likely = headed + [index for index in everything if not any(map(_is_number, columns[index]))]
+    likely = headed + [index for index in everything if not any(map(is_number, columns[index]))]
     numbered = sorted(
         (int(m[1]), index) for index, name in enumerate(names) if (m := _INPUT_NAME.fullmatch(name))
     )
@@ -105,59 +97,30 @@ def _roles(
     return label, [index for index in everything if index != label]
 
 
-def _is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def _is_comment(row: _Row) -> bool:
-    """Unlike a spreadsheet's error, such as #N/A."""
-    return row.cells[0].partition(" ")[0] == "#"
-
-
-def _rows(text: str, delimiter: str) -> list[_Row]:
-    """The rows that have content, without their empty trailing cells."""
-    reader, rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), []
-    for given in reader:
-        cells = [cell.strip() for cell in given]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            rows.append(_Row(reader.line_num, cells))
-    return rows
-
-
-def _merit(rows: list[_Row]) -> tuple[bool, int, int]:
-    """The right delimiter leaves the fewest cells with digits that are not numbers, and the most numbers."""
-    cells = [cell for row in rows for cell in row.cells]
-    numbers = sum(map(_is_number, cells))
-    return numbers > 0, numbers - sum(any(map(str.isdigit, cell)) for cell in cells), numbers
-
-
-def _split_header(rows: list[_Row]) -> tuple[list[str] | None, list[_Row]]:
-    """The headings and the rows below them. Titles and comments are dropped."""
-    if rows and _is_comment(rows[0]) and not any(map(_is_number, rows[0].cells)):
-        first, *rest = rows[0].cells  # numpy.savetxt writes headings as a comment
-        rows = [_Row(rows[0].line, [*filter(None, [first.lstrip("# ")]), *rest] or ["#"]), *rows[1:]]
-    rows = [row for row in rows if not _is_comment(row)]
-    numeric = [index for index, row in enumerate(rows) if any(map(_is_number, row.cells))]
+def _split_header(rows: list[Line]) -> tuple[list[str] | None, list[Line]]:
+    """The headings and the rows below them. Titles above the headings, and units under them, are dropped."""
+    numeric = [index for index, row in enumerate(rows) if any(map(is_number, row.cells))]
     if not numeric:
         raise InputError("it has no rows of numbers")
     width = Counter(len(rows[index].cells) for index in reversed(numeric)).most_common(1)[0][0]
     start = next(
-        index for index in numeric if len(rows[index].cells) == width or _is_number(rows[index].cells[0])
+        index for index in numeric if len(rows[index].cells) == width or is_number(rows[index].cells[0])
     )
     if _counts_columns(rows[start].cells, rows[start + 1 :]):
         start += 1
     for line, cells in rows[start:]:
         if len(cells) != width:
             raise InputError(f"line {line} has {len(cells)} values, but other lines have {width}")
-    above = (row.cells for row in reversed(rows[:start]))
-    return next((cells for cells in above if len(cells) == width), None), rows[start:]
+    full = [row for row in rows[:start] if len(row.cells) == width]
+    has_units = (
+        len(full) > 1 and full[-1].number == full[-2].number + 1 and all(map(_UNIT.fullmatch, full[-1].cells))
+    )
+    return full[-1 - has_units].cells if full else None, rows[start:]
 
 
-def _counts_columns(cells: list[str], below: list[_Row]) -> bool:
+def _counts_columns(cells: list[str], below: list[Line]) -> bool:
     """Whether this is the header 0, 1, 2... that pandas gives to an array, and not a point."""
-    numbers = [cell for cell in cells if _is_number(cell)]
+    numbers = [cell for cell in cells if is_number(cell)]
     if not below or numbers != [str(index) for index in range(len(numbers))]:
         return False
     return not cells[0] or (len(below) > 3 and not any(row.cells[0].lstrip("-").isdigit() for row in below))
@@ -186,7 +149,7 @@ def _column(chosen: str, names: list[str], width: int) -> int:
 def _refuse_mixed_decimal_marks(columns: list[tuple[str, ...]], lines: list[int]) -> None:
     numbers = [pair for cells in columns for pair in zip(lines, cells, strict=True)]
     comma, point = (
-        next((pair for pair in numbers if m in pair[1] and _is_number(pair[1])), None) for m in ",."
+        next((pair for pair in numbers if m in pair[1] and is_number(pair[1])), None) for m in ",."
     )
     if comma and point:
         raise InputError(
@@ -197,6 +160,6 @@ def _refuse_mixed_decimal_marks(columns: list[tuple[str, ...]], lines: list[int]
 
 def _numbers(cells: tuple[str, ...], lines: list[int]) -> Floats:
     for line, cell in zip(lines, cells, strict=True):
-        if not _is_number(cell):
+        if not is_number(cell):
             raise InputError(f"line {line} has {repr(cell[:40]) if cell else 'a gap'} where a number belongs")
-    return real_array([float(cell.replace(",", ".").replace("\u2212", "-")) for cell in cells], "its numbers")
+    return real_array([*map(to_number, cells)], "its numbers")

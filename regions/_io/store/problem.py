@@ -15,13 +15,12 @@ from regions._base.errors import InputError
 from regions._io.store.manifest import DOMAIN, NETWORK, Manifest, checked_bytes, damage_to, write_durably
 from regions._model.domains import Box, Domain, Polytope, Slice
 from regions._model.head import Head, HeadOutput
+from regions._model.linear import stored_map
 from regions._model.network import ModelFile, Network
 from regions._model.problem import Problem
-from regions._model.stage import Matrix, Stage
+from regions._model.stage import Stage
 
 Arrays = dict[str, NDArray[Any]]
-
-_CSR_PARTS = ("data", "indices", "indptr", "shape")
 
 
 def write_problem(folder: Path, problem: Problem) -> Manifest:
@@ -94,11 +93,8 @@ def _network_arrays(network: Network) -> Arrays:
     for number, stage in enumerate(network._stages, start=1):
         parts = {"bias": stage.bias, "slopes": stage.slopes, "pools": stage.pools}
         parts["sources"] = np.array([source for source, _ in stage.sources], dtype=np.int64)
-        for index, (_, matrix) in enumerate(stage.sources):
-            if isinstance(matrix, np.ndarray):
-                parts[f"matrix{index}"] = matrix
-            else:
-                parts |= {f"matrix{index}.{part}": getattr(matrix, part) for part in _CSR_PARTS}
+        for index, (_, linear) in enumerate(stage.sources):
+            parts |= {f"matrix{index}{suffix}": array for suffix, array in linear.arrays().items()}
         arrays |= {f"stage{number}.{name}": part for name, part in parts.items()}
     return _present(arrays)
 
@@ -106,23 +102,12 @@ def _network_arrays(network: Network) -> Arrays:
 def _stage(arrays: Arrays, prefix: str, name: str) -> Stage:
     sources = enumerate(arrays[f"{prefix}.sources"].tolist())
     return Stage(
-        tuple((source, _matrix(arrays, f"{prefix}.matrix{index}")) for index, source in sources),
+        tuple((source, stored_map(arrays, f"{prefix}.matrix{index}")) for index, source in sources),
         arrays[f"{prefix}.bias"],
         arrays.get(f"{prefix}.slopes"),
         arrays.get(f"{prefix}.pools"),
         name,
     )
-
-
-def _matrix(arrays: Arrays, name: str) -> Matrix:
-    if name in arrays:
-        return arrays[name]
-    from scipy.sparse import csr_array
-
-    *parts, shape = (arrays[f"{name}.{part}"] for part in _CSR_PARTS)
-    matrix = csr_array(tuple(parts), shape=tuple(shape))
-    matrix.check_format()
-    return matrix
 
 
 def _domain_arrays(domain: Domain) -> Arrays:

@@ -1,4 +1,4 @@
-"""Columns as Parquet files, and a shelf that holds one of them in memory at a time."""
+"""Columns as Parquet files, and a store that holds one of them in memory at a time."""
 
 from functools import cached_property
 from pathlib import Path

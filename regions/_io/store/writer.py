@@ -18,13 +18,13 @@ from filelock import FileLock, Timeout
 
 from regions._base.errors import IncompleteError, InputError
 from regions._base.files import file_error
-from regions._complex.description import counted
-from regions._complex.subdivision import Partition
+from regions._base.wording import counted
+from regions._complex.subdivision import Subdivision
 from regions._enumerate.run import Run
-from regions._enumerate.table import Columns
+from regions._enumerate.table import Columns, RegionTable
 from regions._io.store.manifest import SHARDS, Manifest, shard_name
 from regions._io.store.problem import require_same, write_problem
-from regions._io.store.reader import check_shards, partition_in
+from regions._io.store.reader import check_shards, table_in
 from regions._io.store.shards import write_shard
 from regions._model.problem import Problem
 
@@ -34,7 +34,7 @@ SHARD_BYTES = 1 << 24
 _FEWEST_SECONDS, _MOST_SECONDS = 1.0, 600.0
 
 
-class Writer:
+class FolderWriter:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder, self.manifest = folder, manifest
         self._pending: list[Columns] = []
@@ -59,7 +59,7 @@ class Writer:
         manifest.write(self.folder)
         self.manifest, self._pending, self._pending_bytes = manifest, [], 0
 
-    def record(self, run: Run) -> Partition:
+    def record(self, run: Run) -> RegionTable:
         run.skip_to(None if self.manifest.complete else self.manifest.path, self.manifest.regions)
         due = time.monotonic() + _FEWEST_SECONDS
         for batch in run:
@@ -70,7 +70,7 @@ class Writer:
                 due = time.monotonic() + float(np.clip(run.seconds / 10, _FEWEST_SECONDS, _MOST_SECONDS))
         if self._pending:
             self._checkpoint(run)
-        return partition_in(self.folder, self.manifest, run.prepared)
+        return table_in(self.folder, self.manifest, run.prepared)
 
     def _checkpoint(self, run: Run) -> None:
         try:
@@ -82,19 +82,25 @@ class Writer:
             ) from error
 
 
-def save_partition(part: Partition, folder: Path) -> None:
+def record(run: Run, folder: Path, resume: bool) -> RegionTable:
+    """Like ``Run.collect``, but into a folder."""
+    with writer_at(folder, run.prepared.problem, resume) as writer:
+        return writer.record(run)
+
+
+def save_partition(part: Subdivision, folder: Path) -> None:
     _require_new(folder)
     with _whole_folder(folder) as scratch:
-        writer = Writer(scratch, write_problem(scratch, part._problem))
-        for block in part._blocks():
+        writer = FolderWriter(scratch, write_problem(scratch, part._problem))
+        for batch in part._batches():
             if writer.is_full:
                 writer.commit(b"")  # nobody sees the folder before it is whole
-            writer.add(block.columns)
-        writer.commit(None if part.complete else part._position)
+            writer.add(batch.columns)
+        writer.commit(None if part.complete else part._table.position)
 
 
 @contextmanager
-def writer_at(folder: Path, problem: Problem, resume: bool) -> Iterator[Writer]:
+def writer_at(folder: Path, problem: Problem, resume: bool) -> Iterator[FolderWriter]:
     """The only writer of a new folder or, with ``resume``, of one that may already hold part of the run."""
     if is_old := resume and os.path.exists(folder):
         require_same(folder, Manifest.read(folder), problem)
@@ -103,7 +109,7 @@ def writer_at(folder: Path, problem: Problem, resume: bool) -> Iterator[Writer]:
         with _whole_folder(folder) as scratch:
             write_problem(scratch, problem).write(scratch)
     with _locked(folder):
-        writer = Writer(folder, Manifest.read(folder))
+        writer = FolderWriter(folder, Manifest.read(folder))
         check_shards(folder, writer.manifest)
         _remove_leftovers(folder, writer.manifest)
         try:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from regions._base.errors import InputError
-from regions._complex.subdivision import Partition
+from regions._complex.subdivision import Subdivision
 from regions._io.writers.listing import require_finite
 from regions._model.domains import Slice
 from regions._model.provenance import provenance_texts
@@ -15,12 +15,12 @@ _MAT_BYTES = 1 << 31  # for one variable of a version 5 file
 _CELL_BYTES = 56
 
 
-def write_npz(part: Partition, path: Path) -> None:
+def write_npz(part: Subdivision, path: Path) -> None:
     with path.open("wb") as stream:
         np.savez(stream, **_arrays(part))
 
 
-def write_mat(part: Partition, path: Path) -> None:
+def write_mat(part: Subdivision, path: Path) -> None:
     """Each of H, k, F and g is a cell array, with an entry for each region."""
     from scipy.io import savemat
 
@@ -39,7 +39,7 @@ def write_mat(part: Partition, path: Path) -> None:
         savemat(stream, arrays, oned_as="column")
 
 
-def _arrays(part: Partition) -> dict[str, Any]:
+def _arrays(part: Subdivision) -> dict[str, Any]:
     H, k, units, offsets = part.inequalities()
     require_finite(H, k, part.weights, part.biases, part.points)
     arrays: dict[str, Any] = {"H": H, "k": k, "units": units, "offsets": offsets}

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from regions._base.errors import InputError
 from regions._base.files import check_writable, whole_file
-from regions._complex.subdivision import Partition
+from regions._complex.subdivision import Subdivision
 from regions._io.store.manifest import SUFFIX, folder_at
+from regions._io.store.writer import save_partition
 
 _WRITERS = {
     ".json": ("listing", "write_json"),
@@ -34,11 +35,9 @@ def checked_target(path: str | os.PathLike[str]) -> Path:
     return target
 
 
-def save(part: Partition, path: str | os.PathLike[str]) -> None:
+def save(part: Subdivision, path: str | os.PathLike[str]) -> None:
     target = checked_target(path)
     if is_folder_name(target):
-        from regions._io.store.writer import save_partition
-
         save_partition(part, target)
         return
     module, function = _WRITERS[target.suffix.lower()]

@@ -6,11 +6,11 @@ from xml.sax.saxutils import escape
 import numpy as np
 
 from regions._base.arrays import ragged_owners
+from regions._base.stopping import checkpoint
 from regions._complex.adjacency import neighbours
-from regions._complex.subdivision import Partition
+from regions._complex.subdivision import Subdivision
 from regions._io.writers.listing import pattern_texts
 from regions._model.provenance import provenance_texts
-from regions._parallel.deadline import checkpoint
 
 _KEYS = (
     ("graph", "complete", "boolean"),
@@ -22,7 +22,7 @@ _KEYS = (
 )
 
 
-def write_graphml(part: Partition, path: Path) -> None:
+def write_graphml(part: Subdivision, path: Path) -> None:
     with path.open("w", encoding="utf-8") as stream:
         stream.write('<?xml version="1.0" encoding="UTF-8"?>\n')
         stream.write('<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
@@ -33,8 +33,8 @@ def write_graphml(part: Partition, path: Path) -> None:
         stream.write(f'<graph edgedefault="undirected">{facts}\n')
         nodes = (
             _data(pattern=pattern, point=point)
-            for block in part._blocks()
-            for pattern, point in zip(pattern_texts(block), block.columns.points.tolist(), strict=True)
+            for batch in part._batches()
+            for pattern, point in zip(pattern_texts(batch), batch.columns.points.tolist(), strict=True)
         )
         stream.writelines(f'<node id="{index}">{data}</node>\n' for index, data in enumerate(nodes))
         for source, target, layer, unit in map(np.ndarray.tolist, _edges(part)):
@@ -45,8 +45,8 @@ def write_graphml(part: Partition, path: Path) -> None:
         stream.write("</graph>\n</graphml>\n")
 
 
-def _edges(part: Partition) -> np.ndarray:
-    walls, offsets = part._facets()
+def _edges(part: Subdivision) -> np.ndarray:
+    walls, offsets = part._facets
     owners = ragged_owners(offsets)
     beyond = neighbours(part, owners, walls)
     once = beyond > owners

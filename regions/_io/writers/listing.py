@@ -10,10 +10,10 @@ import numpy as np
 
 from regions._base.arrays import Floats
 from regions._base.errors import InputError
+from regions._base.stopping import checkpoint
 from regions._complex.geometry import RegionBatch
-from regions._complex.subdivision import Partition
+from regions._complex.subdivision import Subdivision
 from regions._model.provenance import provenance
-from regions._parallel.deadline import checkpoint
 
 
 def require_finite(*columns: Floats) -> None:
@@ -21,34 +21,34 @@ def require_finite(*columns: Floats) -> None:
         raise InputError("a region has numbers beyond the range of floats; Region.exact() can give them")
 
 
-def finite_blocks(part: Partition) -> Iterator[RegionBatch]:
-    for block in part._blocks():
-        require_finite(block.inequalities.A, block.inequalities.b, block.maps, block.columns.points)
-        yield block
+def finite_batches(part: Subdivision) -> Iterator[RegionBatch]:
+    for batch in part._batches():
+        require_finite(batch.inequalities.A, batch.inequalities.b, batch.maps, batch.columns.points)
+        yield batch
 
 
-def pattern_texts(block: RegionBatch) -> list[str]:
-    return [digits.tobytes().decode() for digits in block.patterns + ord("0")]
+def pattern_texts(batch: RegionBatch) -> list[str]:
+    return [digits.tobytes().decode() for digits in batch.patterns + ord("0")]
 
 
-def _records(part: Partition) -> Iterator[dict[str, Any]]:
-    for block in finite_blocks(part):
-        A, b, units, offsets = block.inequalities
-        for index, pattern in enumerate(pattern_texts(block)):
+def _records(part: Subdivision) -> Iterator[dict[str, Any]]:
+    for batch in finite_batches(part):
+        A, b, units, offsets = batch.inequalities
+        for index, pattern in enumerate(pattern_texts(batch)):
             checkpoint()
             rows = slice(offsets[index], offsets[index + 1])
             yield {
                 "pattern": pattern,
-                "point": block.columns.points[index].tolist(),
+                "point": batch.columns.points[index].tolist(),
                 "A": A[rows].tolist(),
                 "b": b[rows].tolist(),
                 "units": units[rows].tolist(),
-                "weight": block.maps[index, :, :-1].tolist(),
-                "bias": block.maps[index, :, -1].tolist(),
+                "weight": batch.maps[index, :, :-1].tolist(),
+                "bias": batch.maps[index, :, -1].tolist(),
             }
 
 
-def write_json(part: Partition, path: Path) -> None:
+def write_json(part: Subdivision, path: Path) -> None:
     head = {
         "count": len(part),
         "complete": part.complete,
@@ -63,7 +63,7 @@ def write_json(part: Partition, path: Path) -> None:
         stream.write("\n]}\n")
 
 
-def write_csv(part: Partition, path: Path) -> None:
+def write_csv(part: Subdivision, path: Path) -> None:
     """Arrays are JSON in their cells. That goes for the pattern too, or spreadsheets would read it as a number,
     and for the first row's provenance, where they could read a file's name as a formula.
     """

@@ -7,30 +7,31 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from regions._base.arrays import Ints, compressed_rows
+from regions._base.arrays import Ints
 from regions._base.errors import InputError
 from regions._base.files import whole_file
-from regions._io.readers import load
+from regions._io.readers import Model, load
+from regions._model.linear import Dense, LinearMap, Sparse
 from regions._model.provenance import provenance_texts
-from regions._model.stage import Matrix, Stage
+from regions._model.stage import Stage
 
 _OPSET, _IR_VERSION = 17, 8
 
 
-def save_onnx(net: Any, path: str | os.PathLike[str]) -> None:
+def save_onnx(net: Model, path: str | os.PathLike[str]) -> None:
     """Write a network as ONNX, with every weight unchanged.
 
     The graph takes float64 inputs of shape ``(batch, *net.input_shape)``, and gives flat rows.
     """
-    network, writer = load(net), _Writer()
+    network, writer = load(net), _GraphWriter()
     values = ["input" if len(network.input_shape) == 1 else writer.node("Flatten", "input")]
     for stage in network._stages:
-        sources = stage.sources or ((0, np.zeros((stage.width, network.input_dim))),)
+        sources = stage.sources or ((0, Dense(np.zeros((stage.width, network.input_dim)))),)
         terms = [
             writer.product(
-                values[source], _by_pool(matrix, network._stages[source - 1].pools if source else None)
+                values[source], _by_pool(linear, network._stages[source - 1].pools if source else None)
             )
-            for source, matrix in sources
+            for source, linear in sources
         ]
         z = reduce(lambda a, b: writer.node("Add", a, b), [*terms, writer.stored(stage.bias)])
         values.append(writer.gate(z, stage))
@@ -53,16 +54,17 @@ def save_onnx(net: Any, path: str | os.PathLike[str]) -> None:
         scratch.write_bytes(model.SerializeToString())
 
 
-def _by_pool(matrix: Matrix, pools: Ints | None) -> Matrix:
+def _by_pool(linear: LinearMap, pools: Ints | None) -> LinearMap:
     """ONNX has the maximum of each pool, where a stage has one value for each candidate."""
     if pools is None:
-        return matrix
+        return linear
+    matrix = linear.matrix()
     if (matrix != matrix[:, np.repeat(pools[:-1], np.diff(pools))]).sum():
         raise InputError("this network reads a pool's candidates separately, which ONNX cannot express")
-    return matrix[:, pools[:-1]]
+    return (Dense if isinstance(linear, Dense) else Sparse)(matrix[:, pools[:-1]])
 
 
-class _Writer:
+class _GraphWriter:
     def __init__(self) -> None:
         self.nodes: list[NodeProto] = []
         self.tensors: list[TensorProto] = []
@@ -79,14 +81,14 @@ class _Writer:
     def gather(self, x: str, places: Ints) -> str:
         return self.node("Gather", x, self.stored(places), axis=1)
 
-    def product(self, x: str, matrix: Matrix) -> str:
-        if isinstance(matrix, np.ndarray):
-            return self.node("MatMul", x, self.stored(matrix.T))
+    def product(self, x: str, linear: LinearMap) -> str:
+        if isinstance(linear, Dense):
+            return self.node("MatMul", x, self.stored(linear.matrix().T))
         # A sparse row gathers just what it reads. Short rows are filled up with a zero appended to ``x``.
-        offsets, columns, weights = compressed_rows(matrix)
+        offsets, columns, weights = linear.rows()
         lengths = np.diff(offsets)
         used = np.arange(max(lengths.max(), 1)) < lengths[:, None]
-        places, factors = np.full(used.shape, matrix.shape[1]), np.zeros(used.shape)
+        places, factors = np.full(used.shape, linear.shape[1]), np.zeros(used.shape)
         places[used], factors[used] = columns, weights
         read = self.gather(self.node("Pad", x, self.stored([0, 0, 0, 1])), places)
         return self.node(

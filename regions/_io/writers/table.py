@@ -9,16 +9,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from regions._complex.subdivision import Partition
-from regions._io.writers.listing import finite_blocks, pattern_texts
+from regions._complex.subdivision import Subdivision
+from regions._io.writers.listing import finite_batches, pattern_texts
 from regions._model.provenance import provenance_texts
 
 
-def table_of(part: Partition) -> pa.Table:
+def table_of(part: Subdivision) -> pa.Table:
     return pa.concat_tables(_tables(part))
 
 
-def write_parquet(part: Partition, path: Path) -> None:
+def write_parquet(part: Subdivision, path: Path) -> None:
     tables = _tables(part)
     first = next(tables)
     with path.open("wb") as stream, pq.ParquetWriter(stream, first.schema, compression="zstd") as writer:
@@ -27,26 +27,26 @@ def write_parquet(part: Partition, path: Path) -> None:
             writer.write_table(table)
 
 
-def _tables(part: Partition) -> Iterator[pa.Table]:
+def _tables(part: Subdivision) -> Iterator[pa.Table]:
     start = 0
-    for block in finite_blocks(part):
-        A, b, units, offsets = block.inequalities
+    for batch in finite_batches(part):
+        A, b, units, offsets = batch.inequalities
         columns = {
-            "region": np.arange(start, start + len(block)),
-            "complete": np.full(len(block), part.complete),
-            "pattern": pa.array(pattern_texts(block), pa.string()),
-            "point": _nested(block.columns.points),
-            "facets": np.diff(block.facets[1]),
+            "region": np.arange(start, start + len(batch)),
+            "complete": np.full(len(batch), part.complete),
+            "pattern": pa.array(pattern_texts(batch), pa.string()),
+            "point": _nested(batch.columns.points),
+            "facets": np.diff(batch.facets[1]),
         }
         if (
-            block.prepared.choose_engine("auto") == "vertex"
+            batch.prepared.choose_engine("auto") == "vertex"
         ):  # elsewhere a volume takes far longer than its region
-            columns["volume"] = block.volumes
+            columns["volume"] = batch.volumes
         for name, rows in (("A", A), ("b", b), ("units", units)):
             columns[name] = pa.ListArray.from_arrays(offsets.astype(np.int32), _nested(rows))
-        columns |= {"weight": _nested(block.maps[:, :, :-1]), "bias": _nested(block.maps[:, :, -1])}
+        columns |= {"weight": _nested(batch.maps[:, :, :-1]), "bias": _nested(batch.maps[:, :, -1])}
         yield pa.table(columns, metadata=provenance_texts(part.network))
-        start += len(block)
+        start += len(batch)
 
 
 def _nested(array: NDArray[Any]) -> pa.Array:

@@ -8,11 +8,11 @@ from itertools import count
 from typing import NamedTuple, TypeAlias
 
 from regions._base.errors import InputError
-from regions._complex.description import counted
+from regions._base.stopping import checkpoint, paced
+from regions._base.wording import counted
 from regions._model.properties import formula as f
 from regions._model.properties.formula import Formula, Sum, Variable
 from regions._model.properties.text import PropertyText, Token, read_text
-from regions._parallel.deadline import checkpoint, paced
 
 _TOKEN = re.compile(r";[^\n]*|[()]|[^\s();]+")
 _NUMBER = re.compile(rf"[-+]?{f.NUMBER}")

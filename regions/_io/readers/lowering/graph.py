@@ -12,9 +12,11 @@ from regions._base.arrays import Floats, Ints
 from regions._base.errors import InputError
 from regions._io.readers import limits
 from regions._io.readers.lowering.rows import AffineSums
+from regions._model.composition import pruned
 from regions._model.head import Head
+from regions._model.linear import Dense, LinearMap, Sparse
 from regions._model.network import Network
-from regions._model.stage import Matrix, Stage
+from regions._model.stage import Stage
 
 _ALWAYS_DENSE = 1024  # entries: a block this small is not worth importing SciPy for
 
@@ -82,19 +84,11 @@ class NetworkBuilder:
         """The network that computes ``output``, without the stages that it does not depend on."""
         self.add(output)
         starts = np.array(self._starts)
-        blocks, needed = {}, {len(self._drafts)}
-        for value in range(len(self._drafts), 0, -1):
-            if value in needed:
-                blocks[value] = _blocks(self._drafts[value - 1].rows, starts)
-                needed.update(blocks[value])
-        if 0 not in needed:
+        stages = pruned(
+            [Stage(_sources(d.rows, starts), d.rows.bias, d.slopes, d.pools, d.name) for d in self._drafts]
+        )
+        if not any(source == 0 for stage in stages for source, _ in stage.sources):
             raise InputError("the model's output does not depend on its input")
-        position = {value: index for index, value in enumerate(sorted(needed))}
-        stages = []
-        for value in sorted(blocks):
-            draft = self._drafts[value - 1]
-            sources = tuple((position[source], matrix) for source, matrix in blocks[value].items())
-            stages.append(Stage(sources, draft.rows.bias, draft.slopes, draft.pools, draft.name))
         labels = None if classes is None else [str(label) for label in classes]
         return Network._from_stages(stages, self.input_shape, self._all_notes(), labels, head)
 
@@ -109,22 +103,20 @@ class NetworkBuilder:
         return notes
 
 
-def _blocks(rows: AffineSums, starts: Ints) -> dict[int, Matrix]:
-    """One matrix for each value that the rows read."""
+def _sources(rows: AffineSums, starts: Ints) -> tuple[tuple[int, LinearMap], ...]:
+    """One map for each value that the rows read."""
     sources, owners = np.searchsorted(starts, rows.nodes, side="right") - 1, rows.owners
     blocks = {}
     for source in np.flatnonzero(np.bincount(sources)).tolist():
         own = sources == source
         shape = (len(rows.bias), int(starts[source + 1] - starts[source]))
         blocks[source] = _matrix(owners[own], rows.nodes[own] - starts[source], rows.weights[own], shape)
-    return blocks
+    return tuple(blocks.items())
 
 
-def _matrix(rows: Ints, columns: Ints, weights: Floats, shape: tuple[int, int]) -> Matrix:
+def _matrix(rows: Ints, columns: Ints, weights: Floats, shape: tuple[int, int]) -> LinearMap:
     if math.prod(shape) > max(_ALWAYS_DENSE, 2 * len(weights)):
-        from scipy.sparse import csr_array
-
-        return csr_array((weights, (rows, columns)), shape=shape)
+        return Sparse((weights, (rows, columns)), shape=shape)
     matrix = np.zeros(shape)
     matrix[rows, columns] = weights
-    return matrix
+    return Dense(matrix)

@@ -1,24 +1,19 @@
-"""Regions as text that a person can read."""
-
-from typing import TYPE_CHECKING
+"""Regions and partitions as text that a person can read."""
 
 import numpy as np
 
 from regions._base.arrays import Bits, Floats
+from regions._base.html import html_table
+from regions._base.wording import counted
+from regions._complex.cell import Cell
+from regions._complex.subdivision import Subdivision
 from regions._model.domains import Slice
 from regions._model.problem import Problem
-
-if TYPE_CHECKING:
-    from regions._complex.cell import Region
 
 _MOST_TERMS, _MOST_LINES, _MOST_BITS = 8, 20, 96
 _QUICK_FACETS = (
     200_000  # units times dimensions; beyond this, printing would have to wait for linear programs
 )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def formula(weights: Floats, constant: float = 0.0, variable: str = "x") -> str:
@@ -42,7 +37,7 @@ def pattern_text(problem: Problem, pattern: Bits) -> str:
     return " ".join("".join(map(str, layer)) for layer in layers) or "empty"
 
 
-def describe_region(region: "Region") -> str:
+def describe_region(region: Cell) -> str:
     problem = region._problem
     variable = "t" if isinstance(problem.domain, Slice) else "x"
     maps = zip(region.weight, region.bias, strict=True)
@@ -55,9 +50,9 @@ def describe_region(region: "Region") -> str:
     return "\n  ".join([*lines, *(f"  {line}" for line in _shortened(conditions))])
 
 
-def _conditions(region: "Region", variable: str) -> list[str]:
+def _conditions(region: Cell, variable: str) -> list[str]:
     pattern, problem = region.pattern, region._problem
-    stages = [stage for stage in problem.stages if stage.gated]
+    stages = problem.network._layers
     lines = []
     for a, b, (layer, unit) in zip(region.A, region.b, region.units, strict=True):
         flip = a[np.argmax(a != 0)] < 0
@@ -77,3 +72,16 @@ def _shortened(lines: list[str]) -> list[str]:
     if len(lines) <= _MOST_LINES:
         return lines
     return [*lines[: _MOST_LINES - 1], f"... and {len(lines) - _MOST_LINES + 1:,} more"]
+
+
+def claim(part: Subdivision) -> str:
+    found = counted(len(part), "activation region")
+    return f"{'Exactly' if part.complete else 'Incomplete: at least'} {found} on {part.domain}"
+
+
+def counts_by_layer(part: Subdivision) -> str:
+    """As HTML."""
+    rows = zip(range(1, len(part.layer_counts) + 1), part.network.widths, part.layer_counts, strict=True)
+    return html_table(
+        ("Layer", "Units", "Regions after it" if part.complete else "Regions, at least"), rows, "counts"
+    )

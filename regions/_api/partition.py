@@ -1,0 +1,117 @@
+"""The public results of an enumeration.
+
+What needs SciPy's sparse arrays, Arrow or Matplotlib is imported on first use, to keep the start quick.
+"""
+
+import base64
+import io
+import os
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+from regions._api.description import claim, counts_by_layer, describe_region
+from regions._base.wording import counted
+from regions._complex.cell import Cell
+from regions._complex.subdivision import Subdivision
+from regions._io.store.manifest import folder_at
+from regions._io.store.reader import read_table_in
+from regions._io.writers.export import save
+
+if TYPE_CHECKING:
+    import pyarrow
+    from scipy.sparse import csr_array
+
+    from regions._check.report import CheckReport
+    from regions._complex.pieces import Pieces
+
+_MOST_REGIONS_DRAWN = 20_000  # so that evaluating a notebook's cell stays quick
+
+
+class Region(Cell):
+    """The polyhedron ``A @ x <= b``, on which ``net(x) == weight @ x + bias``. On a slice, x stands for t."""
+
+    def __repr__(self) -> str:
+        return describe_region(self)
+
+    def _repr_html_(self) -> str:
+        heading, _, body = describe_region(self).partition("\n")
+        return f"<div><b>{escape(heading)}</b><pre>{escape(body)}</pre></div>"
+
+
+class Partition(Subdivision[Region]):
+    """A sequence of regions, in an order that depends only on the network and the domain.
+
+    If ``complete`` is false the run was stopped, and these are only the first regions.
+    """
+
+    _cell = Region
+
+    def adjacency(self) -> "csr_array":
+        """A symmetric matrix with an entry for each two regions that share a facet."""
+        from regions._complex.adjacency import adjacency
+
+        return adjacency(self)
+
+    def pieces(self) -> "Pieces":
+        """The maximal linear pieces: regions with exactly the same map, joined across shared facets."""
+        from regions._complex.pieces import linear_pieces
+
+        return linear_pieces(self)
+
+    def check(self, exact: bool = False, *, time_limit: float | None = None) -> "CheckReport":
+        """Test the piecewise-linear theorem on these regions; with ``exact``, all in rationals.
+
+        If the time limit or Ctrl-C stops it, each claim that has not failed is unknown.
+        """
+        from regions._check import check
+
+        return check(self, exact=exact, time_limit=time_limit)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a new folder NAME.regions for ``load_partition``, or a file for other tools.
+
+        The suffix sets the format: .json, .csv, .parquet, .npz, .mat or .graphml.
+        """
+        save(self, path)
+
+    def table(self) -> "pyarrow.Table":
+        """A row for each region. ``part.table().to_pandas()`` is a DataFrame."""
+        from regions._io.writers.table import table_of
+
+        return table_of(self)
+
+    def __repr__(self) -> str:
+        found = counted(len(self), "activation region")
+        return (
+            f"<Partition: {'exactly' if self.complete else 'incomplete, at least'} {found} on {self.domain}>"
+        )
+
+    def _repr_html_(self) -> str:
+        return f"<div><b>{escape(claim(self))}</b>{counts_by_layer(self)}{self._picture()}</div>"
+
+    def _picture(self) -> str:
+        dim = len(self._problem.free)
+        if dim not in (1, 2) or not self.complete or len(self) > _MOST_REGIONS_DRAWN:
+            return ""
+        from matplotlib.figure import Figure
+
+        from regions import plot
+
+        figure, png = Figure(figsize=(5.6, 4.2), layout="compressed"), io.BytesIO()
+        (plot.partition if dim == 2 else plot.function)(self, ax=figure.add_subplot())
+        figure.savefig(png, format="png", dpi=110, bbox_inches="tight")
+        return (
+            f'<img alt="The regions" src="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}">'
+        )
+
+
+def as_region(cell: Cell | None) -> Any:
+    return cell and Region(cell._batch, cell._index)
+
+
+def load_partition(path: str | os.PathLike[str]) -> Partition:
+    """Open a folder written by ``Partition.save``, ``analyze(save_to=...)`` or ``regions analyze -o``.
+
+    Every checksum is tested now. Regions are read when they are used, so the folder must stay in place.
+    """
+    return Partition(read_table_in(folder_at(path)))

@@ -1,0 +1,54 @@
+"""``regions warmup``."""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import click
+
+import regions
+from regions._base.errors import MachineError
+from regions._cli import options
+from regions._jit.cache import cache_folder
+from regions._model.domains import Box
+from regions._model.network import Network
+from regions._parallel.workers import Workers
+
+
+@click.command()
+@options.workers
+def command(workers: int | None) -> None:
+    """Compile every kernel now, so that no later command has to pause for it."""
+    started, jobs = time.monotonic(), (_on_vertices, _by_programs, _queries, _checker)
+    click.echo("Compiling whatever is not in the cache yet, which can take a minute.", err=True)
+    # Processes, because numba compiles on one thread at a time.
+    with ProcessPoolExecutor(min(Workers(workers).slots, len(jobs)), get_context("spawn")) as pool:
+        for future in [pool.submit(_quietly, job) for job in jobs]:
+            future.result()
+    if not any(cache_folder().glob("*.nbi")):
+        raise MachineError(f"cannot write to {cache_folder()}; set NUMBA_CACHE_DIR to a folder that can be")
+    click.echo(f"The kernels are ready in {cache_folder()} ({time.monotonic() - started:.0f} s).")
+
+
+def _quietly(job: Callable[[Network], object]) -> None:
+    logging.getLogger("regions").setLevel(logging.ERROR)
+    job(regions.construct.random_network(2, [16, 16]))
+
+
+def _on_vertices(network: Network) -> object:
+    part = regions.analyze(network, Box(-1, 1))
+    return part.volumes, part.weights
+
+
+def _by_programs(network: Network) -> object:
+    return regions.analyze(network)._facets
+
+
+def _queries(network: Network) -> object:
+    return regions.output_range(network, Box(-1, 1))
+
+
+def _checker(network: Network) -> object:
+    return regions.analyze(network, Box(-1, 1)).check()

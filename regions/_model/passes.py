@@ -1,0 +1,69 @@
+"""The forward pass and the backward pass through a list of stages."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regions._base.arrays import Bits, Floats
+from regions._base.stopping import paced
+from regions._model.stage import Stage
+
+Held = Sequence[Bits | None]  # the state of each stage's gates; None for an affine stage
+
+
+class Step(NamedTuple):
+    """A stage's pre-activation ``z``, its gates' ``states``, and the ``values`` that are still to be read."""
+
+    stage: Stage
+    z: Floats
+    states: Bits | None
+    values: dict[int, Floats]
+
+
+def forward(
+    stages: Sequence[Stage],
+    inputs: Floats,
+    held: Held | None = None,
+    constant: Floats | float = 1.0,
+    tidy: Callable[[Floats], Floats] = lambda z: z,
+) -> Iterator[Step]:
+    """Along the last axis. ``constant`` multiplies the biases, and ``tidy`` is applied after each product.
+
+    With the gates ``held`` the network is affine, so rows with a constant of 0 give its slopes.
+    """
+    last_reader = {source: index for index, stage in enumerate(stages) for source, _ in stage.sources}
+    values = {0: inputs}
+    for index, stage in enumerate(paced(stages, stages_cost(stages, inputs))):
+        z = np.broadcast_to(constant * stage.bias, (*inputs.shape[:-1], stage.width))
+        z = tidy(sum((linear.apply(values[source]) for source, linear in stage.sources), z))
+        states = held[index] if held is not None else stage.states(z) if stage.gated else None
+        values[index + 1] = z if states is None else tidy(z * stage.gains(states))
+        yield Step(stage, z, states, values)
+        values = {value: array for value, array in values.items() if last_reader.get(value, 0) > index}
+
+
+def stages_cost(stages: Sequence[Stage], inputs: Floats) -> int:
+    """Roughly the microseconds that the widest stage takes."""
+    return inputs.size // max(1, inputs.shape[-1]) * max(stage.width for stage in stages) // 20
+
+
+def outputs_of(stages: Sequence[Stage], inputs: Floats, held: Held | None = None, **options: Any) -> Floats:
+    return deque(forward(stages, inputs, held, **options), maxlen=1)[0].z
+
+
+def backward(
+    stages: Sequence[Stage], seeds: Floats, held: Held, floor: float = 0.0
+) -> tuple[Floats | float, Floats]:
+    """The slopes and the constant of each sum ``seeds @ z`` of the last stage. ``floor`` is added at each stage."""
+    gradients, constants = {len(stages): seeds}, np.zeros(seeds.shape[:-1])
+    for value in range(len(stages), 0, -1):
+        if value in gradients:
+            stage, states, gradient = stages[value - 1], held[value - 1], gradients.pop(value) + floor
+            if states is not None and value < len(stages):
+                gradient = gradient * stage.gains(states)
+            constants = constants + gradient @ stage.bias
+            for source, linear in stage.sources:
+                gradients[source] = gradients.get(source, 0) + linear.apply_transposed(gradient)
+    return gradients.get(0, 0.0) + floor, constants

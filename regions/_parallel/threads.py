@@ -1,0 +1,67 @@
+"""Work on other threads, under the caller's deadline."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextvars import copy_context
+from typing import Any, TypeVar
+
+import numpy as np
+
+from regions._base.arrays import Bits
+from regions._base.stopping import checkpoint
+from regions._parallel.deadline import POLL_SECONDS
+
+Result = TypeVar("Result")
+
+
+def in_background(work: Callable[[], Result]) -> Future[Result]:
+    """An executor's threads would delay the exit."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    return future
+
+
+def watched(work: Callable[[], Result]) -> Result:
+    """For compiled code, which sees neither signals nor checkpoints: the caller can give up waiting for it."""
+    future = in_background(work)
+    while not wait([future], POLL_SECONDS).done:
+        checkpoint()
+    return future.result()
+
+
+class ThreadPool:
+    """Runs any number of tasks at once, each in a worker that ``make(stop)`` gave and that no other is using.
+
+    A worker has a method ``run``. Its kernels give up once ``stop[0]`` is set.
+    """
+
+    def __init__(self, make: Callable[[Bits], Any]) -> None:
+        self._make, self._stop = make, np.zeros(1, dtype=np.uint8)
+        self._idle = deque([make(self._stop)])  # on this thread, where Ctrl-C can end a compilation
+
+    def submit(self, *task: Any) -> Future[tuple[Any, float]]:
+        return in_background(lambda: self.run(*task))
+
+    def run(self, *task: Any) -> tuple[Any, float]:
+        """The result, and the seconds that it took."""
+        try:
+            worker = self._idle.pop()
+        except IndexError:
+            worker = self._make(self._stop)
+        started = time.monotonic()
+        result = worker.run(*task)
+        self._idle.append(worker)
+        return result, time.monotonic() - started
+
+    def stop(self) -> None:
+        self._stop[0] = 1
