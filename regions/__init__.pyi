@@ -2,9 +2,9 @@ from . import construct as construct
 from . import plot as plot
 from . import theory as theory
 from . import train as train
-from ._api.decision import decision as decision
 from ._api.enumeration import analyze as analyze
 from ._api.enumeration import count as count
+from ._api.enumeration import decision as decision
 from ._api.enumeration import estimate as estimate
 from ._api.enumeration import region_at as region_at
 from ._api.extremes import Comparison as Comparison
@@ -34,6 +34,7 @@ from ._api.verify import verify as verify
 from ._base.errors import IncompleteError as IncompleteError
 from ._base.errors import InputError as InputError
 from ._base.errors import RegionsError as RegionsError
+from ._base.version import __version__ as __version__
 from ._check.report import CheckReport as CheckReport
 from ._check.report import Claim as Claim
 from ._complex.cell import ExactRegion as ExactRegion
@@ -50,5 +51,3 @@ from ._model.domains import Polytope as Polytope
 from ._model.domains import Slice as Slice
 from ._model.network import Network as Network
 from ._model.properties.property import Property as Property
-
-__version__: str

@@ -2,13 +2,10 @@
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats
-from regions._base.html import html_table
-from regions._base.wording import counted
+from regions._base import Bits, Floats, counted, html_table
 from regions._complex.cell import Cell
 from regions._complex.subdivision import Subdivision
-from regions._model.domains import Slice
-from regions._model.problem import Problem
+from regions._model import Problem, Slice
 
 _MOST_TERMS, _MOST_LINES, _MOST_BITS = 8, 20, 96
 _QUICK_FACETS = (

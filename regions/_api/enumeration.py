@@ -1,15 +1,14 @@
-"""The main entry points: all regions, their number, or the one at a point."""
+"""The main entry points: all regions, their number, their classes, or the one at a point."""
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from regions._api.inputs import finished_table, problem_of
 from regions._api.partition import Partition, Region, as_region
-from regions._base.errors import IncompleteError, InputError
-from regions._base.wording import counted
+from regions._base import IncompleteError, InputError, counted
 from regions._complex.local import cell_at, one_input
 from regions._enumerate.estimate.interval import Estimate, estimate_regions
 from regions._enumerate.prepared import PreparedProblem
@@ -17,9 +16,11 @@ from regions._enumerate.run import Run
 from regions._io.readers import Model
 from regions._io.store.writer import record
 from regions._io.writers.export import checked_target, is_folder_name
-from regions._model.domains import Domain
-from regions._parallel.deadline import Deadline
-from regions._parallel.workers import Workers
+from regions._model import Domain
+from regions._parallel import Deadline, Workers
+
+if TYPE_CHECKING:
+    from regions._complex.decision import Decision
 
 
 def analyze(
@@ -95,6 +96,31 @@ def estimate(
     if table := finished_table(net, domain):
         return Estimate(len(table.store), len(table.store), len(table.store), True, problem.domain)
     return estimate_regions(problem, population, seed, engine, time_limit)
+
+
+def decision(
+    net: Model,
+    domain: Domain | None = None,
+    *,
+    level: float | None = None,
+    output: int = 0,
+    engine: str = "auto",
+    workers: int | None = None,
+    time_limit: float | None = None,
+    max_regions: int | None = None,
+    client: Any = None,
+) -> "Decision":
+    """Where each class wins: the largest output, or the side of ``level`` on which one ``output`` lies.
+
+    A network with one output has the level 0 by default. If a limit stops the work, this raises ``IncompleteError``.
+    """
+    from regions._complex.decision import Decision, deciding_problem
+
+    problem = problem_of(net, domain)
+    with Deadline(time_limit):
+        prepared = PreparedProblem(deciding_problem(problem, level, output))
+        cells = Partition(Run(prepared, enumerating_workers(workers, client), max_regions, engine).collect())
+        return Decision(cells, level, output)
 
 
 def region_at(net: Model, x: ArrayLike, domain: Domain | None = None) -> Region:

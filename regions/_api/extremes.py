@@ -6,14 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from regions._api.inputs import problem_of
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
-from regions._base.stopping import paced
+from regions._base import Floats, InputError, paced
 from regions._complex.subdivision import Subdivision
 from regions._io.readers import Model, load
-from regions._model.domains import Domain
-from regions._parallel.deadline import best_effort, current_deadline
-from regions._parallel.workers import Workers
+from regions._model import Domain
+from regions._parallel import Workers, best_effort, current_deadline
 from regions._verify.comparison import find_disagreement, paired
 from regions._verify.outputs import LOGITS, MODEL, Outputs, keeps_classes
 from regions._verify.peaks import Peak, climb_all, first_peaks

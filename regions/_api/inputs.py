@@ -3,8 +3,7 @@
 from regions._complex.subdivision import Subdivision
 from regions._enumerate.table import RegionTable
 from regions._io.readers import Model, load
-from regions._model.domains import Domain
-from regions._model.problem import Problem
+from regions._model import Domain, Problem
 
 
 def problem_of(net: Model, domain: Domain | None) -> Problem:

@@ -9,23 +9,26 @@ from numpy.typing import ArrayLike
 
 from regions._api.enumeration import region_at
 from regions._api.partition import Region, as_region
-from regions._base.arguments import norm_order, positive_number, whole_number
-from regions._base.arrays import Bits, Ints, point_rows
-from regions._base.errors import InputError
-from regions._base.sequence import LazySequence
-from regions._base.stopping import checkpoint
-from regions._base.wording import counted
+from regions._base import (
+    Bits,
+    InputError,
+    Ints,
+    LazySequence,
+    checkpoint,
+    counted,
+    norm_order,
+    point_rows,
+    positive_number,
+    whole_number,
+)
 from regions._complex.distances import distances_to_boundaries
 from regions._complex.local import cells_around
 from regions._complex.locate import Locator
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.run import Run
 from regions._io.readers import Model, load
-from regions._model.domains import Box, Domain
-from regions._model.problem import Problem
-from regions._parallel.deadline import Deadline, best_effort
-from regions._parallel.progress import progress
-from regions._parallel.workers import Workers
+from regions._model import Box, Domain, Problem
+from regions._parallel import Deadline, Workers, best_effort, progress
 
 _MOSTLY_ALONE, _FEWEST_FOR_WARNING = 0.9, 10
 

@@ -10,7 +10,7 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 from regions._api.description import claim, counts_by_layer, describe_region
-from regions._base.wording import counted
+from regions._base import counted
 from regions._complex.cell import Cell
 from regions._complex.subdivision import Subdivision
 from regions._io.store.manifest import folder_at

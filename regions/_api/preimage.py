@@ -7,11 +7,10 @@ from functools import cache
 from regions._api.inputs import problem_of
 from regions._complex.preimage import PreimageParts, domain_volume
 from regions._io.readers import Model
-from regions._model.domains import Domain, Polytope
+from regions._model import Domain, Polytope
 from regions._model.properties import formula as f
 from regions._model.properties.property import Property
-from regions._parallel.deadline import best_effort
-from regions._parallel.workers import Workers
+from regions._parallel import Workers, best_effort
 from regions._verify.outputs import LOGITS, MODEL, Outputs
 
 _VOLUME_ERROR = 1e-9  # allowed for in the bounds of a stopped run, as a share of a volume

@@ -7,13 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regions._api.inputs import problem_of
-from regions._base.arguments import norm_order
-from regions._base.arrays import Floats
+from regions._base import Floats, norm_order
 from regions._complex.local import class_at, one_input
 from regions._io.readers import Model
-from regions._model.domains import Domain
-from regions._parallel.deadline import best_effort
-from regions._parallel.workers import Workers
+from regions._model import Domain
+from regions._parallel import Workers, best_effort
 from regions._verify.distance import DistanceSearch
 from regions._verify.outputs import LOGITS, MODEL, Outputs, keeps_classes
 

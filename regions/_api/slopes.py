@@ -7,15 +7,12 @@ import numpy as np
 
 from regions._api.inputs import finished_table, problem_of
 from regions._api.partition import Region, as_region
-from regions._base.arguments import norm_order, whole_number
-from regions._base.arrays import Bits, Floats
-from regions._base.errors import InputError
+from regions._base import Bits, Floats, InputError, norm_order, whole_number
 from regions._complex.pruning import PrunedTraversal
 from regions._complex.slopes import Steepest, find_rise, matrix_norms
 from regions._io.readers import Model
-from regions._model.domains import Domain
-from regions._parallel.deadline import best_effort
-from regions._parallel.workers import Workers
+from regions._model import Domain
+from regions._parallel import Workers, best_effort
 from regions._verify.intervals import SlopeIntervals
 from regions._verify.outputs import LOGITS, MODEL, Outputs
 from regions._verify.question import Encoding

@@ -4,13 +4,11 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
+from regions._base import Floats, InputError
 from regions._io.readers import Model, load
-from regions._model.problem import Problem
+from regions._model import Problem
 from regions._model.properties.property import Property
-from regions._parallel.deadline import best_effort
-from regions._parallel.workers import Workers
+from regions._parallel import Workers, best_effort
 from regions._verify.outputs import LOGITS, MODEL, Outputs
 from regions._verify.question import Encoding
 from regions._verify.targets import decide

@@ -1,1 +1,29 @@
 """What everything needs: errors, checked arrays, files, and the points at which a job can be stopped."""
+
+from regions._base.arguments import (
+    check_depth,
+    check_network_size,
+    check_room,
+    layer_widths,
+    norm_order,
+    positive_number,
+    whole_number,
+    wide_enough,
+)
+from regions._base.arrays import (
+    Bits,
+    Floats,
+    Ints,
+    point_rows,
+    ragged_offsets,
+    ragged_owners,
+    ragged_take,
+    real_array,
+)
+from regions._base.errors import IncompleteError, InputError, MachineError, RegionsError
+from regions._base.files import check_writable, file_error, read_text, reading, whole_file
+from regions._base.html import html_table, paragraphs
+from regions._base.sequence import LazySequence
+from regions._base.stopping import IN_FORCE, Stopped, checkpoint, off_the_clock, paced, stopped_by
+from regions._base.version import __version__
+from regions._base.wording import counted, duration, power_of_two, rough

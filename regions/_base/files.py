@@ -1,7 +1,8 @@
-"""Output files that appear whole or not at all."""
+"""Reading text, and writing files or folders that appear whole or not at all."""
 
 import errno
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,4 +48,25 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise file_error(f"cannot write {target}", error) from error
     finally:
         if scratch.exists():
-            scratch.unlink()
+            shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink()
+
+
+@contextmanager
+def reading(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Name the file in whatever goes wrong."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"cannot read {os.fspath(path)}: {error}") from None
+    except OSError as error:
+        raise file_error(f"cannot read {os.fspath(path)}", error) from None
+
+
+def read_text(path: str | os.PathLike[str], most_bytes: int) -> str:
+    with reading(path):
+        if os.path.getsize(path) > most_bytes:
+            raise InputError(f"it is larger than the limit of {most_bytes >> 20} MB")
+        try:
+            return Path(path).read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise InputError("it is not UTF-8 text; unpack it, or save it again as UTF-8") from None

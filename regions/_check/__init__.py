@@ -17,16 +17,12 @@ from hashlib import sha256
 
 import numpy as np
 
-from regions._base.arrays import Bits
-from regions._base.errors import InputError
-from regions._base.stopping import Stopped, checkpoint
+from regions._base import Bits, InputError, Stopped, checkpoint
 from regions._check.evidence import Claimed, Evidence
 from regions._check.floats import FloatJudge
 from regions._check.rationals import VANISHES, RationalJudge
 from regions._check.report import CONTINUOUS, COVER, DISJOINT, CheckReport, Fault, verdicts
-from regions._parallel.deadline import Deadline
-from regions._parallel.progress import progress
-from regions._parallel.threads import watched
+from regions._parallel import Deadline, progress, watched
 
 MAX_DIM = 100
 _ALWAYS_EXACT = 50_000  # of work; below this, rationals are quicker than starting the compiled code

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from regions._base.arrays import Bits, Ints
+from regions._base import Bits, Ints
 from regions._check.forms import domain_stage, hull
 
 Claimed: TypeAlias = Any  # a partition, of which the checker imports nothing

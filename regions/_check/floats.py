@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats
+from regions._base import Bits, Floats
 from regions._check import signs
 from regions._check.evidence import Evidence
 from regions._check.forms import ForwardPass

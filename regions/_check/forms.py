@@ -11,11 +11,8 @@ from typing import Any, cast
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from regions._base.arrays import Bits, Floats
-from regions._base.stopping import checkpoint
-from regions._model.linear import Dense
-from regions._model.problem import Problem
-from regions._model.stage import Stage
+from regions._base import Bits, Floats, checkpoint
+from regions._model import Dense, Problem, Stage
 
 Numbers = Any  # an array of floats, or of rationals
 

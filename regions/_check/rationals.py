@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats, Ints
-from regions._base.errors import RegionsError
-from regions._base.stopping import Stopped
+from regions._base import Bits, Floats, Ints, RegionsError, Stopped
 from regions._check import signs
 from regions._check.evidence import Evidence
 from regions._check.forms import ForwardPass, Numbers, rationals, whole

@@ -13,7 +13,7 @@ from numba import typeof
 from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
 
-from regions._base.arrays import Bits, Ints
+from regions._base import Bits, Ints
 from regions._check.forms import Numbers
 from regions._jit.cache import Compiled
 

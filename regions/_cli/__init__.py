@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from regions._base.version import __version__
 from regions._cli.ending import tidy_warnings, trusted_ending
 
 VERBS = {
@@ -50,7 +49,7 @@ class _Verbs(click.Group):
 
 
 @click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(__version__, prog_name="regions")
+@click.version_option(package_name="relu-regions", prog_name="regions")
 def main() -> None:
     """Exact linear regions of ReLU networks.
 

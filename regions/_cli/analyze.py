@@ -7,18 +7,17 @@ from typing import Any
 import click
 
 from regions._api.partition import Partition
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._cli import options, summary
 from regions._cli.ending import INCOMPLETE
-from regions._cli.enumeration import Enumeration
-from regions._cli.model import loader_options, model_argument
+from regions._cli.enumeration import Enumeration, enumeration_options
 from regions._cli.output import print_json
 from regions._cli.rounds import Rounds, if_there_is_time
-from regions._cli.slices import slice_options
-from regions._cli.subject import read_subject
+from regions._cli.slices import domain_options
+from regions._cli.subject import model_argument, read_subject
 from regions._io.store.writer import record
 from regions._io.writers.export import checked_target, is_folder_name
-from regions._parallel.deadline import current_deadline
+from regions._parallel import current_deadline
 
 _FEW, _FIRST_FEW = 12, 3
 _CHEAP_PIECES = 100_000  # regions times units times dimensions
@@ -26,8 +25,7 @@ _CHEAP_PIECES = 100_000  # regions times units times dimensions
 
 @click.command()
 @model_argument
-@options.box
-@slice_options
+@domain_options
 @click.option(
     "-o",
     "--output",
@@ -37,13 +35,8 @@ _CHEAP_PIECES = 100_000  # regions times units times dimensions
 )
 @click.option("--resume", is_flag=True, help="Continue the stopped run in NAME.regions.")
 @options.pieces
-@options.as_json
-@options.time_limit
-@options.max_regions
-@options.engine
-@options.workers
 @options.scheduler
-@loader_options
+@enumeration_options
 def command(model: str, output: str | None, resume: bool, pieces: bool, as_json: bool, **given: Any) -> None:
     """Find every activation region, with its inequalities and affine map.
 
@@ -53,7 +46,7 @@ def command(model: str, output: str | None, resume: bool, pieces: bool, as_json:
     target = _target(subject.folder if resume and output is None else output, model, resume)
     streams = target is not None and is_folder_name(target) and (resume or subject.folder is None)
     replaces, rounds = target is not None and target.is_file(), None
-    with enumeration:
+    with enumeration.running():
         if target is not None and streams:
             part = Partition(record(enumeration.start(subject.problem), target, resume))
         elif target is None or is_folder_name(target):
@@ -108,9 +101,7 @@ def _print_details(part: Partition, facts: dict[str, Any]) -> None:
     if "pieces" in facts:
         click.echo(summary.piece_line(facts))
     bound, source = summary.upper_bound(part._problem)
-    click.echo(
-        f"Upper bound on activation regions, for any weights: {summary.large_number(bound)} ({source})"
-    )
+    click.echo(f"Upper bound on activation regions, for any weights: {bound} ({source})")
     if not facts.get("layer_counts"):
         return
     rows = [["layer", "kind", "units", "regions after it", *["dead", "always on"] * part.complete]]

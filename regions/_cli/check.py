@@ -7,31 +7,22 @@ from typing import Any
 import click
 
 from regions._api.partition import Partition
-from regions._base.stopping import checkpoint
-from regions._base.wording import counted
+from regions._base import checkpoint, counted
 from regions._check import refuse_high_dimension
 from regions._check.report import CheckReport
-from regions._cli import options
 from regions._cli.ending import FAILED, INCOMPLETE
-from regions._cli.enumeration import Enumeration
-from regions._cli.model import loader_options, model_argument
+from regions._cli.enumeration import Enumeration, enumeration_options
 from regions._cli.output import print_json
 from regions._cli.rounds import Rounds
-from regions._cli.slices import slice_options
-from regions._cli.subject import read_subject
+from regions._cli.slices import domain_options
+from regions._cli.subject import model_argument, read_subject
 
 
 @click.command("check")
 @model_argument
-@options.box
-@slice_options
+@domain_options
 @click.option("--exact", is_flag=True, help="Do all of it in rational arithmetic. Slower, and a proof.")
-@options.engine
-@options.workers
-@options.time_limit
-@options.max_regions
-@options.as_json
-@loader_options
+@enumeration_options
 def command(model: str, exact: bool, as_json: bool, **given: Any) -> None:
     """Check the regions and their maps, independently of the engines.
 
@@ -39,7 +30,7 @@ def command(model: str, exact: bool, as_json: bool, **given: Any) -> None:
     """
     enumeration, subject = Enumeration.take(given), read_subject(model, **given)
     refuse_high_dimension(subject.problem.dim)
-    with enumeration:
+    with enumeration.running():
         rounds = Rounds(partial(enumeration.partition, subject), lambda part: finished_check(part, exact))
     part, report = rounds.part, rounds.result
     if as_json:

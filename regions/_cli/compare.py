@@ -7,7 +7,7 @@ import click
 
 from regions._api.extremes import compare
 from regions._cli import query
-from regions._cli.model import model_argument, read_model
+from regions._cli.subject import model_argument, read_model
 
 
 @click.command()

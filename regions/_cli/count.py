@@ -5,33 +5,26 @@ from typing import Any
 import click
 
 import regions
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._cli import options, summary
 from regions._cli.ending import INCOMPLETE
-from regions._cli.enumeration import Enumeration
-from regions._cli.model import loader_options, model_argument
+from regions._cli.enumeration import Enumeration, enumeration_options
 from regions._cli.output import print_json
-from regions._cli.slices import slice_options
-from regions._cli.subject import Subject, read_subject
+from regions._cli.slices import domain_options
+from regions._cli.subject import Subject, model_argument, read_subject
 
 
 @click.command()
 @model_argument
-@options.box
-@slice_options
+@domain_options
 @options.pieces
 @click.option("--estimate", is_flag=True, help="Estimate the count, with a 95% interval, by random descents.")
 @click.option(
     "--population", type=int, metavar="N", help="For --estimate: more is slower and closer. Default: 128."
 )
 @click.option("--seed", type=int, metavar="N", help="For --estimate. Default: 0.")
-@options.as_json
-@options.time_limit
-@options.max_regions
-@options.engine
-@options.workers
 @options.scheduler
-@loader_options
+@enumeration_options
 def command(
     model: str,
     pieces: bool,
@@ -56,7 +49,7 @@ def command(
         )
         return
     _refuse("an exact count; add --estimate", population=population, seed=seed)
-    with enumeration:
+    with enumeration.running():
         part = enumeration.partition(subject, keep=pieces)
         found = enumeration.run.found if enumeration.run else len(part)
         facts = {"regions": found, "complete": part.complete, "domain": str(part.domain)}

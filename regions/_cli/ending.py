@@ -1,4 +1,7 @@
-"""How a command ends: the status for each kind of failure, and what reaches the terminal on the way."""
+"""How a command ends: the status for each kind of failure, and what reaches the terminal on the way.
+
+``--help`` needs this module, so it imports the library only inside its functions.
+"""
 
 import logging
 import os
@@ -10,9 +13,6 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
-
-from regions._base.errors import IncompleteError, MachineError, RegionsError
-from regions._parallel.progress import on_terminal
 
 FAILED, BAD_INPUT, INCOMPLETE, BROKEN = 1, 2, 3, 4
 CLOSED_PIPE = 128 + 13  # as a shell reports SIGPIPE
@@ -28,6 +28,8 @@ _FOR_PROGRAMMERS = (
 
 def explain(error: BaseException) -> tuple[int, str]:
     """The exit status and the message. Python and click would exit with 1, which means "violated"."""
+    from regions._base import IncompleteError, MachineError, RegionsError
+
     if isinstance(error, KeyboardInterrupt):
         return INCOMPLETE, "Interrupted before there was a result."
     if isinstance(error, IncompleteError):
@@ -94,6 +96,8 @@ class _Terminal(logging.Handler):
 
 @contextmanager
 def tidy_warnings() -> Iterator[None]:
+    from regions._parallel import on_terminal
+
     terminal = _Terminal()
     logging.getLogger().addHandler(terminal)
     try:

@@ -1,25 +1,26 @@
 """The options that say how to enumerate, and a run under them."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from typing import Any
 
 from regions._api.enumeration import enumerating_workers
 from regions._api.partition import Partition
-from regions._cli.subject import Subject
+from regions._cli import options
+from regions._cli.options import combined
+from regions._cli.subject import Subject, loader_options
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.run import Run
-from regions._model.problem import Problem
-from regions._parallel.cluster import connected
-from regions._parallel.deadline import Deadline
+from regions._model import Problem
+from regions._parallel import Deadline, connected
 
 EARLIER_STOP = "a limit or an interruption"  # a saved partition does not say which
+enumeration_options = combined(options.limits, options.engine, options.as_json, loader_options)
 
 
 @dataclass
 class Enumeration:
-    """As a context manager it connects to any cluster, and starts the clock."""
-
     workers: int | None = None
     time_limit: float | None = None
     max_regions: int | None = None
@@ -32,14 +33,12 @@ class Enumeration:
         """Removes its own options from ``given``."""
         return cls(**{field.name: given.pop(field.name) for field in fields(cls) if field.name in given})
 
-    def __enter__(self) -> None:
-        with ExitStack() as exits:
-            self._workers = enumerating_workers(self.workers, exits.enter_context(connected(self.scheduler)))
-            exits.enter_context(Deadline(self.time_limit).in_force())
-            self._exits = exits.pop_all()
-
-    def __exit__(self, *failure: Any) -> None:
-        self._exits.__exit__(*failure)
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Connect to any cluster, and start the clock."""
+        with connected(self.scheduler) as client, Deadline(self.time_limit).in_force():
+            self._workers = enumerating_workers(self.workers, client)
+            yield
 
     def most(self, first: int | None) -> int | None:
         return min((limit for limit in (first, self.max_regions) if limit is not None), default=None)

@@ -6,10 +6,9 @@ import click
 
 from regions._cli import options, summary
 from regions._cli.enumeration import EARLIER_STOP
-from regions._cli.model import loader_options, model_argument
 from regions._cli.output import print_json
-from regions._cli.subject import read_subject
-from regions._model.problem import Problem
+from regions._cli.subject import loader_options, model_argument, read_subject
+from regions._model import Problem
 
 
 @click.command()
@@ -38,6 +37,4 @@ def command(model: str, as_json: bool, **loading: Any) -> None:
     if rows:
         summary.print_table([["layer", "kind", "units", "name"], *rows])
     bound, source = summary.upper_bound(Problem.of(network, None))
-    click.echo(
-        f"Upper bound on its activation regions, for any weights: {summary.large_number(bound)} ({source})"
-    )
+    click.echo(f"Upper bound on its activation regions, for any weights: {bound} ({source})")

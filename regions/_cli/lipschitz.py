@@ -6,7 +6,7 @@ import click
 
 from regions._api.slopes import lipschitz
 from regions._cli import query
-from regions._cli.model import model_argument
+from regions._cli.subject import model_argument
 
 
 @click.command()

@@ -7,7 +7,7 @@ import click
 from regions._api.slopes import monotonicity
 from regions._cli import query
 from regions._cli.ending import INCOMPLETE
-from regions._cli.model import model_argument
+from regions._cli.subject import model_argument
 
 _CLAIMS = {
     "increasing": "never falls",

@@ -1,10 +1,20 @@
 """The options that several verbs share."""
 
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
 import click
 
-from regions._base.errors import InputError
-from regions._model.domains import Box, Domain
+from regions._base import InputError
+from regions._model import Box, Domain
 from regions._model.properties.property import vnnlib_domain
+
+
+def combined(*decorators: Callable[..., Any]) -> Callable[..., Any]:
+    """One decorator for several options, which the help lists in this order."""
+    return lambda verb: reduce(lambda decorated, decorator: decorator(decorated), reversed(decorators), verb)
+
 
 box = click.option(
     "--box",
@@ -24,6 +34,7 @@ engine = click.option(
     default="auto",
     help="Linear programs, vertices, or whichever is faster (the default).",
 )
+limits = combined(time_limit, max_regions, workers)
 
 
 def read_domain(box: str | None) -> Domain | None:

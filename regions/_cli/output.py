@@ -6,9 +6,8 @@ from typing import Any
 
 import click
 
-from regions._base.version import __version__
-from regions._model.network import Network
-from regions._model.provenance import provenance
+from regions._base import __version__
+from regions._model import Network, provenance
 
 _MODELS = "regions.models"
 

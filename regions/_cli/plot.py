@@ -11,16 +11,13 @@ import numpy as np
 from matplotlib import pyplot
 
 from regions import plot
-from regions._base.errors import InputError
-from regions._base.files import check_writable, whole_file
-from regions._base.stopping import checkpoint
+from regions._base import InputError, check_writable, checkpoint, whole_file
 from regions._cli import options
 from regions._cli.ending import INCOMPLETE
-from regions._cli.model import loader_options, read_model
 from regions._cli.rounds import Rounds
 from regions._cli.scenes import SceneOptions, announce, scene_options
-from regions._model.network import Network
-from regions._model.provenance import provenance
+from regions._cli.subject import loader_options, read_model
+from regions._model import Network, provenance
 from regions.plot import animate
 from regions.plot._scene import Scene
 
@@ -101,7 +98,7 @@ def command(
             return next((frame for frame in frames if not frame.part.complete), scene)
         return scene
 
-    with chosen.enumeration:
+    with chosen.enumeration.running():
         needs_all = deciding or animated or given["pieces"]
         scene = save(scenes(None)) if needs_all else Rounds(scenes, save).result
         announce(scene, target, as_json)

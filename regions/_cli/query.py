@@ -8,15 +8,14 @@ from typing import Any, NoReturn
 import click
 
 from regions._api.partition import Region
-from regions._base.arrays import Floats
+from regions._base import Floats
 from regions._cli import options
 from regions._cli.ending import INCOMPLETE
-from regions._cli.model import loader_options
+from regions._cli.options import combined
 from regions._cli.output import print_json
-from regions._cli.slices import slice_options
-from regions._cli.subject import read_subject
-from regions._model.domains import Domain
-from regions._model.network import Network
+from regions._cli.slices import domain_options
+from regions._cli.subject import loader_options, read_subject
+from regions._model import Domain, Network
 
 UNFINISHED = "Unfinished: the search was stopped, so these are only bounds."
 DOMAIN_OPTIONS = ("box", "through", "axes", "at")
@@ -34,26 +33,13 @@ outputs_option = click.option(
     help="Ask about the values before a final sigmoid, tanh or softmax, or the model's own. "
     "Default: logits, but model for a VNN-LIB file and for robustness.",
 )
+query_options = combined(
+    domain_options, options.as_json, options.time_limit, options.workers, outputs_option, loader_options
+)
 
 
 def norm_option(default: str) -> Callable[..., Any]:
     return click.option("--norm", type=click.Choice(["1", "2", "inf"]), default=default, show_default=True)
-
-
-def query_options(verb: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds ``as_json``, and the parameters that ``read_query`` takes."""
-    shared = (
-        options.box,
-        slice_options,
-        options.as_json,
-        options.time_limit,
-        options.workers,
-        outputs_option,
-        loader_options,
-    )
-    for decorator in reversed(shared):
-        verb = decorator(verb)
-    return verb
 
 
 def read_query(**given: Any) -> tuple[Network, Domain | None, dict[str, Any]]:

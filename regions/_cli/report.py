@@ -6,15 +6,14 @@ from typing import Any
 import click
 
 from regions._api.partition import Partition
-from regions._base.errors import InputError
-from regions._base.files import check_writable, whole_file
+from regions._base import InputError, check_writable, whole_file
 from regions._check.report import CheckReport
 from regions._cli import options
 from regions._cli.check import finished_check
 from regions._cli.ending import FAILED, INCOMPLETE
-from regions._cli.model import loader_options, model_argument, read_model
 from regions._cli.rounds import Rounds
 from regions._cli.scenes import SceneOptions, announce, scene_options
+from regions._cli.subject import loader_options, model_argument, read_model
 from regions._report.page import report_html
 from regions._report.payload import require_room
 from regions.plot._scene import Scene
@@ -54,7 +53,7 @@ def command(model: str, path: str | None, check: bool, as_json: bool, **rest: An
             scratch.write_text(page, encoding="utf-8", errors="replace")
         return verdict
 
-    with chosen.enumeration:
+    with chosen.enumeration.running():
         if chosen.deciding:  # a boundary needs every region
             verdict = write(scene := scenes(None))
         else:

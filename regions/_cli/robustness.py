@@ -7,9 +7,8 @@ import click
 
 from regions._api.robustness import robustness
 from regions._cli import options, query
-from regions._cli.model import loader_options, model_argument
 from regions._cli.slices import fixed_input
-from regions._cli.subject import read_subject
+from regions._cli.subject import loader_options, model_argument, read_subject
 
 
 @click.command()

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Generic, Protocol, Self, TypeVar
 
-from regions._base.stopping import Stopped, checkpoint
-from regions._parallel.deadline import INTERRUPT, TIME_LIMIT, Deadline, current_deadline
+from regions._base import Stopped, checkpoint
+from regions._parallel import INTERRUPT, TIME_LIMIT, Deadline, current_deadline, with_grace
 
 _FIRST, _MOST_GROWTH, _LEAST_GROWTH = 4096, 64.0, 1.25
 _PLANNED_SHARE = 0.7  # of the time left, since a round that runs over is lost
@@ -93,6 +93,5 @@ def stopping() -> Iterator[None]:
 @contextmanager
 def if_there_is_time() -> Iterator[None]:
     """For a summary: the block may run a little past the deadline, and is then abandoned."""
-    seconds = current_deadline().seconds_left + _GRACE_SECONDS / 2
-    with suppress(Stopped), Deadline(seconds, nested=False).in_force():
+    with suppress(Stopped), with_grace(_GRACE_SECONDS / 2):
         yield

@@ -8,43 +8,34 @@ from typing import Any
 import click
 
 from regions._api.description import claim
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._cli import options
 from regions._cli.enumeration import Enumeration
+from regions._cli.options import combined
 from regions._cli.output import print_json
 from regions._cli.rounds import if_there_is_time
-from regions._cli.slices import Verb, slice_options
+from regions._cli.slices import domain_options
 from regions._cli.subject import Subject, subject_of
 from regions._io.readers.table import read_table
-from regions._model.network import Network
+from regions._model import Network
 from regions.plot._scene import Scene, check_dimension, scene_of
 from regions.plot._window import middle_plane
 
-_OPTIONS = (
-    options.box,
+scene_options = combined(
+    domain_options,
     click.option(
         "--data",
         metavar="FILE",
         help="Points to draw, as CSV or .npy, with or without labels. Without --box they set the window.",
     ),
     click.option("--label-column", metavar="NAME|K", help="The labels' heading or index. Default: the last."),
-    slice_options,
     click.option("--boundary/--no-boundary", default=None, help="Draw the exact decision boundary."),
     click.option(
         "--level", type=float, metavar="Y", help="Decide by this level of one output, not by argmax."
     ),
     click.option("--output-index", "output", type=int, metavar="K", help="Which output, counted from 0."),
-    options.workers,
-    options.time_limit,
-    options.max_regions,
+    options.limits,
 )
-
-
-def scene_options(verb: Verb) -> Verb:
-    """Adds the parameters that ``SceneOptions.take`` takes."""
-    for option in reversed(_OPTIONS):
-        verb = option(verb)
-    return verb
 
 
 @dataclass(frozen=True)

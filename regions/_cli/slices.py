@@ -1,20 +1,17 @@
 """The options that choose a slice of a large input space."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 import numpy as np
 
-from regions._base.arrays import Floats, real_array
-from regions._base.errors import InputError
-from regions._cli.options import read_domain
+from regions._base import Floats, InputError, real_array
+from regions._cli import options
+from regions._cli.options import combined, read_domain
 from regions._io.readers.table import read_table
-from regions._model.domains import Box, Domain, Slice, fit_domain
-from regions._model.network import Network
-
-Verb = TypeVar("Verb", bound=Callable[..., Any])
+from regions._model import Box, Domain, Network, Slice, fit_domain
 
 _through = click.option(
     "--through",
@@ -31,11 +28,7 @@ _at = click.option(
     help="Where --axes holds the other inputs: one number, one for each input, or a file with one row. "
     "Default: the middle of --box, or 0.",
 )
-
-
-def slice_options(verb: Verb) -> Verb:
-    """Adds the parameters ``through``, ``axes`` and ``at``."""
-    return _through(_axes(_at(verb)))
+domain_options = combined(options.box, _through, _axes, _at)
 
 
 def read_slice(

@@ -1,4 +1,4 @@
-"""What a verb works on: a model and the domain options, or a saved partition, which has its own domain."""
+"""What a verb works on: a model, how to read it and the domain options; or a saved partition, which has its own domain."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,13 +8,41 @@ from typing import Any
 import click
 
 from regions._api.partition import Partition, load_partition
-from regions._cli.model import read_model
+from regions._cli.options import combined
+from regions._cli.output import note_model
 from regions._cli.slices import read_slice
+from regions._io.readers import load
 from regions._io.store.manifest import Manifest, folder_at, is_saved_partition
 from regions._io.store.problem import read_domain
-from regions._model.domains import Domain
-from regions._model.network import Network
-from regions._model.problem import Problem
+from regions._model import Domain, Network, Problem
+
+model_argument = click.argument("model")
+
+_OPTIONS = (
+    (
+        "--activation",
+        "NAME",
+        "For a file of weights only: relu (the default), leaky_relu:0.1, abs, relu6, ...",
+    ),
+    ("--layout", "out_in|in_out", "For a file of weights only: W @ x, or X @ W."),
+    ("--layer-order", "A,B,...", "For a file of weights only: the layers to use, first to last."),
+    ("--key-prefix", "TEXT", "For a file of weights only: read just the names that start with this."),
+    ("--input-shape", "N,N,...", "The shape of one input, where the file does not fix it."),
+    ("--inner-input", "NAME", "Start at this tensor or layer."),
+    ("--inner-output", "NAME", "End at this tensor or layer."),
+    ("--confirm", "FILE", "JSON or .npz with 'inputs' and 'outputs' that the model must reproduce."),
+)
+loader_options = combined(
+    click.option("--trust", is_flag=True, help="Allow pickles, which can run any code."),
+    *(click.option(name, metavar=metavar, help=text) for name, metavar, text in _OPTIONS),
+)
+
+
+def read_model(path: str, **loading: Any) -> Network:
+    """Load the model, and say what the loader assumed."""
+    network = load(path, **loading)
+    note_model(network)
+    return network
 
 
 @dataclass(frozen=True)
@@ -46,12 +74,12 @@ def read_subject(
 
 
 def subject_of(
-    model: str, network: Network, domain_options: Sequence[str | None], names: Sequence[str] | None = None
+    model: str, network: Network, place: Sequence[str | None], names: Sequence[str] | None = None
 ) -> Subject:
     """With any of the domain options, a saved partition stands only for its network."""
     if is_saved_partition(model):
-        if all(option is None for option in domain_options):
+        if all(option is None for option in place):
             return Subject(network, read_domain(folder_at(model), Manifest.read(folder_at(model))), model)
         click.echo(f"Note: the options set a new domain, so only the network in {model} is used.", err=True)
-    box, through, axes, at = domain_options
+    box, through, axes, at = place
     return Subject(network, read_slice(network, box, through, axes, at, names))

@@ -4,15 +4,14 @@ import math
 from typing import Any
 
 import click
+import numpy as np
 
 from regions import theory
 from regions._api.partition import Partition
-from regions._base.wording import counted
+from regions._base import counted
 from regions._cli.rounds import stopping
-from regions._model.network import Network
-from regions._model.problem import Problem
-from regions._model.stage import Stage
-from regions._parallel.deadline import current_deadline
+from regions._model import Network, Problem
+from regions._parallel import current_deadline
 
 _LISTED_UNITS = 6
 
@@ -34,27 +33,25 @@ def network_line(network: Network) -> str:
     return f"{counted(network.input_dim, 'input')}, {hidden}, {counted(network.output_dim, 'output')}"
 
 
-def upper_bound(problem: Problem) -> tuple[int, str]:
+def upper_bound(problem: Problem) -> tuple[str, str]:
     """The most regions that any weights could give this architecture, and whose bound that is."""
     dim, network = len(problem.free), problem.network
     gated = network._layers
     if not dim or not gated:
-        return 1, "no unit can switch"
+        return "1", "no unit can switch"
     chain = all([k for k, _ in stage.sources] == [index] for index, stage in enumerate(network._stages))
     kinds = {stage.kind for stage in gated}
     if chain and kinds == {"ReLU"}:
-        return theory.serra_upper_bound(dim, network.widths), "Serra et al."
+        return large_number(theory.serra_upper_bound(dim, network.widths)), "Serra et al."
     # A pool's winner is settled by comparing each two candidates.
     cuts = [
-        stage.width if stage.pools is None else sum(math.comb(size, 2) for size in _pool_sizes(stage))
+        stage.width
+        if stage.pools is None
+        else sum(math.comb(size, 2) for size in np.diff(stage.pools).tolist())
         for stage in gated
     ]
-    return math.prod(theory.zaslavsky(dim, count) for count in cuts if count), "Zaslavsky, layer by layer"
-
-
-def _pool_sizes(stage: Stage) -> list[int]:
-    assert stage.pools is not None
-    return (stage.pools[1:] - stage.pools[:-1]).tolist()
+    bound = math.prod(theory.zaslavsky(dim, count) for count in cuts if count)
+    return large_number(bound), "Zaslavsky, layer by layer"
 
 
 def large_number(number: int) -> str:

@@ -10,17 +10,15 @@ from typing import Any, NoReturn
 import click
 
 from regions._api.verify import Verdict, verify
-from regions._base.errors import IncompleteError, InputError, MachineError
-from regions._base.files import check_writable, whole_file
+from regions._base import IncompleteError, InputError, MachineError, check_writable, whole_file
 from regions._cli import options, query
 from regions._cli.ending import BAD_INPUT, FAILED, INCOMPLETE
-from regions._cli.model import model_argument, read_model
 from regions._cli.output import spreadsheet_text, take_provenance
+from regions._cli.subject import model_argument, read_model
 from regions._io.competition import WORDS, Instance, assignment, read_instances
-from regions._model.domains import Slice
+from regions._model import Slice
 from regions._model.properties.property import Property
-from regions._parallel.cluster import connected
-from regions._parallel.deadline import INTERRUPT
+from regions._parallel import INTERRUPT, connected
 
 _STATUSES = {"error": BAD_INPUT, "unknown": INCOMPLETE, "violated": FAILED, "holds": 0}  # worst first
 _RESULT_OPENINGS = (b"unsat", b"sat", b"timeout", b"onnx,vnnlib,")

@@ -9,12 +9,11 @@ from multiprocessing import get_context
 import click
 
 import regions
-from regions._base.errors import MachineError
+from regions._base import MachineError
 from regions._cli import options
 from regions._jit.cache import cache_folder
-from regions._model.domains import Box
-from regions._model.network import Network
-from regions._parallel.workers import Workers
+from regions._model import Box, Network
+from regions._parallel import Workers
 
 
 @click.command()

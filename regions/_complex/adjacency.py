@@ -10,11 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from regions._base.arrays import Bits, Ints, ragged_owners
-from regions._base.stopping import checkpoint
+from regions._base import Bits, Ints, checkpoint, ragged_owners
 from regions._complex.crossing import Crossing
 from regions._complex.subdivision import Subdivision
-from regions._model.problem import Problem
 
 NOBODY = -1
 _BYTES_PER_BATCH = 1 << 22
@@ -48,7 +46,7 @@ def unpacked(part: Subdivision, regions: Ints) -> Bits:
 def _by_flipping(part: Subdivision, owners: Ints, walls: Ints) -> Ints:
     problem, packed = part._problem, part._packed
     found = np.full(len(walls), NOBODY)
-    pool_starts = _pool_starts(problem)
+    pool_starts = problem.pool_starts
     step = max(1, _BYTES_PER_BATCH // packed.shape[1])
     for start in range(0, len(walls), step):
         checkpoint()
@@ -60,16 +58,6 @@ def _by_flipping(part: Subdivision, owners: Ints, walls: Ints) -> Ints:
             wanted[chosen, gates >> 3] ^= (1 << (gates & 7)).astype(np.uint8)
         found[batch] = part._columns.find(wanted)
     return found
-
-
-def _pool_starts(problem: Problem) -> Ints:
-    """For each gate, the first gate of its pool, or -1."""
-    starts = np.full(problem.gate_count, -1)
-    gated = (stage for stage in problem.stages if stage.gated)
-    for first, stage in zip(problem.layer_offsets, gated, strict=False):
-        if stage.pools is not None:
-            starts[first : first + stage.width] = first + np.repeat(stage.pools[:-1], np.diff(stage.pools))
-    return starts
 
 
 def _first_set_bits(packed: Bits, rows: Ints, gates: Ints) -> Ints:

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from regions._base.arrays import Bits, Floats, Ints
-from regions._base.errors import InputError
+from regions._base import Bits, Floats, InputError, Ints
 from regions._complex.geometry import RegionBatch
 from regions._exact.numbers import fraction, nearest_floats
 from regions._exact.region import RationalRegion

@@ -9,14 +9,13 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from regions._base.arrays import Bits, Floats
+from regions._base import Bits, Floats
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.rebuild import float_rows
 from regions._enumerate.table import Columns
 from regions._exact.numbers import Rational, nearest_floats, rational
 from regions._exact.residues import Residues, primes
-from regions._model.passes import backward
-from regions._model.problem import Problem
+from regions._model import Problem, backward
 
 Flags = NDArray[np.bool_]
 

@@ -5,12 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from regions._base.arrays import Bits, Ints
-from regions._base.stopping import checkpoint
+from regions._base import Bits, Ints, checkpoint
 from regions._exact.numbers import Integers
 from regions._exact.residues import Residues
 from regions._exact.rows import ExactRows, ExactStages
-from regions._model.problem import Problem
+from regions._model import Problem
 
 
 class Crossing:

@@ -10,19 +10,13 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from regions._base.arrays import Floats, Ints, ragged_owners, real_array
-from regions._base.errors import IncompleteError, InputError
-from regions._base.stopping import checkpoint
+from regions._base import Floats, IncompleteError, InputError, Ints, checkpoint, ragged_owners, real_array
 from regions._complex.adjacency import NOBODY, neighbours, unpacked
 from regions._complex.cell import Cell
 from regions._complex.pieces import Pieces
 from regions._complex.subdivision import Subdivision
 from regions._exact.residues import Residues
-from regions._model.composition import with_probes
-from regions._model.linear import Dense, Sparse
-from regions._model.network import Network
-from regions._model.problem import Problem
-from regions._model.stage import Stage
+from regions._model import Dense, Network, Problem, Sparse, Stage, with_probes
 
 
 def default_level(network: Network, level: float | None) -> float | None:

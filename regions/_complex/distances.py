@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats
+from regions._base import Bits, Floats
 from regions._complex.locate import Locator
 from regions._enumerate.prepared import PreparedProblem
 from regions._exact.numbers import nearest_float, nearest_floats, rational
 from regions._exact.rows import ExactRows
-from regions._model.passes import forward
-from regions._model.problem import Problem
-from regions._model.stage import Stage
+from regions._model import Problem, Stage, forward
 
 _NUMBERS_PER_BATCH = 1 << 22
 _NOISE, _UNDERFLOW = 2.0**-45, 1e-290  # rounding, as a share of the root sum of squares of a sum's terms
@@ -47,8 +45,7 @@ class _Ruler:
         self._squares = [stage.mapped(np.square) for stage in problem.stages]
         self._paths = [stage.mapped(lambda numbers: (numbers != 0) * 1.0) for stage in problem.stages]
         self._underflow = _UNDERFLOW * math.prod(_growth(stage) for stage in problem.stages[1:])
-        gated = [stage for stage in problem.stages if stage.gated]
-        self._pooled = np.concatenate([np.full(stage.width, stage.pools is not None) for stage in gated])
+        self._pooled = problem.pool_starts >= 0
         nodes = problem.dim + sum(stage.width for stage in problem.stages)
         self._axes = max(1, min(problem.dim, _NUMBERS_PER_BATCH // nodes))
         self.batch = max(1, _NUMBERS_PER_BATCH // (nodes * (self._axes + 1)))

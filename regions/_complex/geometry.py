@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats, Ints, ragged_offsets
-from regions._base.errors import InputError
+from regions._base import Bits, Floats, InputError, Ints, ragged_offsets
 from regions._complex.coefficients import float_maps, float_walls, rounded_wall
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.rebuild import Shapes, facets_by_programs, shapes_by_vertices

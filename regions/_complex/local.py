@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats, Ints, point_rows
-from regions._base.errors import InputError
-from regions._base.stopping import Stopped
+from regions._base import Bits, Floats, InputError, Ints, Stopped, point_rows
 from regions._complex.cell import Cell
 from regions._complex.crossing import Crossing
 from regions._complex.geometry import RegionBatch
@@ -15,8 +13,8 @@ from regions._complex.locate import Locator
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.table import Columns
 from regions._exact.rows import ExactRows, ExactStages
-from regions._model.problem import Problem
-from regions._parallel.deadline import Deadline
+from regions._model import Problem
+from regions._parallel import Deadline
 from regions._verify.distance import class_of
 
 _ENTRIES_PER_BATCH = 1 << 17

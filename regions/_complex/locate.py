@@ -9,20 +9,16 @@ from operator import mul
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats
-from regions._base.errors import InputError
+from regions._base import Bits, Floats, InputError
 from regions._enumerate.kernels.state import SAFETY, UNIT
 from regions._enumerate.prepared import PreparedProblem
 from regions._exact.numbers import Rational, integer_row, nearest_floats, rational
 from regions._exact.rows import ExactRows
 from regions._exact.simplex import interior_point
-from regions._model.linear import LinearMap
-from regions._model.passes import forward
-from regions._model.stage import Stage
+from regions._model import LinearMap, Stage, forward
 
-_LEAST = (
-    2.0**-500
-)  # errors and weights are rounded up to this, so that their products never underflow to zero
+# Errors and weights are rounded up to this, so that their products never underflow to zero.
+_LEAST = 2.0**-500
 _VALUES_PER_CHUNK = 1 << 20
 
 

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from regions._base.arrays import Floats, Ints
+from regions._base import Floats, Ints
 from regions._complex.adjacency import unpacked
 from regions._complex.subdivision import Subdivision
 from regions._exact.numbers import grain
 from regions._exact.residues import Residues, primes
-from regions._model.problem import Problem
+from regions._model import Problem
 
 
 def map_labels(part: Subdivision) -> Ints:

@@ -8,10 +8,16 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from regions._base.arrays import Floats, Ints, ragged_offsets, ragged_owners, ragged_take
-from regions._base.errors import IncompleteError
-from regions._base.sequence import LazySequence
-from regions._base.wording import counted
+from regions._base import (
+    Floats,
+    IncompleteError,
+    Ints,
+    LazySequence,
+    counted,
+    ragged_offsets,
+    ragged_owners,
+    ragged_take,
+)
 from regions._complex.adjacency import NOBODY, adjacency, neighbours
 from regions._complex.maps import map_labels
 from regions._complex.subdivision import Subdivision

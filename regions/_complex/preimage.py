@@ -7,22 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats
-from regions._base.errors import InputError
-from regions._base.stopping import checkpoint, paced
+from regions._base import Bits, Floats, InputError, checkpoint, paced
 from regions._complex.pruning import PrunedTraversal, is_boxed
 from regions._complex.subdivision import Subdivision
 from regions._exact.numbers import nearest_float, rational
-from regions._model.composition import with_probes
-from regions._model.domains import Box, Polytope, Slice
-from regions._model.linear import Dense, Sparse
-from regions._model.network import Network
-from regions._model.problem import Problem
+from regions._model import Box, Dense, Network, Polytope, Problem, Slice, Sparse, Stage, with_probes
 from regions._model.properties import formula as f
 from regions._model.properties.formula import ONE, Atom, Formula
-from regions._model.stage import Stage
-from regions._parallel.deadline import with_grace
-from regions._parallel.workers import Workers
+from regions._parallel import Workers, with_grace
 from regions._verify.explorer import Explorer
 from regions._verify.question import Encoding, Question
 

@@ -8,15 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats
-from regions._base.stopping import stopped_by
+from regions._base import Bits, Floats, stopped_by
 from regions._complex.subdivision import Subdivision
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.run import Run
 from regions._enumerate.table import RegionTable
-from regions._model.problem import Problem
-from regions._parallel.deadline import current_deadline
-from regions._parallel.workers import Workers
+from regions._model import Problem
+from regions._parallel import Workers, current_deadline
 from regions._verify.explorer import Explorer
 from regions._verify.graph import UNGATED
 from regions._verify.kernels.space import OPEN

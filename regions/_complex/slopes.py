@@ -5,8 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats
-from regions._base.stopping import Stopped, checkpoint
+from regions._base import Bits, Floats, Stopped, checkpoint
 from regions._complex.cell import Cell
 from regions._complex.geometry import RegionBatch
 from regions._complex.pruning import PrunedTraversal
@@ -16,7 +15,7 @@ from regions._enumerate.rebuild import float_rows
 from regions._enumerate.table import Columns, RegionTable
 from regions._exact.numbers import Rational, float_above, float_below, rational, unscaled
 from regions._exact.rows import ExactRows
-from regions._parallel.workers import Workers
+from regions._parallel import Workers
 from regions._verify.intervals import SlopeIntervals
 from regions._verify.question import Encoding
 

@@ -7,10 +7,17 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from regions._base.arrays import Bits, Floats, Ints, point_rows, ragged_offsets, ragged_owners
-from regions._base.errors import InputError
-from regions._base.sequence import LazySequence
-from regions._base.stopping import checkpoint
+from regions._base import (
+    Bits,
+    Floats,
+    InputError,
+    Ints,
+    LazySequence,
+    checkpoint,
+    point_rows,
+    ragged_offsets,
+    ragged_owners,
+)
 from regions._complex.cell import Cell
 from regions._complex.geometry import Inequalities, RegionBatch
 from regions._complex.locate import Locator
@@ -18,11 +25,8 @@ from regions._complex.tally import Tally
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.run import Run
 from regions._enumerate.table import Columns, RegionTable
-from regions._model.domains import Domain
-from regions._model.network import Network
-from regions._model.problem import Problem
-from regions._parallel.progress import progress
-from regions._parallel.workers import Workers
+from regions._model import Domain, Network, Problem
+from regions._parallel import Workers, progress
 
 MAX_BULK_BYTES = 8 << 30
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from regions._base.arrays import Bits, Ints
-from regions._model.problem import Problem
+from regions._base import Bits, Ints
+from regions._model import Problem
 
 
 class Tally:

@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regions._base.arrays import Floats, Ints, ragged_offsets, ragged_owners, ragged_take
-from regions._base.stopping import paced
+from regions._base import Floats, Ints, paced, ragged_offsets, ragged_owners, ragged_take
 from regions._enumerate.heuristics import Heuristics, choose_heuristics
 from regions._enumerate.kernels.state import (
     AFFINE,
@@ -20,8 +19,7 @@ from regions._enumerate.kernels.state import (
 )
 from regions._exact.numbers import grain
 from regions._jit.simd import padded
-from regions._model.problem import Problem
-from regions._model.stage import Stage
+from regions._model import Problem, Stage
 
 _SPARSE_BELOW = 0.1
 _CACHED_WEIGHTS = 1 << 16  # more than fit in a core's own cache as float64
@@ -46,7 +44,7 @@ class FlatNetwork:
 
         reads = [self._reads(stage) for stage in self.stages]
         cost = max(stage.width for stage in self.stages) * 10
-        links = [_links(stage) for stage in paced(self.stages, cost)]
+        links = [stage.entries() for stage in paced(self.stages, cost)]
         self.reads = np.concatenate(reads)
         self.first_read = ragged_offsets(np.array([len(read) for read in reads]))
         for index, (offsets, columns, weights) in enumerate(paced(links, cost)):
@@ -170,24 +168,6 @@ def aligned(values: np.ndarray) -> np.ndarray:
     copy = aligned_zeros(len(values), values.dtype.type)
     copy[:] = values
     return copy
-
-
-def _links(stage: Stage) -> tuple[Ints, Ints, Floats]:
-    """The non-zero weights of all the stage's sources side by side, row by row."""
-    if len(stage.sources) == 1:
-        return stage.sources[0][1].rows()
-    rows, columns, weights = [np.empty(0, dtype=np.int64)], [np.empty(0, dtype=np.int64)], [np.empty(0)]
-    start = 0
-    for _, linear in stage.sources:
-        offsets, block_columns, block_weights = linear.rows()
-        rows.append(ragged_owners(offsets))
-        columns.append(start + block_columns)
-        weights.append(block_weights)
-        start += linear.shape[1]
-    units = np.concatenate(rows)
-    order = np.argsort(units, kind="stable")
-    offsets = ragged_offsets(np.bincount(units, minlength=stage.width))
-    return offsets, np.concatenate(columns)[order], np.concatenate(weights)[order]
 
 
 def _row_sums(values: Floats, offsets: Ints) -> Floats:

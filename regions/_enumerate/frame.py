@@ -6,12 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpz_mat, nmod_mat
 
-from regions._base.arrays import Floats, Ints
-from regions._base.errors import InputError
+from regions._base import Floats, InputError, Ints
 from regions._exact.numbers import grain, integer_row, nearest_floats, scaled_integers
 from regions._exact.polyhedra import generators
-from regions._model.linear import Dense
-from regions._model.problem import Problem
+from regions._model import Dense, Problem
 
 MAX_VERTEX_DIM = 7  # a vertex and its constant fill one vector
 
@@ -36,10 +34,6 @@ class Frame:
     real_sides: bool = True
 
     @classmethod
-    def identity(cls, dim: int) -> "Frame":
-        return cls.along(np.arange(dim), dim)
-
-    @classmethod
     def along(cls, axes: Ints, dim: int) -> "Frame":
         """These coordinates as they are, with the others held at zero."""
         endless = np.full(len(axes), np.inf)
@@ -57,7 +51,7 @@ class Frame:
         low, high = (lower[axes] - centre[axes]) / scale, (upper[axes] - centre[axes]) / scale
         bounded = bool((np.maximum(abs(low), abs(high)) <= 1).all())
         if around is not None and not bounded:
-            return cls.identity(problem.dim)
+            return cls.along(np.arange(problem.dim), problem.dim)
         return cls(axes, centre, scale, low, high, bounded, around is None)
 
     @property

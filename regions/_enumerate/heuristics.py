@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats, Ints
+from regions._base import Bits, Floats, Ints
 from regions._enumerate.kernels.state import UNIT
-from regions._model.passes import forward
-from regions._model.stage import Stage
+from regions._model import Stage, forward
 
 _FOLDS_PAY_FROM = 6000  # weights in a stage
 _SHALLOW = 6

@@ -9,7 +9,7 @@ from operator import mul
 import numpy as np
 from flint import fmpq, fmpz_mat
 
-from regions._base.stopping import Stopped
+from regions._base import Stopped
 from regions._enumerate.kernels.state import (
     FIND_POINT,
     HAS_INTERIOR,

@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from regions._base.arrays import Ints
-from regions._base.errors import InputError
+from regions._base import InputError, Ints
 from regions._enumerate.flat_network import FlatNetwork, aligned_zeros
 from regions._enumerate.frame import MAX_VERTEX_DIM, Frame
 from regions._enumerate.kernels.folds import FOLD_ROOM, FORM_SPAN
@@ -18,7 +17,7 @@ from regions._enumerate.kernels.ties import PRIME_BITS, PRIME_COUNT
 from regions._exact.numbers import grain, primes_below
 from regions._exact.rows import ExactStages
 from regions._jit.simd import VLEN, padded
-from regions._model.problem import Problem
+from regions._model import Problem
 
 ENGINES = ("auto", "lp", "vertex")
 MAX_ROW_BYTES = 8 << 30

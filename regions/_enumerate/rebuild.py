@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from regions._base.arrays import Bits, Floats, Ints, ragged_offsets, ragged_owners
-from regions._base.stopping import checkpoint
+from regions._base import Bits, Floats, Ints, checkpoint, ragged_offsets, ragged_owners
 from regions._enumerate.kernels.facets import find_facets
 from regions._enumerate.kernels.rows import read_rows
 from regions._enumerate.kernels.shapes import find_shapes
@@ -15,7 +14,7 @@ from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.runner import Runner
 from regions._enumerate.table import Columns
 from regions._jit.compiler import Kernel
-from regions._parallel.threads import watched
+from regions._parallel import watched
 
 _BRIEF = 1 << 18  # regions times units; less work than this is not worth a thread
 _NO_REGION = -2  # neither a region nor the one before the first

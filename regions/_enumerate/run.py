@@ -8,14 +8,12 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from functools import partial
 
-from regions._base.arguments import whole_number
+from regions._base import whole_number
 from regions._enumerate.estimate.forecast import Forecast
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.table import Columns, RegionTable
 from regions._enumerate.walker import Task, TaskResult, Walker
-from regions._parallel.deadline import Deadline
-from regions._parallel.progress import progress, warn
-from regions._parallel.workers import Workers, finished
+from regions._parallel import Deadline, Workers, finished, progress, warn
 
 _TASK_SECONDS, _REMOTE_TASK_SECONDS = 0.1, 1.0
 _FIRST_BUDGET = 512

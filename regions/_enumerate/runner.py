@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.arrays import Bits
+from regions._base import Bits
 from regions._enumerate.kernels.state import Cells
 from regions._enumerate.oracle import Oracle
 from regions._enumerate.prepared import PreparedProblem

@@ -8,9 +8,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from regions._base.arrays import Bits, Floats, Ints, ragged_offsets, ragged_take
+from regions._base import Bits, Floats, Ints, ragged_offsets, ragged_take
 from regions._enumerate.prepared import PreparedProblem
-from regions._model.problem import Problem
+from regions._model import Problem
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base.arrays import Bits
-from regions._base.errors import InputError
+from regions._base import Bits, InputError
 from regions._enumerate.kernels.state import NO_DOMAIN, PAUSED, Cells
 from regions._enumerate.kernels.traversal import walk
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.runner import Runner
 from regions._enumerate.table import Columns
-from regions._model.problem import Problem
+from regions._model import Problem
 
 _BATCH_BYTES = 1 << 25
 

@@ -9,7 +9,7 @@ import numpy as np
 from flint import fmpq, fmpz
 from numpy.typing import NDArray
 
-from regions._base.arrays import Floats, Ints
+from regions._base import Floats, Ints
 
 Integers: TypeAlias = NDArray[np.object_]  # Python ints, of any size
 Rational: TypeAlias = Any  # flint.fmpq

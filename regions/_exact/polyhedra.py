@@ -7,8 +7,7 @@ from operator import mul
 
 from flint import fmpq
 
-from regions._base.errors import InputError
-from regions._base.stopping import checkpoint
+from regions._base import InputError, checkpoint
 from regions._exact.numbers import Rational
 
 MAX_VERTICES = 20_000

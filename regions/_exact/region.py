@@ -5,13 +5,12 @@ from functools import cached_property
 import numpy as np
 from flint import fmpz_mat
 
-from regions._base.arrays import Bits, Floats, Ints
-from regions._base.errors import RegionsError
+from regions._base import Bits, Floats, Ints, RegionsError
 from regions._exact.numbers import Rational, integer_row, nearest_float, nearest_floats, rational, unscaled
 from regions._exact.polyhedra import Generators, generators, volume
 from regions._exact.rows import ExactRows, ExactStages
 from regions._exact.simplex import interior_point, maximize
-from regions._model.problem import Problem
+from regions._model import Problem
 
 
 class RationalRegion:

@@ -9,11 +9,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats, Ints
-from regions._base.stopping import checkpoint
+from regions._base import Bits, Floats, Ints, checkpoint
 from regions._exact.numbers import primes_below
-from regions._model.passes import Step, forward
-from regions._model.problem import Problem
+from regions._model import Problem, Step, forward
 
 _NUMBERS_PER_BATCH = 1 << 18
 _LEAST_EXPONENT, _GREATEST_EXPONENT = -1126, 971  # of the last bit of a 53-bit mantissa

@@ -6,11 +6,9 @@ from functools import cached_property
 import numpy as np
 from flint import fmpz_mat
 
-from regions._base.arrays import Bits, Floats, Ints, ragged_offsets, ragged_take
-from regions._base.stopping import checkpoint
+from regions._base import Bits, Floats, Ints, checkpoint, ragged_offsets, ragged_take
 from regions._exact.numbers import Integers, Rational, grain, scaled_integers, unscaled
-from regions._model.linear import Dense, LinearMap
-from regions._model.stage import Stage
+from regions._model import Dense, LinearMap, Stage
 
 _SPARSE_BELOW = 0.15
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat
 
-from regions._base.stopping import checkpoint
+from regions._base import checkpoint
 from regions._exact.numbers import Rational, rational
 
 Row = Sequence[Any]  # ints, floats, Fractions or fmpqs

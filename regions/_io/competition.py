@@ -4,10 +4,9 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
+from regions._base import Floats, InputError, read_text
 from regions._io.csv import read_lines, to_number
-from regions._model.properties.text import read_text
+from regions._model.properties.text import MAX_BYTES
 
 WORDS = {"holds": "unsat", "violated": "sat", "unknown": "timeout"}
 
@@ -24,10 +23,9 @@ class Instance(NamedTuple):
 
 def read_instances(path: str | Path) -> list[Instance]:
     """Rows of network, property and timeout in seconds, under an optional header."""
-    rows = read_lines(read_text(path), ";\t,")
-    while rows and not any(
-        "." in cell.strip(".") for cell in rows[0].cells[:2]
-    ):  # a title, headings or units
+    rows = read_lines(read_text(path, MAX_BYTES), ";\t,")
+    # A title, headings or units.
+    while rows and not any("." in cell.strip(".") for cell in rows[0].cells[:2]):
         del rows[0]
     if not rows:
         raise InputError(f"{path} lists no instances")

@@ -5,7 +5,7 @@ import io
 import re
 from typing import NamedTuple
 
-from regions._base.errors import InputError
+from regions._base import InputError
 
 _NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _SAMPLE_CHARACTERS = 1 << 20

@@ -16,8 +16,7 @@ import numba
 from numba.core import caching
 from platformdirs import user_cache_path
 
-from regions._base.stopping import off_the_clock
-from regions._base.version import __version__
+from regions._base import __version__, off_the_clock
 
 _PACKAGE = Path(__file__).parents[1]
 _COMPILED = ("_jit/*.py", "*/kernels/*.py", "_check/signs.py")
@@ -32,7 +31,7 @@ def cache_folder() -> Path:
     return Path(root, f"{__version__}-numba{numba.__version__}-{digest[:12]}")
 
 
-class _Locator(caching._CacheLocator):
+class _FolderLocator(caching._CacheLocator):
     def get_cache_path(self) -> str:
         return str(cache_folder())
 
@@ -43,12 +42,12 @@ class _Locator(caching._CacheLocator):
         return "0"
 
     @classmethod
-    def from_function(cls, function: Any, file: str) -> "_Locator":
+    def from_function(cls, function: Any, file: str) -> "_FolderLocator":
         return cls()
 
 
 class _Files(caching.CompileResultCacheImpl):
-    _locator_classes = (_Locator,)
+    _locator_classes = (_FolderLocator,)
 
 
 class _Cache(caching.FunctionCache):

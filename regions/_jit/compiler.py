@@ -30,7 +30,7 @@ from numba.extending import (
 )
 from numpy.typing import NDArray
 
-from regions._base.arrays import Bits, Floats, Ints
+from regions._base import Bits, Floats, Ints
 from regions._jit.cache import Compiled
 
 Counter = Annotated[int, "kernels may change it"]

@@ -27,11 +27,11 @@ class _Vector(types.Type):
     pass
 
 
-_vector = _Vector("lanes")
+_vector = _Vector("vector")
 
 
 @register_model(_Vector)
-class _LanesModel(models.PrimitiveModel):
+class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _Vector) -> None:
         super().__init__(manager, kind, _VECTOR)
 

@@ -5,8 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from regions._base.arrays import Floats, point_rows, real_array
-from regions._base.errors import InputError
+from regions._base import Floats, InputError, point_rows, real_array
 
 # Directions that are dependent to within the rounding of float32 data span no plane worth looking at.
 _COLLINEAR = 1e-7

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from regions._base.arrays import Floats
+from regions._base import Floats
 
 _FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
     "identity": np.positive,

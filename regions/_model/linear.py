@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from regions._base.arrays import Floats, Ints, ragged_offsets, ragged_take
+from regions._base import Floats, Ints, ragged_offsets, ragged_take
 
 _CSR_PARTS = ("data", "indices", "indptr", "shape")
 

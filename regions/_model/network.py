@@ -6,9 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regions._base.arrays import Floats, point_rows, real_array
-from regions._base.errors import InputError
-from regions._base.html import html_table, paragraphs
+from regions._base import Floats, InputError, html_table, paragraphs, point_rows, real_array
 from regions._model.head import Head
 from regions._model.linear import Dense
 from regions._model.passes import outputs_of

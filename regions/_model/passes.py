@@ -1,13 +1,13 @@
 """The forward pass and the backward pass through a list of stages."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats
-from regions._base.stopping import paced
+from regions._base import Bits, Floats, paced
 from regions._model.stage import Stage
 
 Held = Sequence[Bits | None]  # the state of each stage's gates; None for an affine stage
@@ -35,18 +35,14 @@ def forward(
     """
     last_reader = {source: index for index, stage in enumerate(stages) for source, _ in stage.sources}
     values = {0: inputs}
-    for index, stage in enumerate(paced(stages, stages_cost(stages, inputs))):
+    cost = math.prod(inputs.shape[:-1]) * max(stage.width for stage in stages) // 20
+    for index, stage in enumerate(paced(stages, cost)):
         z = np.broadcast_to(constant * stage.bias, (*inputs.shape[:-1], stage.width))
         z = tidy(sum((linear.apply(values[source]) for source, linear in stage.sources), z))
         states = held[index] if held is not None else stage.states(z) if stage.gated else None
         values[index + 1] = z if states is None else tidy(z * stage.gains(states))
         yield Step(stage, z, states, values)
         values = {value: array for value, array in values.items() if last_reader.get(value, 0) > index}
-
-
-def stages_cost(stages: Sequence[Stage], inputs: Floats) -> int:
-    """Roughly the microseconds that the widest stage takes."""
-    return inputs.size // max(1, inputs.shape[-1]) * max(stage.width for stage in stages) // 20
 
 
 def outputs_of(stages: Sequence[Stage], inputs: Floats, held: Held | None = None, **options: Any) -> Floats:

@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats, Ints, ragged_offsets
-from regions._base.errors import InputError
+from regions._base import Bits, Floats, InputError, Ints, ragged_offsets
 from regions._model.composition import attached
 from regions._model.domains import Box, Domain, Polytope, Slice, fit_domain
 from regions._model.linear import Dense
@@ -68,6 +67,17 @@ class Problem:
     def layer_offsets(self) -> Ints:
         """Where each hidden layer starts in a pattern, then the pattern's length."""
         return ragged_offsets(np.array(self.network.widths, dtype=np.int64))
+
+    @cached_property
+    def pool_starts(self) -> Ints:
+        """For each gate, the first gate of its pool, or -1."""
+        starts = np.full(self.gate_count, -1)
+        for first, stage in zip(self.layer_offsets, self.network._layers, strict=False):
+            if stage.pools is not None:
+                starts[first : first + stage.width] = first + np.repeat(
+                    stage.pools[:-1], np.diff(stage.pools)
+                )
+        return starts
 
     @property
     def gate_count(self) -> int:

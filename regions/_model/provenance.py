@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from regions._base.version import __version__
+from regions._base import __version__
 from regions._model.network import Network
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats, Ints
-from regions._model.linear import LinearMap
+from regions._base import Bits, Floats, Ints, ragged_offsets, ragged_owners
+from regions._model.linear import Entries, LinearMap
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +50,19 @@ class Stage:
         sources = tuple((source, linear.mapped(change)) for source, linear in self.sources)
         slopes = None if self.slopes is None else change(self.slopes)
         return replace(self, sources=sources, bias=change(self.bias), slopes=slopes)
+
+    def entries(self) -> Entries:
+        """The weights of all its sources side by side, row by row."""
+        if len(self.sources) == 1:
+            return self.sources[0][1].rows()
+        parts, start = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))], 0
+        for _, linear in self.sources:
+            offsets, columns, weights = linear.rows()
+            parts.append((ragged_owners(offsets), start + columns, weights))
+            start += linear.shape[1]
+        units, columns, weights = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(units, kind="stable")
+        return ragged_offsets(np.bincount(units, minlength=self.width)), columns[order], weights[order]
 
     def states(self, z: Floats) -> Bits:
         """Which gates are on, for each row of ``z``."""

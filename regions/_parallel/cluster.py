@@ -7,10 +7,7 @@ from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager
 from typing import Any
 
-from regions._base.arrays import Bits
-from regions._base.errors import InputError
-from regions._base.stopping import Stopped
-from regions._base.version import __version__
+from regions._base import Bits, InputError, Stopped, __version__
 from regions._parallel.threads import ThreadPool, in_background
 
 _CONNECT_SECONDS = 10

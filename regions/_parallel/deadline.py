@@ -13,13 +13,11 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from numbers import Real
 from typing import Any
 
-from regions._base.errors import IncompleteError, InputError
-from regions._base.stopping import IN_FORCE, Stopped
+from regions._base import IN_FORCE, IncompleteError, InputError, Stopped
 from regions._parallel.progress import warn
 
 INTERRUPT, TIME_LIMIT, NO_MEMORY = "Ctrl-C", "the time limit", "a lack of memory"
 POLL_SECONDS = 0.1
-
 
 _CLOCK_LOCK = threading.RLock()
 

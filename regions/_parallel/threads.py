@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from regions._base.arrays import Bits
-from regions._base.stopping import checkpoint
+from regions._base import Bits, checkpoint
 from regions._parallel.deadline import POLL_SECONDS
 
 Result = TypeVar("Result")

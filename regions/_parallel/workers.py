@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
-from regions._base.arguments import whole_number
-from regions._base.arrays import Bits
+from regions._base import Bits, whole_number
 from regions._parallel.cluster import ClusterPool, check_client
 from regions._parallel.deadline import POLL_SECONDS, Deadline
 from regions._parallel.threads import ThreadPool, in_background

@@ -6,8 +6,7 @@ from importlib.resources import files
 from string import Template
 
 from regions._api.description import claim, counts_by_layer
-from regions._base.html import html_table, paragraphs
-from regions._base.version import __version__
+from regions._base import __version__, html_table, paragraphs
 from regions._check.report import CheckReport
 from regions._complex.pieces import linear_pieces
 from regions._complex.subdivision import Subdivision

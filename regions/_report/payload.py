@@ -9,10 +9,9 @@ import shapely
 from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
+from regions._base import Floats, InputError
 from regions._complex.subdivision import Subdivision
-from regions._model.domains import Slice
+from regions._model import Slice
 from regions.plot._classes import class_key
 from regions.plot._colours import ACCENT, INK, class_colours, layer_colours, pattern_colours, tint
 from regions.plot._line import Curve

@@ -6,12 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.arrays import Ints
-from regions._base.stopping import checkpoint, paced
-from regions._model.network import Network
-from regions._model.problem import Problem
-from regions._model.stage import Stage
-from regions._parallel.workers import Workers
+from regions._base import Ints, checkpoint, paced
+from regions._model import Network, Problem, Stage
+from regions._parallel import Workers
 from regions._verify.question import Encoding, beats
 from regions._verify.witness import Target, Witness, find_witness
 

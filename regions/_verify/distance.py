@@ -9,15 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
-from regions._base.stopping import paced, stopped_by
+from regions._base import Floats, InputError, paced, stopped_by
 from regions._exact.numbers import Rational, nearest_floats, rational
-from regions._model.domains import Slice
-from regions._model.linear import Sparse
-from regions._model.problem import Problem
-from regions._model.stage import Stage
-from regions._parallel.workers import Workers
+from regions._model import Problem, Slice, Sparse, Stage
+from regions._parallel import Workers
 from regions._verify.graph import ONE_NODE
 from regions._verify.nearest import LinearCell
 from regions._verify.question import Condition, Encoding, beats, coordinates
@@ -40,13 +35,8 @@ def class_of(scores: list[Any]) -> int:
 
 class DistanceSearch:
     def __init__(self, problem: Problem, centre: Floats, label: int, order: float, workers: Workers) -> None:
-        self._problem, self._centre, self._label, self._order, self._workers = (
-            problem,
-            centre,
-            label,
-            order,
-            workers,
-        )
+        self._problem, self._centre, self._label = problem, centre, label
+        self._order, self._workers = order, workers
         self._encoding = encoding = Encoding(problem)
         if not self._in_domain([rational(x) for x in (1.0, *centre)]):
             raise InputError(f"the input lies outside {problem.domain}")
@@ -68,9 +58,8 @@ class DistanceSearch:
 
     def run(self) -> None:
         suggested = min(max(self._follow_gradients(), 1e-250), 1e250)
-        radius = (
-            suggested / 4 / len(self._centre) ** (1 / self._order)
-        )  # balls are bounded through their boxes
+        # Balls are bounded through their boxes.
+        radius = suggested / 4 / len(self._centre) ** (1 / self._order)
         while not self.complete and not stopped_by():
             endless = self.upper == math.inf and radius > _FAR * suggested
             radius = math.inf if endless else min(radius, self.upper * (1 - RELATIVE_GAP))
@@ -140,9 +129,8 @@ class DistanceSearch:
         limits, reach = [], rational(radius * (1 + _SLACK))
         if self._order == 1:
             limits.append(Condition.of([(ONE_NODE, reach), *((node, -1) for node in self._distances)]))
-        if (
-            self._order == math.inf and radius < 2.0**-20 * abs(self._centre).max()
-        ):  # too fine for a box of floats
+        # Too fine for a box of floats.
+        if self._order == math.inf and radius < 2.0**-20 * abs(self._centre).max():
             self._tangents = [*np.eye(len(self._centre)), *-np.eye(len(self._centre))]
         for normal in paced(self._tangents, 5 * len(self._centre)):
             offsets = [

@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats
-from regions._base.stopping import Stopped, paced
+from regions._base import Bits, Floats, Stopped, paced
 from regions._exact.numbers import Rational, float_below, rational
-from regions._parallel.deadline import Deadline
-from regions._parallel.threads import watched
+from regions._parallel import Deadline, watched
 from regions._verify.graph import UNGATED
 from regions._verify.kernels import space
 from regions._verify.kernels.branch import explore

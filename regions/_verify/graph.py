@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from regions._base.arrays import Floats, Ints, ragged_offsets, ragged_owners
-from regions._base.stopping import paced
+from regions._base import Floats, Ints, paced, ragged_offsets, ragged_owners
 from regions._exact.numbers import Rational, rational
-from regions._model.stage import Stage
+from regions._model import Stage
 
 ONE_NODE = 0  # biases are weights on this input, so the graph is positively homogeneous
 NO_NODE = -1  # always zero

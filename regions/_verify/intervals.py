@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats
-from regions._model.linear import LinearMap
+from regions._base import Bits, Floats
+from regions._model import LinearMap
 from regions._verify.kernels.space import OFF, ON
 from regions._verify.question import Encoding
 

@@ -5,10 +5,9 @@ import math
 import numpy as np
 from scipy.optimize import linprog, nnls
 
-from regions._base.arrays import Floats
-from regions._base.stopping import paced
-from regions._model.problem import Problem
-from regions._parallel.threads import watched
+from regions._base import Floats, paced
+from regions._model import Problem
+from regions._parallel import watched
 from regions._verify.graph import UNGATED, ScalarGraph
 from regions._verify.question import Condition
 
@@ -45,9 +44,8 @@ class LinearCell:
         rows = np.vstack([*self._walls, self.row(condition), *sides])
         lengths = np.linalg.norm(rows[:, 1:], {1: np.inf, 2: 2, math.inf: 1}[order], axis=1)
         normals, room = rows[:, 1:] / lengths[:, None], (rows[:, 0] + rows[:, 1:] @ centre) / lengths / unit
-        near = (
-            np.isfinite(room) & np.isfinite(normals).all(axis=1) & (room <= 1)
-        )  # the answer is at most one unit away
+        # The answer is at most one unit away.
+        near = np.isfinite(room) & np.isfinite(normals).all(axis=1) & (room <= 1)
         if not near.any():
             return centre
         step = watched(

@@ -9,11 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
+from regions._base import Floats, InputError
 from regions._exact.numbers import float_above, float_below, rational
-from regions._model.head import HeadOutput
-from regions._model.network import Network
+from regions._model import HeadOutput, Network
 from regions._model.properties.formula import ONE, Atom, Sum
 from regions._verify.squashes import log_odds, logarithm, squashed
 

@@ -7,10 +7,9 @@ from itertools import islice
 
 import numpy as np
 
-from regions._base.arrays import Floats
-from regions._base.stopping import paced, stopped_by
+from regions._base import Floats, paced, stopped_by
 from regions._exact.numbers import Rational, float_above, float_below, nearest_floats
-from regions._parallel.workers import Workers
+from regions._parallel import Workers
 from regions._verify.graph import ONE_NODE, ScalarGraph
 from regions._verify.question import FINITE, Condition, Encoding, Goal, Question, coordinates
 from regions._verify.rationals import total, values_at

@@ -7,13 +7,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from regions._base.arrays import Floats, Ints
-from regions._base.stopping import paced
+from regions._base import Floats, Ints, paced
 from regions._exact.numbers import Rational, rational
-from regions._model.composition import attached
-from regions._model.problem import Problem
+from regions._model import Problem, Stage, attached
 from regions._model.properties.formula import ONE, Atom
-from regions._model.stage import Stage
 from regions._verify.graph import ONE_NODE, Builder, ScalarGraph
 
 _FAR = 1e100  # a side beyond this is handled like an infinite one, so that nothing overflows

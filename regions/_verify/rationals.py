@@ -6,8 +6,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_poly
 
-from regions._base.arrays import Bits, Floats
-from regions._base.stopping import checkpoint, paced
+from regions._base import Bits, Floats, checkpoint, paced
 from regions._exact.numbers import Rational, rational
 from regions._exact.simplex import maximize
 from regions._verify.graph import ONE_NODE, ScalarGraph
@@ -49,10 +48,7 @@ def values_at(graph: ScalarGraph, point: Point) -> list[Rational]:
 
 
 def best_point(
-    graph: ScalarGraph,
-    cell: Relaxation,
-    conditions: Sequence[Condition],
-    level: Rational,
+    graph: ScalarGraph, cell: Relaxation, conditions: Sequence[Condition], level: Rational
 ) -> Point | None:
     """The point of the relaxation where the strict conditions hold by most; None if they hold nowhere."""
     program = _Program()

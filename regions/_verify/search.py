@@ -8,9 +8,7 @@ from concurrent.futures import Future
 from functools import partial
 
 from regions._exact.numbers import Rational, rational
-from regions._parallel.deadline import current_deadline
-from regions._parallel.progress import progress
-from regions._parallel.workers import Workers, finished
+from regions._parallel import Workers, current_deadline, finished, progress
 from regions._verify.explorer import Explorer, FeasiblePoint, Outcome, SearchNode, SearchTask
 from regions._verify.kernels.space import BOUND, PROMISE
 from regions._verify.question import Question

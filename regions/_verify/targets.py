@@ -4,12 +4,11 @@ from functools import cache, partial
 
 import numpy as np
 
-from regions._base.arrays import Floats
-from regions._base.stopping import paced, stopped_by
-from regions._model.domains import Slice
+from regions._base import Floats, paced, stopped_by
+from regions._model import Slice
 from regions._model.properties.formula import Atom, Case
 from regions._model.properties.property import Property, box_of
-from regions._parallel.workers import Workers
+from regions._parallel import Workers
 from regions._verify.outputs import TRUE, Outputs
 from regions._verify.question import Condition, Encoding
 from regions._verify.witness import Target, Witness, find_witness, some_input

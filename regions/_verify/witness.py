@@ -8,12 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
-from regions._base.stopping import Stopped, paced, stopped_by
+from regions._base import Floats, InputError, Stopped, paced, stopped_by
 from regions._exact.numbers import Rational, nearest_floats, rational
-from regions._parallel.deadline import with_grace
-from regions._parallel.workers import Workers
+from regions._parallel import Workers, with_grace
 from regions._verify.graph import ONE_NODE, Builder
 from regions._verify.question import Condition, Encoding, Point, Question, coordinates
 from regions._verify.rationals import meets, total, values_at

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from regions._base.arrays import ragged_offsets
-from regions._base.errors import InputError
-from regions._base.stopping import paced
+from regions._base import InputError, paced, ragged_offsets
 from regions._exact.numbers import nearest_float
 from regions._jit.simd import VLEN, padded
 from regions._verify.graph import UNGATED

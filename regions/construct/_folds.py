@@ -6,10 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base.arguments import check_depth, check_network_size, layer_widths, whole_number, wide_enough
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
-from regions._model.network import Network
+from regions._base import (
+    Floats,
+    InputError,
+    check_depth,
+    check_network_size,
+    layer_widths,
+    whole_number,
+    wide_enough,
+)
+from regions._model import Network
 
 # Of float64's 53 bits, those left for the last layer's thinnest cell once the sums have been rounded.
 _USABLE_BITS = 44

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from regions._api.enumeration import analyze
-from regions._base.arrays import Floats, ragged_owners
-from regions._base.errors import InputError
+from regions._base import Floats, InputError, ragged_owners
 from regions._io.readers import Model, load
-from regions._model.domains import Domain, Slice, fit_domain
-from regions._model.network import Network
+from regions._model import Domain, Network, Slice, fit_domain
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.arguments import positive_number
-from regions._base.arrays import Floats, real_array
-from regions._base.errors import InputError
-from regions._model.network import Network
+from regions._base import Floats, InputError, positive_number, real_array
+from regions._model import Network
 from regions.construct._hinges import HingeForm
 
 _MAX_PIECES = 10_000

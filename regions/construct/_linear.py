@@ -4,12 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from regions._base.arguments import check_room
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
+from regions._base import Floats, InputError, check_room
 from regions._io.readers import Model, load
-from regions._model.network import Network
-from regions._model.passes import outputs_of
+from regions._model import Network, outputs_of
 
 
 def without_activations(net: Model) -> Network:

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from regions._base.arguments import check_network_size, layer_widths, positive_number, whole_number
-from regions._model.network import Network
+from regions._base import check_network_size, layer_widths, positive_number, whole_number
+from regions._model import Network
 
 
 def random_network(

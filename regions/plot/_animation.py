@@ -6,8 +6,8 @@ from typing import Any
 from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 
-from regions._base.errors import InputError
-from regions._model.domains import Domain
+from regions._base import InputError
+from regions._model import Domain
 from regions.plot._frame import axes_for, literal
 from regions.plot._line import function
 from regions.plot._plane import partition

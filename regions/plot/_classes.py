@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 
-from regions._base.arrays import Floats
+from regions._base import Floats
 from regions.plot._colours import ACCENT, INK, class_colours, class_tints, tint
 from regions.plot._frame import Key, literal
 from regions.plot._mesh import Mesh, draw_polygons, size_in_points

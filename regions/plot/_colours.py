@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import Colormap, LinearSegmentedColormap, to_rgba_array
 
-from regions._base.arrays import Bits, Floats, Ints
+from regions._base import Bits, Floats, Ints
 
 INK, FAINT_INK, ACCENT = "#1c2333", "#6b7280", "#d4145a"
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import PolyCollection
 
-from regions._base.arrays import Floats, Ints, ragged_owners
+from regions._base import Floats, Ints, ragged_owners
 from regions._complex.adjacency import NOBODY, neighbours
 from regions._complex.subdivision import Subdivision
 

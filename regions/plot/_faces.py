@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from regions._base.arrays import Floats, Ints, ragged_offsets, ragged_owners, ragged_take
+from regions._base import Floats, Ints, ragged_offsets, ragged_owners, ragged_take
 from regions._complex.subdivision import Subdivision
 
 _ON_PLANE = 1e-9  # of the window's size

@@ -9,7 +9,7 @@ from matplotlib.collections import TriMesh
 from matplotlib.colors import LogNorm, Normalize, TwoSlopeNorm
 from matplotlib.tri import Triangulation
 
-from regions._base.arrays import Floats, Ints
+from regions._base import Floats, Ints
 from regions._complex.subdivision import Subdivision
 from regions.plot._colours import pattern_colours, value_colours
 from regions.plot._mesh import Mesh, draw_polygons

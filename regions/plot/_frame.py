@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions.plot._colours import FAINT_INK, INK, layer_colours
 from regions.plot._scene import Scene
 

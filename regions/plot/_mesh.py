@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgb
 from scipy.ndimage import gaussian_filter
 
-from regions._base.arrays import Floats, Ints, ragged_owners
+from regions._base import Floats, Ints, ragged_owners
 from regions._complex.subdivision import Subdivision
 from regions.plot._colours import FAINT_INK, layer_colours
 

@@ -11,9 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from matplotlib.patheffects import withStroke
 
-from regions._base.arrays import Floats, Ints
-from regions._base.errors import InputError
-from regions._model.domains import Slice
+from regions._base import Floats, InputError, Ints
+from regions._model import Slice
 from regions.plot._colours import INK, class_colours
 from regions.plot._fills import Scale
 from regions.plot._frame import Key

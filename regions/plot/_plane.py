@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._complex.decision import check_output, default_level
 from regions._complex.pieces import linear_pieces
 from regions._io.readers import Model
-from regions._model.domains import Domain
+from regions._model import Domain
 from regions.plot import _fills
 from regions.plot._classes import draw_boundary, fill_classes, name_classes
 from regions.plot._frame import Key, add_colour_bars, add_legend, axes_for, entitle, frame_plane, layer_keys

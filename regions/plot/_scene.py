@@ -8,14 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regions._base.arrays import Floats, point_rows, real_array
-from regions._base.errors import InputError
-from regions._base.stopping import checkpoint
+from regions._base import Floats, InputError, checkpoint, point_rows, real_array
 from regions._complex.decision import Decision, deciding_problem
 from regions._complex.subdivision import Subdivision
 from regions._io.readers import Model, load
-from regions._model.domains import Box, Domain, Slice
-from regions._model.problem import Problem
+from regions._model import Box, Domain, Problem, Slice
 from regions.plot._window import around_data, around_structure, extent, within
 
 _MOST_CLASSES = 20

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
-from regions._base.arrays import Floats, ragged_owners
+from regions._base import Floats, ragged_owners
 from regions._complex.decision import check_output
 from regions._io.readers import Model
-from regions._model.domains import Domain
+from regions._model import Domain
 from regions.plot._classes import class_name
 from regions.plot._colours import INK, class_colours, pattern_colours, tint
 from regions.plot._depth import Faces, Turns, cell_turns

@@ -2,14 +2,9 @@
 
 import numpy as np
 
-from regions._base.arrays import Floats
-from regions._base.stopping import checkpoint
+from regions._base import Floats, checkpoint
 from regions._complex.subdivision import Subdivision
-from regions._model.domains import Box, Domain, Polytope, Slice
-from regions._model.network import Network
-from regions._model.passes import forward
-from regions._model.problem import Problem
-from regions._model.stage import Stage
+from regions._model import Box, Domain, Network, Polytope, Problem, Slice, Stage, forward
 
 _FEW_REGIONS = 400
 _FEW_UNITS = {1: 256, 2: 24, 3: 10}

@@ -11,8 +11,7 @@ from fractions import Fraction
 from itertools import accumulate
 from math import factorial, prod
 
-from regions._base.arguments import check_depth, check_room, layer_widths, whole_number, wide_enough
-from regions._base.errors import InputError
+from regions._base import InputError, check_depth, check_room, layer_widths, whole_number, wide_enough
 
 __all__ = [
     "hanin_rolnick_estimate",

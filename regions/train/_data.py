@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from regions._base.arguments import check_room, whole_number
-from regions._base.arrays import Floats, Ints
+from regions._base import Floats, Ints, check_room, whole_number
 
 
 def rings(samples: int = 600, *, seed: int = 0) -> tuple[Floats, Ints]:

@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.arguments import check_room, positive_number, whole_number
-from regions._base.arrays import Floats, point_rows, real_array
-from regions._base.errors import InputError
+from regions._base import (
+    Floats,
+    InputError,
+    check_room,
+    point_rows,
+    positive_number,
+    real_array,
+    whole_number,
+)
 from regions._io.readers import Model, load
-from regions._model.linear import Dense
-from regions._model.network import Network
-from regions._model.passes import forward
-from regions._model.stage import Stage
+from regions._model import Dense, Network, Stage, forward
 from regions.train._losses import target_rows
 
 

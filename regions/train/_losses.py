@@ -5,9 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from regions._base.arrays import Floats, point_rows, real_array
-from regions._base.errors import InputError
-from regions._model.network import Network
+from regions._base import Floats, InputError, point_rows, real_array
+from regions._model import Network
 
 # From outputs and targets to the mean loss and its gradient with respect to the outputs.
 Loss: TypeAlias = Callable[[Floats, Floats], tuple[float, Floats]]

@@ -7,13 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from regions._base.arguments import positive_number, whole_number
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
+from regions._base import Floats, InputError, positive_number, whole_number
 from regions._io.readers import Model, load
-from regions._model.linear import Dense
-from regions._model.network import Network
-from regions._model.stage import Stage
+from regions._model import Dense, Network, Stage
 from regions.train._losses import Loss, learning_problem
 
 # How many times its first value the loss may be. A run can recover from a spike, but may not end on one.

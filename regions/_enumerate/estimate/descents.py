@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base.arrays import Bits, Floats
-from regions._base.stopping import Stopped
+from regions._base import Bits, Floats, Stopped
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.walker import Task, Walker
 
@@ -19,7 +18,7 @@ from regions._enumerate.walker import Task, Walker
 _TRUST, _INHERITED = 0.85, 0.4
 
 
-class _Node(NamedTuple):
+class _TreeNode(NamedTuple):
     depth: int
     descent: bytes  # the path of a random leaf below it
     is_region: bool  # that leaf is not a dead end
@@ -69,19 +68,19 @@ class Descents:
         marks = np.floor(np.append(0, np.cumsum(chances)) + self._random.random())
         return (np.diff(marks) > 0) | (chances == 1)
 
-    def _children(self, node: _Node) -> tuple[_Node, _Node]:
+    def _children(self, node: _TreeNode) -> tuple[_TreeNode, _TreeNode]:
         taken = node.descent[node.depth]
         known = node._replace(depth=node.depth + 1)
         other = self._node(node.descent[: node.depth] + bytes([1 - taken]))
         return (other, known) if taken else (known, other)
 
-    def _node(self, path: bytes) -> _Node:
+    def _node(self, path: bytes) -> _TreeNode:
         tosses = self._random.random(self._walker.prepared.problem.gate_count - len(path)) < 0.5
         task = Task(path + tosses.tobytes(), len(path) + len(tosses))
         while (batch := self._walker.run(task, 1, keep=False)).rest:  # the workspace has grown
             if self._walker.stop[0]:
                 raise Stopped("the end of the estimate")
-        return _Node(len(path), task.path[: self._walker.ws.depth], batch.count > 0)
+        return _TreeNode(len(path), task.path[: self._walker.ws.depth], batch.count > 0)
 
 
 def _chances(log_sizes: Floats, population: int) -> Floats:

@@ -9,11 +9,10 @@ from itertools import chain, repeat
 
 import numpy as np
 
-from regions._base.stopping import Stopped
-from regions._base.wording import duration, power_of_two, rough
+from regions._base import Stopped, duration, power_of_two, rough
 from regions._enumerate.estimate.descents import Descents
 from regions._enumerate.prepared import PreparedProblem
-from regions._parallel.threads import in_background
+from regions._parallel import in_background
 
 _SINGLES, _FIRST_POPULATIONS, _POPULATION = 4, (8, 32), 128
 _REST = 50  # times as long as it worked, so that it takes 2% of a core

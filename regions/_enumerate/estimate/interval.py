@@ -6,16 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regions._base.arguments import whole_number
-from regions._base.errors import IncompleteError
-from regions._base.stopping import Stopped
-from regions._base.wording import counted, power_of_two, rough
+from regions._base import IncompleteError, Stopped, counted, power_of_two, rough, whole_number
 from regions._enumerate.estimate.descents import Descents
 from regions._enumerate.prepared import PreparedProblem
-from regions._model.domains import Domain
-from regions._model.problem import Problem
-from regions._parallel.deadline import TIME_LIMIT, Deadline
-from regions._parallel.threads import watched
+from regions._model import Domain, Problem
+from regions._parallel import TIME_LIMIT, Deadline, watched
 
 _REPEATS = 8
 # In standard errors. Student's t gives 2.365 for both, but a repeat that misses a crowded corner is too low

@@ -6,22 +6,11 @@ these variables, which takes one pass with a few more columns. Bounds on the for
 Inside the cell each ``e`` is a row again, and only the open units' rows are ever worked out.
 """
 
-from regions._base.arrays import Ints
+from regions._base import Ints
 from regions._enumerate.kernels.rows import compute_columns, compute_stage
 from regions._enumerate.kernels.state import LEAST_ERROR, RECTIFYING, SAFETY, TINY, UNIT, VertexCells
 from regions._jit.compiler import lowest_bit, routine, tail
-from regions._jit.simd import (
-    VLEN,
-    above,
-    larger,
-    load,
-    magnitude,
-    multiply_add,
-    smaller,
-    splat,
-    store,
-    total,
-)
+from regions._jit.simd import VLEN, above, larger, load, magnitude, multiply_add, smaller, splat, store, total
 
 FOLD_ROOM = 128  # open units
 FORM_SPAN = VLEN + FOLD_ROOM  # the row with every variable at zero, then a weight for each variable

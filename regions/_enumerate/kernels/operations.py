@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from regions._base.arrays import Ints
+from regions._base import Ints
 from regions._enumerate.kernels import folds, tableau_cells, vertex_cells, vertex_signs
 from regions._enumerate.kernels.rows import compute_stage
 from regions._enumerate.kernels.state import ABOVE, BELOW, CROSSES, Cells, TableauCells, VertexCells

@@ -2,7 +2,7 @@
 
 import math
 
-from regions._base.arrays import Floats
+from regions._base import Floats
 from regions._enumerate.kernels.state import LARGEST_NORM, LEAST_ERROR, SAFETY, UNIT, RowState
 from regions._jit.compiler import routine, tail
 from regions._jit.simd import VLEN, fused, load, multiply_add, splat, store

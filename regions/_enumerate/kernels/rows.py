@@ -2,7 +2,7 @@
 
 import math
 
-from regions._base.arrays import Bits, Floats
+from regions._base import Bits, Floats
 from regions._enumerate.kernels.precise import compute_precisely
 from regions._enumerate.kernels.state import (
     DOUBLES,
@@ -17,16 +17,7 @@ from regions._enumerate.kernels.state import (
     RowState,
 )
 from regions._jit.compiler import Kernel, Singles, lowest_bit, routine, tail
-from regions._jit.simd import (
-    MANY_REGISTERS,
-    VLEN,
-    load,
-    magnitude,
-    multiply_add,
-    splat,
-    store,
-    where_above,
-)
+from regions._jit.simd import MANY_REGISTERS, VLEN, load, magnitude, multiply_add, splat, store, where_above
 
 SPARE_COLUMNS = 3  # a dense product runs this far past the last column
 

@@ -9,20 +9,10 @@ the lines named below, then a line for each basic variable. Kernel ``variables +
 
 import math
 
-from regions._base.arrays import Floats
+from regions._base import Floats
 from regions._enumerate.kernels.state import TableauCells
 from regions._jit.compiler import lowest_bit, routine, tail
-from regions._jit.simd import (
-    VLEN,
-    above,
-    least,
-    load,
-    magnitude,
-    multiply_add,
-    splat,
-    store,
-    where_above,
-)
+from regions._jit.simd import VLEN, above, least, load, magnitude, multiply_add, splat, store, where_above
 
 POINT, AT, UP, DOWN, COSTS, HEADER = range(6)  # AT, UP, DOWN: where each nonbasic variable is, and may go
 

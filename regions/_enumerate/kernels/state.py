@@ -5,7 +5,7 @@ constant. The gates come first, in pattern order, so a gate's node is its place 
 each of some nodes is positive (if the node is ``on``) or negative (if not).
 """
 
-from regions._base.arrays import Bits, Floats, Ints
+from regions._base import Bits, Floats, Ints
 from regions._jit.compiler import Counter, Singles, Workspace
 
 UNIT = 2.0**-53  # the relative error of one rounding
@@ -18,9 +18,7 @@ AFFINE, RECTIFYING, POOLING = range(3)  # kinds of stage
 SPARSE, DOUBLES, SINGLES = range(3)  # how a stage's weights are stored
 BELOW, ABOVE, ZERO, CROSSES = range(4)  # how a row lies on a cell
 FINISHED, PAUSED, NO_DOMAIN = range(3)  # how a kernel ended
-IS_ZERO, SIGN_AT_VERTEX, HAS_INTERIOR, FIND_POINT, REFRESH_STAGE = range(
-    5
-)  # questions for the rational oracle
+IS_ZERO, SIGN_AT_VERTEX, HAS_INTERIOR, FIND_POINT, REFRESH_STAGE = range(5)  # questions for the oracle
 
 PANEL = 16  # dense weights are stored for this many units at a time
 

@@ -2,7 +2,7 @@
 
 import math
 
-from regions._base.arrays import Floats, Ints
+from regions._base import Floats, Ints
 from regions._enumerate.kernels.simplex import (
     COSTS,
     HEADER,

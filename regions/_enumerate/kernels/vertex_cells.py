@@ -3,20 +3,11 @@
 Which vertex lies on which plane is known exactly, because every sign is. Only the coordinates are rounded.
 """
 
-from regions._base.arrays import Ints
+from regions._base import Ints
 from regions._enumerate.kernels.state import SAFETY, UNIT, VertexCells
 from regions._enumerate.kernels.vertex_signs import DOT_ROUNDING
 from regions._jit.compiler import count_bits, lowest_bit, routine, tail
-from regions._jit.simd import (
-    VLEN,
-    greatest,
-    load,
-    magnitude,
-    miss_one_at_most,
-    multiply_add,
-    splat,
-    store,
-)
+from regions._jit.simd import VLEN, greatest, load, magnitude, miss_one_at_most, multiply_add, splat, store
 
 _ANYWHERE = 4.0  # a radius that covers the whole frame
 

@@ -1,6 +1,6 @@
 """The vertex engine's signs: on which side of a row each vertex of a cell lies."""
 
-from regions._base.arrays import Ints
+from regions._base import Ints
 from regions._enumerate.kernels.state import (
     ABOVE,
     BELOW,

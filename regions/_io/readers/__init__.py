@@ -12,12 +12,11 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from regions._base.errors import InputError
-from regions._base.files import file_error
+from regions._base import InputError, reading
 from regions._complex.subdivision import Subdivision
 from regions._io.readers.formats import reader_of
 from regions._io.readers.options import Options
-from regions._model.network import ModelFile, Network
+from regions._model import ModelFile, Network
 
 _CONVERTERS = {
     "keras": "keras",
@@ -89,14 +88,10 @@ def convert(model: Any, options: Options) -> Network:
 
 
 def _read(name: str | os.PathLike[str], options: Options) -> Network:
-    try:
+    with reading(name):
         path = Path(os.path.expanduser(name))
         network = import_module(f"{__name__}.{reader_of(path)}").read(path, options)
         if path.is_file():  # a saved partition knows the file that it was made from
             with path.open("rb") as stream:
                 network._file = ModelFile(path.name, hashlib.file_digest(stream, "sha256").hexdigest())
         return network
-    except InputError as error:
-        raise InputError(f"cannot read {os.fspath(name)}: {error}") from None
-    except OSError as error:
-        raise file_error(f"cannot read {os.fspath(name)}", error) from None

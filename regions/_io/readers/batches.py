@@ -5,9 +5,9 @@ It is if the graph gives the same outputs on all rows together as on each row al
 
 import numpy as np
 
-from regions._base.arrays import Floats
+from regions._base import Floats
 from regions._io.readers.limits import check_shape
-from regions._model.network import Network
+from regions._model import Network
 
 _SCALES = (1.0, 1000.0, 0.001)  # so that a unit that is off for small inputs still shows its effect
 

@@ -7,14 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.arrays import Floats, real_array
-from regions._base.errors import InputError
+from regions._base import Floats, InputError, real_array
 from regions._io.readers import json, npz
 from regions._io.readers.batches import real_outputs
 from regions._io.readers.formats import first_bytes
 from regions._io.readers.options import flag
-from regions._model.network import Network
-from regions._model.passes import forward
+from regions._model import Network, forward
 
 _TOLERANCE = 1e-4  # times 1 + |output|: room for a model that was run in float32
 _SPREADS = (0.5, 1.0, 4.0)  # of the inputs on which a live model is compared

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers import limits
 from regions._io.store.manifest import is_saved_partition
 
@@ -82,7 +82,7 @@ def first_bytes(path: Path) -> bytes:
     return head
 
 
-def read_text(path: Path) -> str:
+def lenient_text(path: Path) -> str:
     limits.check_bytes(path.stat().st_size, "the text", limits.TEXT_BYTES)
     return path.read_text(encoding="utf-8-sig", errors="replace")
 

@@ -6,12 +6,12 @@ from typing import IO, Any
 
 import numpy as np
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers import limits, weights
 from regions._io.readers.formats import first_bytes, parsing, require
 from regions._io.readers.options import Options
 from regions._io.readers.weights.entries import is_wanted
-from regions._model.network import Network
+from regions._model import Network
 
 
 def read(path: Path, options: Options) -> Network:

@@ -8,7 +8,7 @@ from regions._io.readers import weights
 from regions._io.readers.formats import parsing
 from regions._io.readers.limits import NESTING, TEXT_BYTES, check_bytes, check_nesting
 from regions._io.readers.options import Options
-from regions._model.network import Network
+from regions._model import Network
 
 
 def read(path: Path, options: Options) -> Network:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from regions._base.errors import InputError
+from regions._base import InputError
 
 FILE_BYTES = 1 << 30
 TEXT_BYTES = 1 << 28

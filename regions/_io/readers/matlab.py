@@ -10,13 +10,13 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers import hdf5, limits, weights
 from regions._io.readers.formats import parsing
 from regions._io.readers.options import Options
 from regions._io.readers.weights.entries import is_wanted
 from regions._io.readers.weights.parts import split_role
-from regions._model.network import Network
+from regions._model import Network
 
 _HEADER_BYTES, _COMPRESSED = 128, 15
 # A number under such a name may well be part of the function, so it is never passed over as a setting.

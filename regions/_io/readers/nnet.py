@@ -5,15 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from regions._base.arrays import Floats, real_array
-from regions._base.errors import InputError
-from regions._io.readers.formats import read_text
+from regions._base import Floats, InputError, real_array
+from regions._io.readers.formats import lenient_text
 from regions._io.readers.limits import check_entries
 from regions._io.readers.lowering import gates, layers
 from regions._io.readers.lowering.graph import NetworkBuilder
 from regions._io.readers.lowering.tensor import Tensor
 from regions._io.readers.options import Options
-from regions._model.network import Network
+from regions._model import Network
 
 
 class _Lines:
@@ -58,7 +57,7 @@ class _Lines:
 
 def read(path: Path, options: Options) -> Network:
     options.allow("a .nnet file")
-    lines = _Lines(read_text(path))
+    lines = _Lines(lenient_text(path))
     depth, inputs, outputs, _ = lines.sizes(4, "the counts of layers, inputs, outputs and units")
     sizes = lines.sizes(depth + 1, "the layer sizes", depth + 2)  # some writers repeat the last
     if sizes[0] != inputs or set(sizes[depth:]) != {outputs}:

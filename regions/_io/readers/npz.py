@@ -10,7 +10,7 @@ from regions._io.readers import limits, weights
 from regions._io.readers.formats import first_bytes, parsing
 from regions._io.readers.options import Options, need_trust
 from regions._io.readers.weights.entries import is_wanted
-from regions._model.network import Network
+from regions._model import Network
 
 
 def read(path: Path, options: Options) -> Network:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
-from regions._base.errors import InputError
+from regions._base import InputError
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers import convert
 from regions._io.readers.formats import first_line, parsing, require
 from regions._io.readers.options import Options, need_trust
-from regions._model.network import Network
+from regions._model import Network
 
 
 def read(path: Path, options: Options) -> Network:

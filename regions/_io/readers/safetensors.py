@@ -6,12 +6,12 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers import weights
 from regions._io.readers.formats import parsing, require
 from regions._io.readers.options import Options
 from regions._io.readers.weights.entries import is_wanted
-from regions._model.network import Network
+from regions._model import Network
 
 _TYPES: dict[str, Any] = {
     "F64": "<f8",

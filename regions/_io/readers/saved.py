@@ -5,7 +5,7 @@ from pathlib import Path
 from regions._io.readers.options import Options
 from regions._io.store.manifest import Manifest
 from regions._io.store.problem import read_network
-from regions._model.network import Network
+from regions._model import Network
 
 
 def read(path: Path, options: Options) -> Network:

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
+from regions._base import Floats, InputError
 from regions._io.readers.confirm import check_forward
 from regions._io.readers.formats import first_line
 from regions._io.readers.limits import check_nesting
@@ -17,7 +16,7 @@ from regions._io.readers.lowering import gates, heads, layers, moves
 from regions._io.readers.lowering.graph import NetworkBuilder
 from regions._io.readers.lowering.tensor import Tensor
 from regions._io.readers.options import Options
-from regions._model.network import Network
+from regions._model import Network
 
 _MLPS = ("MLPClassifier", "MLPRegressor")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from regions._io.readers import convert
 from regions._io.readers.formats import parsing, require
 from regions._io.readers.options import Options, need_trust
-from regions._model.network import Network
+from regions._model import Network
 
 # A fitted MLP keeps its optimizer, and an imputer a dtype. They are plain data, but not on skops's own list.
 _OPTIMIZERS = [f"sklearn.neural_network._stochastic_optimizers.{name}Optimizer" for name in ("Adam", "SGD")]

@@ -12,8 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
+from regions._base import Floats, InputError
 from regions._io.readers import weights
 from regions._io.readers.formats import parsing
 from regions._io.readers.lowering import gates, heads, layers
@@ -23,7 +22,7 @@ from regions._io.readers.options import Options, flag
 from regions._io.readers.torch.checkpoint import contents
 from regions._io.readers.weights.activations import activate
 from regions._io.readers.weights.parts import natural
-from regions._model.network import Network
+from regions._model import Network
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from regions._base.arrays import Floats, real_array
-from regions._base.errors import InputError
+from regions._base import Floats, InputError, read_text, reading, real_array
 from regions._io.csv import Line, is_number, read_lines, to_number
 
 _LABEL_NAMES = {"label", "labels", "class", "target", "category"}
@@ -30,20 +29,16 @@ class Table(NamedTuple):
 def read_table(
     path: str | os.PathLike[str], dim: int | None = None, label_column: str | None = None
 ) -> Table:
-    """AffineSums of ``dim`` numbers. One more column holds labels: ``label_column`` (a heading, or an index from
+    """Rows of ``dim`` numbers. One more column holds labels: ``label_column`` (a heading, or an index from
     0), else the one with a heading such as "label" or with text, else the last. Without ``dim``, all are numbers.
     """
-    file = Path(path)
-    try:
-        if file.suffix.lower() == ".npy":
-            return _array_table(file, dim, label_column)
-        if file.stat().st_size > _MAX_BYTES:
-            raise InputError(f"a text table may have at most {_MAX_BYTES >> 20} MB; save it as .npy")
-        return _text_table(file.read_text(encoding="utf-8-sig"), dim, label_column)
-    except UnicodeDecodeError:
-        raise InputError(f"cannot read {file}: it is not UTF-8 text; save it as CSV UTF-8 or .npy") from None
-    except (OSError, InputError) as error:
-        raise InputError(f"cannot read {file}: {getattr(error, 'strerror', None) or error}") from None
+    text = None if Path(path).suffix.lower() == ".npy" else read_text(path, _MAX_BYTES)
+    with reading(path):
+        return (
+            _array_table(Path(path), dim, label_column)
+            if text is None
+            else _text_table(text, dim, label_column)
+        )
 
 
 def _array_table(file: Path, dim: int | None, label_column: str | None) -> Table:
@@ -56,10 +51,8 @@ def _array_table(file: Path, dim: int | None, label_column: str | None) -> Table
     values = real_array(stored, "its contents")
     one_input = values.size == dim or (values.ndim <= 1 and dim != 1)
     rows = values.reshape(1 if one_input else len(values), -1)
-    label = _label_index(rows.shape[1], dim, label_column, [], [])
-    if label is None:
-        return Table(rows, None, None)
-    return Table(np.delete(rows, label, axis=1), rows[:, label], None)
+    label, inputs = _roles([], [False] * rows.shape[1], dim, label_column)
+    return Table(rows[:, inputs], None if label is None else rows[:, label], None)
 
 
 def _text_table(text: str, dim: int | None, label_column: str | None) -> Table:
@@ -68,33 +61,41 @@ def _text_table(text: str, dim: int | None, label_column: str | None) -> Table:
     lines = [row.number for row in body]
     if header and header[0] in ("", "Unnamed: 0"):  # the row index that pandas and R write
         header, columns = header[1:], columns[1:]
-    label, inputs = _roles(header or [], columns, dim, label_column)
-    _refuse_mixed_decimal_marks([columns[index] for index in inputs], lines)
-    points = np.column_stack([_numbers(columns[index], lines) for index in inputs])
+    label, inputs = _roles(
+        header or [], [not any(map(is_number, cells)) for cells in columns], dim, label_column
+    )
+    labels = None if label is None else np.array(columns[label])
+    if label is not None and all(map(is_number, columns[label])):
+        labels = _numbers([columns[label]], lines)[:, 0]
     names = tuple(header[index] for index in inputs) if header else None
-    if label is None:
-        return Table(points, None, names)
-    numeric = all(map(is_number, columns[label]))
-    return Table(points, _numbers(columns[label], lines) if numeric else np.array(columns[label]), names)
+    return Table(_numbers([columns[index] for index in inputs], lines), labels, names)
 
 
 def _roles(
-    names: list[str], columns: list[tuple[str, ...]], dim: int | None, chosen: str | None
+    names: list[str], is_text: list[bool], dim: int | None, chosen: str | None
 ) -> tuple[int | None, list[int]]:
     """The column of labels, and those of the inputs. Headings such as x0, x1 pick the inputs and their order."""
-    everything = range(len(columns))
-    headed = [index for index, name in enumerate(names) if name.lower() in _LABEL_NAMES]
-    likely = headed + [index for index in everything if not any(map(is_number, columns[index]))]
-    numbered = sorted(
-        (int(m[1]), index) for index, name in enumerate(names) if (m := _INPUT_NAME.fullmatch(name))
-    )
-    if len(numbered) == dim:
-        inputs = [index for _, index in numbered]
-        others = [index for index in everything if index not in inputs]
-        likely = [index for index in likely if index in others] + (others if len(others) == 1 else [])
-        return next(iter(likely), None) if chosen is None else _column(chosen, names, len(columns)), inputs
-    label = _label_index(len(columns), dim, chosen, names, likely)
-    return label, [index for index in everything if index != label]
+    every = range(width := len(is_text))
+    numbered = sorted((int(m[1]), k) for k, name in enumerate(names) if (m := _INPUT_NAME.fullmatch(name)))
+    inputs = [k for _, k in numbered] if len(numbered) == dim else []
+    if not inputs and chosen is None and dim in (None, width):
+        return None, [*every]
+    if not inputs and dim not in (None, width - 1):
+        raise InputError(
+            f"it has {width} columns, but needs {dim} for the inputs, and one more for any labels"
+        )
+    others = [k for k in every if k not in inputs]
+    likely = [k for k in others if names and names[k].lower() in _LABEL_NAMES] + [
+        k for k in others if is_text[k]
+    ]
+    label = next(iter(likely), others[-1] if not inputs or len(others) == 1 else None)
+    if chosen is not None:
+        label = names.index(chosen) if chosen in names else int(chosen) if chosen.isdecimal() else width
+        if label >= width:
+            raise InputError(
+                f"it has no column {chosen!r}; give a heading, or an index from 0 to {width - 1}"
+            )
+    return label, inputs or [k for k in every if k != label]
 
 
 def _split_header(rows: list[Line]) -> tuple[list[str] | None, list[Line]]:
@@ -126,40 +127,13 @@ def _counts_columns(cells: list[str], below: list[Line]) -> bool:
     return not cells[0] or (len(below) > 3 and not any(row.cells[0].lstrip("-").isdigit() for row in below))
 
 
-def _label_index(
-    width: int, dim: int | None, chosen: str | None, names: list[str], likely: list[int]
-) -> int | None:
-    if chosen is None and dim in (None, width):
-        return None
-    if dim is not None and width != dim + 1:
-        raise InputError(
-            f"it has {width} columns, but needs {dim} for the inputs, and one more for any labels"
-        )
-    return next(iter(likely), width - 1) if chosen is None else _column(chosen, names, width)
-
-
-def _column(chosen: str, names: list[str], width: int) -> int:
-    if chosen in names:
-        return names.index(chosen)
-    if chosen.isdecimal() and int(chosen) < width:
-        return int(chosen)
-    raise InputError(f"it has no column {chosen!r}; give a heading, or an index from 0 to {width - 1}")
-
-
-def _refuse_mixed_decimal_marks(columns: list[tuple[str, ...]], lines: list[int]) -> None:
-    numbers = [pair for cells in columns for pair in zip(lines, cells, strict=True)]
-    comma, point = (
-        next((pair for pair in numbers if m in pair[1] and is_number(pair[1])), None) for m in ",."
-    )
-    if comma and point:
-        raise InputError(
-            f"line {comma[0]} has {comma[1]} but line {point[0]} has {point[1]}, so the decimal mark is "
-            "unclear; use one mark throughout, and no thousands separators"
-        )
-
-
-def _numbers(cells: tuple[str, ...], lines: list[int]) -> Floats:
-    for line, cell in zip(lines, cells, strict=True):
+def _numbers(columns: list[tuple[str, ...]], lines: list[int]) -> Floats:
+    cells = [pair for column in columns for pair in zip(lines, column, strict=True)]
+    for line, cell in cells:
         if not is_number(cell):
             raise InputError(f"line {line} has {repr(cell[:40]) if cell else 'a gap'} where a number belongs")
-    return real_array([*map(to_number, cells)], "its numbers")
+    marks = [next((f"line {line} has {cell}" for line, cell in cells if mark in cell), "") for mark in ",."]
+    if all(marks):
+        advice = "use one mark throughout, and no thousands separators"
+        raise InputError(f"{' but '.join(marks)}, so the decimal mark is unclear; {advice}")
+    return real_array([to_number(cell) for _, cell in cells], "its numbers").reshape(len(columns), -1).T

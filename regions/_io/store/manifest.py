@@ -9,8 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from regions._base.errors import InputError
-from regions._base.files import file_error, whole_file
+from regions._base import InputError, file_error, whole_file
 
 FORMAT, VERSION = "regions partition", 1
 SUFFIX, MANIFEST, NETWORK, DOMAIN, SHARDS = ".regions", "manifest.json", "network.npz", "domain.npz", "shards"

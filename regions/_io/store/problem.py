@@ -11,14 +11,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.store.manifest import DOMAIN, NETWORK, Manifest, checked_bytes, damage_to, write_durably
-from regions._model.domains import Box, Domain, Polytope, Slice
-from regions._model.head import Head, HeadOutput
-from regions._model.linear import stored_map
-from regions._model.network import ModelFile, Network
-from regions._model.problem import Problem
-from regions._model.stage import Stage
+from regions._model import (
+    Box,
+    Domain,
+    Head,
+    HeadOutput,
+    ModelFile,
+    Network,
+    Polytope,
+    Problem,
+    Slice,
+    Stage,
+    stored_map,
+)
 
 Arrays = dict[str, NDArray[Any]]
 

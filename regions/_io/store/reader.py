@@ -7,7 +7,7 @@ from regions._enumerate.table import RegionTable
 from regions._io.store.manifest import Manifest, checked_bytes, shard_name
 from regions._io.store.problem import read_domain, read_network
 from regions._io.store.shards import Shards
-from regions._model.problem import Problem
+from regions._model import Problem
 
 
 def read_table_in(folder: Path) -> RegionTable:

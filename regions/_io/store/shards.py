@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regions._base.arrays import Bits, Ints, ragged_offsets
+from regions._base import Bits, Ints, ragged_offsets
 from regions._enumerate.table import Columns, pattern_keys
 from regions._io.store.manifest import Shard, checked_bytes, damage_to, shard_name, write_durably
-from regions._model.problem import Problem
+from regions._model import Problem
 
 
 def write_shard(path: Path, columns: Columns, first_region: int) -> Shard:
@@ -111,7 +111,6 @@ class Shards:
 
     def _ranks(self, packed: Bits) -> NDArray[np.bytes_]:
         """Keys that ascend as the regions do: by gate, off before on, and in a pool the earlier winner first."""
-        gated = [stage for stage in self._problem.stages if stage.gated]
-        pooled = np.repeat([stage.pools is not None for stage in gated], self._problem.network.widths or 0)
-        states = self._problem.unpack(packed)
-        return pattern_keys(np.packbits(states != pooled, axis=1))
+        return pattern_keys(
+            np.packbits(self._problem.unpack(packed) != (self._problem.pool_starts >= 0), axis=1)
+        )

@@ -7,7 +7,6 @@ region. Wherever a run is killed, the two agree.
 import os
 import shutil
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,9 +15,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock, Timeout
 
-from regions._base.errors import IncompleteError, InputError
-from regions._base.files import file_error
-from regions._base.wording import counted
+from regions._base import IncompleteError, InputError, counted, file_error, whole_file
 from regions._complex.subdivision import Subdivision
 from regions._enumerate.run import Run
 from regions._enumerate.table import Columns, RegionTable
@@ -26,7 +23,7 @@ from regions._io.store.manifest import SHARDS, Manifest, shard_name
 from regions._io.store.problem import require_same, write_problem
 from regions._io.store.reader import check_shards, table_in
 from regions._io.store.shards import write_shard
-from regions._model.problem import Problem
+from regions._model import Problem
 
 SHARD_BYTES = 1 << 24
 
@@ -90,7 +87,8 @@ def record(run: Run, folder: Path, resume: bool) -> RegionTable:
 
 def save_partition(part: Subdivision, folder: Path) -> None:
     _require_new(folder)
-    with _whole_folder(folder) as scratch:
+    with whole_file(folder) as scratch:
+        (scratch / SHARDS).mkdir(parents=True)
         writer = FolderWriter(scratch, write_problem(scratch, part._problem))
         for batch in part._batches():
             if writer.is_full:
@@ -106,7 +104,8 @@ def writer_at(folder: Path, problem: Problem, resume: bool) -> Iterator[FolderWr
         require_same(folder, Manifest.read(folder), problem)
     else:
         _require_new(folder)
-        with _whole_folder(folder) as scratch:
+        with whole_file(folder) as scratch:
+            (scratch / SHARDS).mkdir(parents=True)
             write_problem(scratch, problem).write(scratch)
     with _locked(folder):
         writer = FolderWriter(folder, Manifest.read(folder))
@@ -126,20 +125,6 @@ def _require_new(folder: Path) -> None:
             f"{folder} already exists, and is never overwritten: delete it, choose another name, "
             "or continue its run with --resume (resume=True in analyze)"
         )
-
-
-@contextmanager
-def _whole_folder(folder: Path) -> Iterator[Path]:
-    scratch = folder.with_name(f".{uuid.uuid4().hex[:12]}.partial")
-    try:
-        scratch.mkdir()
-        (scratch / SHARDS).mkdir()
-        yield scratch
-        scratch.rename(folder)
-    except OSError as error:
-        raise file_error(f"cannot write {folder}", error) from error
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._complex.subdivision import Subdivision
 from regions._io.writers.listing import require_finite
-from regions._model.domains import Slice
-from regions._model.provenance import provenance_texts
+from regions._model import Slice, provenance_texts
 
 _MAT_BYTES = 1 << 31  # for one variable of a version 5 file
 _CELL_BYTES = 56

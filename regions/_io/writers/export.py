@@ -4,8 +4,7 @@ import os
 from importlib import import_module
 from pathlib import Path
 
-from regions._base.errors import InputError
-from regions._base.files import check_writable, whole_file
+from regions._base import InputError, check_writable, whole_file
 from regions._complex.subdivision import Subdivision
 from regions._io.store.manifest import SUFFIX, folder_at
 from regions._io.store.writer import save_partition

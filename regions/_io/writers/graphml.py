@@ -5,12 +5,11 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
-from regions._base.arrays import ragged_owners
-from regions._base.stopping import checkpoint
+from regions._base import checkpoint, ragged_owners
 from regions._complex.adjacency import neighbours
 from regions._complex.subdivision import Subdivision
 from regions._io.writers.listing import pattern_texts
-from regions._model.provenance import provenance_texts
+from regions._model import provenance_texts
 
 _KEYS = (
     ("graph", "complete", "boolean"),

@@ -8,12 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
-from regions._base.stopping import checkpoint
+from regions._base import Floats, InputError, checkpoint
 from regions._complex.geometry import RegionBatch
 from regions._complex.subdivision import Subdivision
-from regions._model.provenance import provenance
+from regions._model import provenance
 
 
 def require_finite(*columns: Floats) -> None:

@@ -7,13 +7,9 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from regions._base.arrays import Ints
-from regions._base.errors import InputError
-from regions._base.files import whole_file
+from regions._base import InputError, Ints, whole_file
 from regions._io.readers import Model, load
-from regions._model.linear import Dense, LinearMap, Sparse
-from regions._model.provenance import provenance_texts
-from regions._model.stage import Stage
+from regions._model import Dense, LinearMap, Sparse, Stage, provenance_texts
 
 _OPSET, _IR_VERSION = 17, 8
 

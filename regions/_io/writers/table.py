@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from regions._complex.subdivision import Subdivision
 from regions._io.writers.listing import finite_batches, pattern_texts
-from regions._model.provenance import provenance_texts
+from regions._model import provenance_texts
 
 
 def table_of(part: Subdivision) -> pa.Table:
@@ -38,9 +38,8 @@ def _tables(part: Subdivision) -> Iterator[pa.Table]:
             "point": _nested(batch.columns.points),
             "facets": np.diff(batch.facets[1]),
         }
-        if (
-            batch.prepared.choose_engine("auto") == "vertex"
-        ):  # elsewhere a volume takes far longer than its region
+        # Elsewhere a volume takes far longer than its region.
+        if batch.prepared.choose_engine("auto") == "vertex":
             columns["volume"] = batch.volumes
         for name, rows in (("A", A), ("b", b), ("units", units)):
             columns[name] = pa.ListArray.from_arrays(offsets.astype(np.int32), _nested(rows))

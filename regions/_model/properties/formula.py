@@ -9,7 +9,7 @@ from fractions import Fraction
 from itertools import chain, pairwise, product
 from typing import TypeAlias
 
-from regions._base.errors import InputError
+from regions._base import InputError
 
 MAX_CASES = 10_000
 MAX_CONDITIONS = 1_000_000

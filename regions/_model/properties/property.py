@@ -7,8 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
+from regions._base import Floats, InputError
 from regions._model.domains import Box, Domain, Polytope
 from regions._model.properties import formula as f
 from regions._model.properties.formula import ONE, Atom, Case, Formula

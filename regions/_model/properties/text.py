@@ -1,12 +1,10 @@
 """The text of a property, and errors that point into it."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from regions._base.errors import InputError
+from regions._base import InputError
 
 MAX_BYTES = 16 << 20
 MAX_DEPTH = 64
@@ -42,14 +40,3 @@ class PropertyText:
     def check_depth(self, token: Token, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise self.error(token, f"the property is nested more than {MAX_DEPTH} deep")
-
-
-def read_text(path: str | os.PathLike[str]) -> str:
-    try:
-        if Path(path).stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB")
-        return Path(path).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; unpack it, or save it again as UTF-8") from None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from fractions import Fraction
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._model.properties import formula as f
 from regions._model.properties.formula import Formula, Sum
 from regions._model.properties.text import PropertyText, Token

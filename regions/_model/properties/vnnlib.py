@@ -7,12 +7,10 @@ from functools import reduce
 from itertools import count
 from typing import NamedTuple, TypeAlias
 
-from regions._base.errors import InputError
-from regions._base.stopping import checkpoint, paced
-from regions._base.wording import counted
+from regions._base import InputError, checkpoint, counted, paced, read_text
 from regions._model.properties import formula as f
 from regions._model.properties.formula import Formula, Sum, Variable
-from regions._model.properties.text import PropertyText, Token, read_text
+from regions._model.properties.text import MAX_BYTES, PropertyText, Token
 
 _TOKEN = re.compile(r";[^\n]*|[()]|[^\s();]+")
 _NUMBER = re.compile(rf"[-+]?{f.NUMBER}")
@@ -21,17 +19,17 @@ _VERSION_2 = ("vnnlib-version", "declare-network")
 _IGNORED = ("set-logic", "set-info", "set-option", "check-sat", "get-model", "exit")
 
 
-class _Call(NamedTuple):
+class _Application(NamedTuple):
     head: Token
     arguments: list["_Expression"]
 
 
-_Expression: TypeAlias = Token | _Call
+_Expression: TypeAlias = Token | _Application
 
 
 def read_vnnlib(path: str | os.PathLike[str]) -> tuple[Formula, set[Variable]]:
     """The unsafe set, and the variables that the file declares."""
-    return parse_vnnlib(PropertyText(str(path), read_text(path)))
+    return parse_vnnlib(PropertyText(str(path), read_text(path, MAX_BYTES)))
 
 
 def parse_vnnlib(source: PropertyText) -> tuple[Formula, set[Variable]]:
@@ -55,7 +53,9 @@ def _commands(source: PropertyText) -> list[_Expression]:
                 raise source.error(token, "this ')' closes nothing")
             opening, items = open_lists.pop()
             named = items and isinstance(items[0], Token)
-            open_lists[-1][1].append(_Call(items[0], items[1:]) if named else _Call(opening, items))  # type: ignore[arg-type]
+            open_lists[-1][1].append(
+                _Application(items[0], items[1:]) if named else _Application(opening, items)
+            )  # type: ignore[arg-type]
         elif token.text in _VERSION_2:
             raise source.error(token, "this is VNN-LIB 2.0; only version 1.0, with declare-const, is read")
         elif token.text[0] != ";":
@@ -74,13 +74,15 @@ class _Reader:
 
     def obey(self, command: _Expression) -> None:
         match command:
-            case _Call(Token("assert"), [condition]):
+            case _Application(Token("assert"), [condition]):
                 self.assertions.append(self._condition(condition))
-            case _Call(Token("declare-const"), [Token() as name, Token() as sort]):
+            case _Application(Token("declare-const"), [Token() as name, Token() as sort]):
                 self._declare(name, sort)
-            case _Call(Token("declare-fun"), [Token() as name, _Call(Token("("), []), Token() as sort]):
+            case _Application(
+                Token("declare-fun"), [Token() as name, _Application(Token("("), []), Token() as sort]
+            ):
                 self._declare(name, sort)
-            case _Call(Token(text)) if text in _IGNORED:
+            case _Application(Token(text)) if text in _IGNORED:
                 pass
             case _:
                 raise self._unexpected(command, "(declare-const NAME Real) or (assert CONDITION)")
@@ -100,13 +102,13 @@ class _Reader:
         match expression:
             case Token("true" | "false" as truth):
                 return f.join("and" if truth == "true" else "or", [])
-            case _Call(Token("and" | "or" as word), [_, *_] as parts):
+            case _Application(Token("and" | "or" as word), [_, *_] as parts):
                 return f.join(word, map(self._condition, parts))
-            case _Call(Token("not"), [part]):
+            case _Application(Token("not"), [part]):
                 return f.negate(self._condition(part))
-            case _Call(Token("=>"), [premise, conclusion]):
+            case _Application(Token("=>"), [premise, conclusion]):
                 return f.join("or", [f.negate(self._condition(premise)), self._condition(conclusion)])
-            case _Call(Token("<=" | ">=" | "<" | ">" | "=") as head, [_, _, *_] as sides):
+            case _Application(Token("<=" | ">=" | "<" | ">" | "=") as head, [_, _, *_] as sides):
                 return self.source.apply(head, f.compare, head.text, [self._sum(side) for side in sides])
         raise self._unexpected(expression, "a comparison of two terms, or and, or, not")
 
@@ -118,9 +120,9 @@ class _Reader:
                 return self.source.apply(expression, f.number, text)
             case Token(text) if text[0].isalpha():
                 raise self.source.error(expression, f"unknown variable {expression}: it is not declared")
-            case _Call(Token("-"), [operand]):
+            case _Application(Token("-"), [operand]):
                 return f.minus(self._sum(operand))
-            case _Call(Token("+" | "-" | "*" | "/") as head, [_, *_] as operands):
+            case _Application(Token("+" | "-" | "*" | "/") as head, [_, *_] as operands):
                 first, *rest = map(self._sum, operands)
                 if head.text in "*/":
                     return self.source.apply(

@@ -5,7 +5,7 @@ Every test that discards something is written so that NaN fails it.
 
 import math
 
-from regions._base.arrays import Floats
+from regions._base import Floats
 from regions._jit.compiler import routine, tail
 from regions._jit.simd import VLEN, load, multiply_add, splat, store
 from regions._verify.kernels.space import (

@@ -5,7 +5,7 @@ that lie in [-1, 1]: column 0 is the constant, then come the inputs that vary, t
 whose sign is open. A *row* is a form that is certainly >= 0 at every input of the cell that meets the goal.
 """
 
-from regions._base.arrays import Bits, Floats, Ints
+from regions._base import Bits, Floats, Ints
 from regions._jit.compiler import Counter, Workspace, routine
 from regions._jit.simd import VLEN, load, magnitude, multiply_add, splat, store, total
 

@@ -13,7 +13,7 @@ from regions._io.readers.keras.live import convert
 from regions._io.readers.keras.model import lower
 from regions._io.readers.keras.stores import ArchiveStore, LegacyStore, in_keras_order
 from regions._io.readers.options import Options
-from regions._model.network import Network
+from regions._model import Network
 
 __all__ = ["convert", "read", "read_legacy"]
 

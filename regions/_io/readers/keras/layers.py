@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
+from regions._base import Floats, InputError
 from regions._io.readers.limits import check_shape
 from regions._io.readers.lowering import gates, heads, layers, moves, windows
 from regions._io.readers.lowering.tensor import Tensor, Value

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
+from regions._base import Floats, InputError
 from regions._io.readers.confirm import check_forward
 from regions._io.readers.formats import first_line, parsing
 from regions._io.readers.keras.calls import filled, leaves
@@ -17,7 +16,7 @@ from regions._io.readers.keras.stores import MODELS, LiveStore, layers_of
 from regions._io.readers.keras.wiring import LayerGraph
 from regions._io.readers.lowering.moves import split
 from regions._io.readers.options import Options
-from regions._model.network import Network
+from regions._model import Network
 
 _EPSILONS = {"bfloat16": 2.0**-7, "float16": 2.0**-10}
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.keras import operations
 from regions._io.readers.keras.calls import Call, Port, decoded, filled, leaves
 from regions._io.readers.keras.layers import LAYERS, Dialect, Layer
@@ -16,7 +16,7 @@ from regions._io.readers.lowering.graph import NetworkBuilder
 from regions._io.readers.lowering.moves import split
 from regions._io.readers.lowering.tensor import Tensor, Value
 from regions._io.readers.options import Options, flag, unsupported
-from regions._model.network import Network
+from regions._model import Network
 
 
 def lower(model: dict[str, Any], store: Store, dialect: Dialect, options: Options) -> Network:

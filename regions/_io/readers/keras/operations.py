@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.keras.layers import ACTIVATIONS, relu
 from regions._io.readers.limits import check_shape
 from regions._io.readers.lowering import gates, heads, layers, moves

@@ -5,8 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from regions._base.arrays import Floats, real_array
-from regions._base.errors import InputError
+from regions._base import Floats, InputError, real_array
 from regions._io.readers import hdf5
 from regions._io.readers.limits import check_nesting
 

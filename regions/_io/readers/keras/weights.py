@@ -5,12 +5,12 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers import hdf5, weights
 from regions._io.readers.keras.stores import LAYER_FOLDERS, in_keras_order, model_arrays
 from regions._io.readers.options import Options, flag
 from regions._io.readers.weights.parts import Part
-from regions._model.network import Network
+from regions._model import Network
 
 _ROLES = {
     ("dense", 1): ["kernel"],

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.keras.calls import Call, Port, is_keras_3_call, leaves, read_call, with_ports
 from regions._io.readers.keras.stores import MODELS, Store, layers_of
 

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.limits import check_shape
 from regions._io.readers.lowering.gates import maximum
 from regions._io.readers.lowering.graph import NetworkBuilder

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from regions._base.arrays import Ints, ragged_offsets, real_array
-from regions._base.errors import InputError
+from regions._base import InputError, Ints, ragged_offsets, real_array
 from regions._io.readers.limits import check_shape
 from regions._io.readers.lowering.moves import concatenate, expand, move_axis, stack
 from regions._io.readers.lowering.rows import AffineSums

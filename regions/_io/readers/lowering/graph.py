@@ -8,15 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regions._base.arrays import Floats, Ints
-from regions._base.errors import InputError
+from regions._base import Floats, InputError, Ints
 from regions._io.readers import limits
 from regions._io.readers.lowering.rows import AffineSums
-from regions._model.composition import pruned
-from regions._model.head import Head
-from regions._model.linear import Dense, LinearMap, Sparse
-from regions._model.network import Network
-from regions._model.stage import Stage
+from regions._model import Dense, Head, LinearMap, Network, Sparse, Stage, pruned
 
 _ALWAYS_DENSE = 1024  # entries: a block this small is not worth importing SciPy for
 

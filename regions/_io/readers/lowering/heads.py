@@ -8,16 +8,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from regions._base.arrays import Ints
-from regions._base.errors import InputError
+from regions._base import InputError, Ints
 from regions._io.readers.lowering.gates import grouped
 from regions._io.readers.lowering.graph import NetworkBuilder
 from regions._io.readers.lowering.moves import expand
 from regions._io.readers.lowering.rows import AffineSums
 from regions._io.readers.lowering.tensor import Tensor, Value, as_tensor, constant, rearrange
 from regions._io.readers.options import unsupported
-from regions._model.head import Head, HeadOutput
-from regions._model.network import Network
+from regions._model import Head, HeadOutput, Network
 
 SQUASHES = ("sigmoid", "tanh", "softmax", "log-softmax")
 _ENTRIES = 4_000_000  # each is a Python object

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.limits import check_layers
 from regions._io.readers.lowering.gates import grouped
 from regions._io.readers.lowering.moves import stack

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from regions._base.arrays import Ints
+from regions._base import Ints
 from regions._io.readers.limits import check_entries, check_shape
 from regions._io.readers.lowering.tensor import Value, rearrange
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regions._base.arrays import Floats, Ints, ragged_offsets, ragged_take
+from regions._base import Floats, Ints, ragged_offsets, ragged_owners, ragged_take
 from regions._io.readers.limits import check_entries
 
 
@@ -48,7 +48,7 @@ class AffineSums:
     @property
     def owners(self) -> Ints:
         """The row of each term."""
-        return np.repeat(np.arange(len(self.bias)), self.lengths)
+        return ragged_owners(self.offsets)
 
     @property
     def is_selection(self) -> bool:

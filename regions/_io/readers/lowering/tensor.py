@@ -6,8 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from regions._base.arrays import Floats, Ints, ragged_offsets, real_array
-from regions._base.errors import InputError
+from regions._base import Floats, InputError, Ints, ragged_offsets, real_array
 from regions._io.readers.limits import check_entries, check_shape
 from regions._io.readers.lowering.graph import NetworkBuilder
 from regions._io.readers.lowering.rows import AffineSums, is_power_of_two

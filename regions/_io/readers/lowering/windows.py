@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regions._base.arrays import Ints
-from regions._base.errors import InputError
+from regions._base import InputError, Ints
 from regions._io.readers.limits import check_shape
 from regions._io.readers.lowering.gates import largest_of
 from regions._io.readers.lowering.moves import per_channel

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import onnx
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.batches import batch_note, probe_rows, real_outputs, same_outputs
 from regions._io.readers.lowering import heads
 from regions._io.readers.lowering.graph import NetworkBuilder
@@ -18,7 +18,7 @@ from regions._io.readers.onnx.inputs import Shape, input_shapes
 from regions._io.readers.onnx.node import describe
 from regions._io.readers.onnx.run import flat, run
 from regions._io.readers.options import Options
-from regions._model.network import Network
+from regions._model import Network
 
 _LEAST_LOG = -700.0
 

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.formats import first_line
 from regions._io.readers.limits import check_entries
 from regions._io.readers.onnx import operators, shapes

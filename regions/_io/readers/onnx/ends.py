@@ -4,7 +4,7 @@ from copy import copy
 
 import onnx
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.onnx.node import REAL, array_of
 from regions._io.readers.options import Options, flag
 

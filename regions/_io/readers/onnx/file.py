@@ -5,7 +5,7 @@ from pathlib import Path
 import onnx
 from google.protobuf.message import DecodeError
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.limits import check_bytes
 
 

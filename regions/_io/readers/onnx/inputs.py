@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import onnx
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.onnx.ends import Ends
 from regions._io.readers.onnx.node import REAL
 from regions._io.readers.options import Options, flag

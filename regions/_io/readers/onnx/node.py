@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, numpy_helper
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.limits import check_shape
 from regions._io.readers.lowering.tensor import Tensor, Value
 

@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.limits import check_shape
 from regions._io.readers.lowering import gates, layers, moves, windows
 from regions._io.readers.lowering.tensor import Value, constant, graph_of

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.limits import check_shape
 from regions._io.readers.lowering import choices, gates, heads, moves
 from regions._io.readers.lowering.tensor import Value, rearrange

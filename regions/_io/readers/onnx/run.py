@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import onnx
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.limits import check_entries
 from regions._io.readers.lowering.graph import NetworkBuilder
 from regions._io.readers.lowering.moves import concatenate

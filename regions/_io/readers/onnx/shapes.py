@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import onnx
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.limits import check_entries, check_shape
 from regions._io.readers.lowering import choices, moves
 from regions._io.readers.lowering.tensor import Tensor, Value, rearrange

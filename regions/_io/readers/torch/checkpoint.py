@@ -13,7 +13,7 @@ from regions._io.readers import convert
 from regions._io.readers.formats import parsing, require
 from regions._io.readers.options import Options, need_trust
 from regions._io.readers.pickles import missing_class
-from regions._model.network import Network
+from regions._model import Network
 
 
 def read(path: Path, options: Options) -> Network:

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from regions._base.arrays import Ints
-from regions._base.errors import InputError
+from regions._base import InputError, Ints
 from regions._io.readers.limits import check_shape
 from regions._io.readers.lowering.moves import overwritten
 from regions._io.readers.lowering.tensor import Tensor, Value

@@ -9,8 +9,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from regions._base.arrays import Floats
-from regions._base.errors import InputError
+from regions._base import Floats, InputError
 from regions._io.readers.confirm import check_forward
 from regions._io.readers.formats import first_line
 from regions._io.readers.limits import check_shape
@@ -18,7 +17,7 @@ from regions._io.readers.lowering import heads
 from regions._io.readers.options import Options, flag
 from regions._io.readers.torch.memory import Unreadable
 from regions._io.readers.torch.tracer import EscapeGuard, Tracer
-from regions._model.network import Network
+from regions._model import Network
 
 
 class _WrongShape(InputError):
@@ -89,9 +88,8 @@ def trace(model: nn.Module, shape: Sequence[int], options: Options, notes: Seque
     for note in notes:
         tracer.graph.note(note)
     network = heads.network(tracer.graph, outputs)
-    exact = (
-        inputs.is_cpu and torch.get_float32_matmul_precision() == "highest"
-    )  # or products may be shortened
+    # Or products may be shortened.
+    exact = inputs.is_cpu and torch.get_float32_matmul_precision() == "highest"
     epsilon = tracer.epsilon if exact else torch.finfo(torch.bfloat16).eps
     return check_forward(network, partial(_own_outputs, model, inputs, options), epsilon)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.lowering import choices, gates, heads, layers, moves, windows
 from regions._io.readers.lowering.tensor import Value, constant, weighted_sums
 

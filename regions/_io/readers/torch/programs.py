@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.batches import batch_note, probe_rows, real_outputs, same_outputs
 from regions._io.readers.formats import parsing, require
 from regions._io.readers.options import Options, flag, need_trust
-from regions._model.network import Network
+from regions._model import Network
 
 
 def read(path: Path, options: Options) -> Network:

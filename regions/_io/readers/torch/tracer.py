@@ -9,7 +9,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.lowering.choices import is_mask
 from regions._io.readers.lowering.graph import NetworkBuilder
 from regions._io.readers.lowering.tensor import Tensor, Value, graph_of, rearrange

@@ -5,8 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from regions._base.arrays import real_array
-from regions._base.errors import InputError
+from regions._base import InputError, real_array
 from regions._io.readers.lowering import heads
 from regions._io.readers.lowering.graph import NetworkBuilder
 from regions._io.readers.lowering.tensor import Tensor
@@ -17,7 +16,7 @@ from regions._io.readers.weights.contents import Contents, listing
 from regions._io.readers.weights.entries import flatten
 from regions._io.readers.weights.order import arrange
 from regions._io.readers.weights.parts import Part, check_not_leftovers
-from regions._model.network import Network
+from regions._model import Network
 
 
 def convert(

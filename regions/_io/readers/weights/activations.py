@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.lowering import gates, heads
 from regions._io.readers.lowering.tensor import Tensor
 from regions._io.readers.options import flag

@@ -2,7 +2,7 @@
 
 import math
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.lowering import gates, layers, moves, windows
 from regions._io.readers.lowering.tensor import Tensor
 from regions._io.readers.options import Options, flag

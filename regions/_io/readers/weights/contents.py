@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.limits import check_layers
 from regions._io.readers.options import Options, flag
 from regions._io.readers.weights import activations

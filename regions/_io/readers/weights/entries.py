@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers import limits
 from regions._io.readers.weights.parts import split_role
 

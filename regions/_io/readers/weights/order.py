@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
 
-from regions._base.errors import InputError
+from regions._base import InputError
 from regions._io.readers.options import flag
 from regions._io.readers.weights.parts import Part, natural
 

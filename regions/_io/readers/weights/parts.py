@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base.arrays import Floats, real_array
-from regions._base.errors import InputError
+from regions._base import Floats, InputError, real_array
 from regions._io.readers.options import flag
 
 _ROLES = {
@@ -94,9 +93,8 @@ def group(arrays: dict[str, Any]) -> tuple[dict[str, dict[str, str]], list[str]]
         if found is None or layers[found[0]].setdefault(found[1], name) != name:
             others.append(name)
     for layer, roles in list(layers.items()):
-        if not any(
-            isinstance(arrays[name], np.ndarray) for name in roles.values()
-        ):  # a setting, such as gamma=0.99
+        # A setting, such as gamma=0.99.
+        if not any(isinstance(arrays[name], np.ndarray) for name in roles.values()):
             others += layers.pop(layer).values()
     return dict(layers), others
 
