@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from regions._api.inputs import finished_table, problem_of
-from regions._api.partition import Partition, Region, as_region
+from regions._api.partition import Partition, Region, as_region, finished_table, problem_of
 from regions._base import IncompleteError, InputError, counted
 from regions._complex.local import cell_at, one_input
 from regions._enumerate.estimate.interval import Estimate, estimate_regions

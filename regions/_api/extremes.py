@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regions._api.inputs import problem_of
+from regions._api.partition import problem_of
 from regions._base import Floats, InputError, paced
 from regions._complex.subdivision import Subdivision
 from regions._io.readers import Model, load

@@ -1,4 +1,4 @@
-"""The public results of an enumeration.
+"""The public results of an enumeration, which also stand for their network wherever one is taken.
 
 What needs SciPy's sparse arrays, Arrow or Matplotlib is imported on first use, to keep the start quick.
 """
@@ -13,9 +13,12 @@ from regions._api.description import claim, counts_by_layer, describe_region
 from regions._base import counted
 from regions._complex.cell import Cell
 from regions._complex.subdivision import Subdivision
+from regions._enumerate.table import RegionTable
+from regions._io.readers import Model, load
 from regions._io.store.manifest import folder_at
 from regions._io.store.reader import read_table_in
 from regions._io.writers.export import save
+from regions._model import Domain, Problem
 
 if TYPE_CHECKING:
     import pyarrow
@@ -115,3 +118,13 @@ def load_partition(path: str | os.PathLike[str]) -> Partition:
     Every checksum is tested now. Regions are read when they are used, so the folder must stay in place.
     """
     return Partition(read_table_in(folder_at(path)))
+
+
+def problem_of(net: Model, domain: Domain | None) -> Problem:
+    """A partition stands for its network and, unless another is given, its domain."""
+    return net._problem if isinstance(net, Subdivision) and domain is None else Problem.of(load(net), domain)
+
+
+def finished_table(net: Model, domain: Domain | None) -> RegionTable | None:
+    """The regions of ``problem_of``, if they are all known already."""
+    return net._table if isinstance(net, Subdivision) and domain is None and net.complete else None

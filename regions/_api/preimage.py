@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cache
 
-from regions._api.inputs import problem_of
+from regions._api.partition import problem_of
 from regions._complex.preimage import PreimageParts, domain_volume
 from regions._io.readers import Model
 from regions._model import Domain, Polytope

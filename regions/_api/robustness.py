@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regions._api.inputs import problem_of
+from regions._api.partition import problem_of
 from regions._base import Floats, norm_order
 from regions._complex.local import class_at, one_input
 from regions._io.readers import Model

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regions._api.inputs import finished_table, problem_of
-from regions._api.partition import Region, as_region
+from regions._api.partition import Region, as_region, finished_table, problem_of
 from regions._base import Bits, Floats, InputError, norm_order, whole_number
 from regions._complex.pruning import PrunedTraversal
 from regions._complex.slopes import Steepest, find_rise, matrix_norms

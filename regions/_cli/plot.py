@@ -18,7 +18,6 @@ from regions._cli.rounds import Rounds
 from regions._cli.scenes import SceneOptions, announce, scene_options
 from regions._cli.subject import loader_options, read_model
 from regions._model import Network, provenance
-from regions.plot import animate
 from regions.plot._scene import Scene
 
 # The function that draws each kind of picture, by the number of free inputs.
@@ -94,7 +93,9 @@ def command(
             raise InputError("an animation shows the regions of one or two inputs, and titles its own frames")
         else:
             frames = [*map(scene.showing, networks[:-1]), scene]
-            _save_animation(frames, [Path(model).name for model in models], own, target, dpi or 100)
+            with whole_file(target) as scratch:
+                film = plot.animate(frames, captions=[Path(model).name for model in models], **own)
+                film.save(scratch, writer="pillow", dpi=dpi or 100)
             return next((frame for frame in frames if not frame.part.complete), scene)
         return scene
 
@@ -147,10 +148,3 @@ def _save_picture(axes: Any, title: str | None, target: Path, dpi: int, network:
     with whole_file(target) as scratch:
         figure.savefig(scratch, dpi=dpi, bbox_inches="tight", pad_inches=0.08, metadata=metadata)
     pyplot.close(figure)
-
-
-def _save_animation(
-    sources: list[Any], captions: list[str], style: dict[str, Any], target: Path, dpi: int
-) -> None:
-    with whole_file(target) as scratch:
-        animate(sources, captions=captions, **style).save(scratch, writer="pillow", dpi=dpi)

@@ -1,4 +1,4 @@
-"""What a verb works on: a model, how to read it and the domain options; or a saved partition, which has its own domain."""
+"""What a verb works on: a model, how to read it and its domain, or else a saved partition."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -61,7 +61,6 @@ class Run:
         """Go on from where an earlier run got to; None if it was complete."""
         self._start_from(position or b"")
         self.found = self._found_before = found
-        self._started = time.monotonic()
         if position is None:
             self._order.clear()
 

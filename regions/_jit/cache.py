@@ -3,11 +3,12 @@
 Files left in the install folder would outlive an uninstall, and then hide any other install of the package.
 """
 
+import gc
 import hashlib
 import logging
 import os
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -77,5 +78,7 @@ class Compiled:
     def ensure(self, *types: Any) -> None:
         """Load or compile it for arguments of these types."""
         if types not in self.function.overloads:
-            with off_the_clock():
+            with off_the_clock(), ExitStack() as exits:
+                exits.callback(gc.enable if gc.isenabled() else gc.disable)
+                gc.disable()  # it would scan numba's growing heap again and again
                 self.function.compile(types)

@@ -82,7 +82,7 @@ class Kernel(Compiled):
         self.ensure(ws._type)
 
     def __call__(self, ws: "Workspace") -> Any:
-        self.ensure(ws._type)
+        self.prepare(ws)
         return self.function(ws)
 
 

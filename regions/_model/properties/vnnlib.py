@@ -52,10 +52,8 @@ def _commands(source: PropertyText) -> list[_Expression]:
             if len(open_lists) == 1:
                 raise source.error(token, "this ')' closes nothing")
             opening, items = open_lists.pop()
-            named = items and isinstance(items[0], Token)
-            open_lists[-1][1].append(
-                _Application(items[0], items[1:]) if named else _Application(opening, items)
-            )  # type: ignore[arg-type]
+            head, *rest = items if items and isinstance(items[0], Token) else [opening, *items]
+            open_lists[-1][1].append(_Application(head, rest))  # type: ignore[arg-type]
         elif token.text in _VERSION_2:
             raise source.error(token, "this is VNN-LIB 2.0; only version 1.0, with declare-const, is read")
         elif token.text[0] != ";":

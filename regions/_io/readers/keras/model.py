@@ -32,7 +32,7 @@ def lower(model: dict[str, Any], store: Store, dialect: Dialect, options: Option
     graph = NetworkBuilder(shapes[0] if len(shapes) == 1 else [sum(sizes)])
     parts = split(Tensor.input(graph).reshape([-1]), 0, sizes)
     known = {port: part.reshape((1, *shape)) for port, part, shape in zip(inputs, parts, shapes, strict=True)}
-    results = _Run(graph, dialect).model(wiring, known, outputs, 0)
+    results = _Interpreter(graph, dialect).model(wiring, known, outputs, 0)
     for side, ports in (("inputs", inputs), ("outputs", outputs)):
         if len(ports) > 1:
             graph.note(f"The {side} {', '.join(port.layer for port in ports)} were joined in that order.")
@@ -69,7 +69,7 @@ def _first_width(wiring: LayerGraph, name: str) -> int | None:
     return next((len(weights[0]) for entry in entries if (weights := entry.store.weights())), None)
 
 
-class _Run:
+class _Interpreter:
     def __init__(self, graph: NetworkBuilder, dialect: Dialect) -> None:
         self._graph, self._dialect, self._calls = graph, dialect, 0
 
