@@ -61,14 +61,16 @@ class Partition(Subdivision[Region]):
 
         return linear_pieces(self)
 
-    def check(self, exact: bool = False, *, time_limit: float | None = None) -> "CheckReport":
-        """Test the piecewise-linear theorem on these regions; with ``exact``, all in rationals.
+    def check(
+        self, exact: bool = False, *, time_limit: float | None = None, workers: int | None = None
+    ) -> "CheckReport":
+        """Prove the piecewise-linear theorem on these regions; with ``exact``, all in rationals.
 
         If the time limit or Ctrl-C stops it, each claim that has not failed is unknown.
         """
-        from regions._check import check
+        from regions._api.check import check_partition
 
-        return check(self, exact=exact, time_limit=time_limit)
+        return check_partition(self, exact, time_limit, workers)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a new folder NAME.regions for ``load_partition``, or a file for other tools.
