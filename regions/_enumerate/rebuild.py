@@ -13,6 +13,7 @@ from regions._enumerate.kernels.state import RowState
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.runner import Runner
 from regions._enumerate.table import Columns
+from regions._enumerate.workspaces import with_rows
 from regions._jit.compiler import Kernel
 from regions._parallel import watched
 
@@ -52,7 +53,7 @@ def float_rows(
 
     Unless ``biased``, the constants are zero, so that the bound is on the slopes alone.
     """
-    ws = prepared.rows(RowState())
+    ws = with_rows(prepared, RowState())
     ws.bias = ws.bias * biased
     _load(ws, columns)
     count = len(columns) * prepared.problem.network.output_dim if maps else len(ws.walls)

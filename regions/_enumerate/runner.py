@@ -9,6 +9,7 @@ from regions._base import Bits
 from regions._enumerate.kernels.state import Cells
 from regions._enumerate.oracle import Oracle
 from regions._enumerate.prepared import PreparedProblem
+from regions._enumerate.workspaces import tableau_cells, vertex_cells
 
 _MORE_PLANES = 2
 
@@ -26,9 +27,9 @@ class Runner:
     def _allocate(self) -> None:
         prepared, room = self.prepared, self._room
         self.ws: Cells = (
-            prepared.vertex_cells(room, self._words)
+            vertex_cells(prepared, room, self._words)
             if self.engine == "vertex"
-            else prepared.tableau_cells(room)
+            else tableau_cells(prepared, room)
         )
         self.ws.stop = self.stop
         self.oracle.attach(self.ws)
