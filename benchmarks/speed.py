@@ -26,11 +26,11 @@ from regions._parallel.workers import Workers
 HERE = Path(__file__).resolve().parent
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
 RACES = [
-    ("d2_128x4", "regioncam", 10),
-    ("d5_16x3", "edge_subdivision", 10),
-    ("d10_8x2", "affinitree", 100),
-    ("acas_1_1_prop3", "nnenum", 150),
-    ("d784_8x2", "highs", 50),
+    ("d2_128x4", "regioncam"),
+    ("d5_16x3", "edge_subdivision"),
+    ("d10_8x2", "affinitree"),
+    ("acas_1_1_prop3", "nnenum"),
+    ("d784_8x2", "highs"),
 ]
 GENERIC = ["d2_128x4", "d3_64x3", "d5_16x3", "acas_1_1_prop3", "d10_12x2"]
 EXAMPLE = ["-m", "regions", "analyze", str(HERE.parent / "examples/rings.onnx"), "--box", "-1.5:1.5"]
@@ -107,26 +107,15 @@ def row(*cells: object) -> None:
 
 
 def race(options: argparse.Namespace, scratch: str) -> None:
-    row(
-        "Workload",
-        "Regions",
-        "Seconds",
-        "MB",
-        "Peer",
-        "Its regions",
-        "Its seconds",
-        "Its MB",
-        "Ratio",
-        "Target",
-    )
-    for name, peer, target in RACES:
+    row("Workload", "Regions", "Seconds", "MB", "Peer", "Its regions", "Its seconds", "Its MB", "Ratio")
+    for name, peer in RACES:
         mine, other = ours(name), theirs(name, peer, options, scratch)
         start = (name, f"{mine['regions']:,}", f"{mine['seconds']:.3f}", f"{mine['megabytes']:.0f}", peer)
         if other is None:
             row(*start, "not given")
             continue
         rest = (other["regions"], f"{other['seconds']:.1f}", f"{other['megabytes']:.0f}")
-        row(*start, *rest, f"{other['seconds'] / mine['seconds']:.1f}x", f"{target}x")
+        row(*start, *rest, f"{other['seconds'] / mine['seconds']:.1f}x")
 
 
 def counts(options: argparse.Namespace, scratch: str) -> None:
