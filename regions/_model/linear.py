@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from copy import copy
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from regions._base import Floats, Ints, ragged_offsets, ragged_take
+from regions._base import Floats, InputError, Ints, ragged_offsets, ragged_take
+
+MOST_WRITTEN_OUT = 60_000_000  # entries, for the work that needs every row of a network
 
 _CSR_PARTS = ("data", "indices", "indptr", "shape")
 
@@ -19,6 +22,16 @@ class LinearMap(ABC):
 
     shape: tuple[int, int]
     weights: Floats
+
+    @property
+    def size(self) -> int:
+        """How many entries it would have if it were written out. A product takes as many operations."""
+        return self.weights.size
+
+    @property
+    def terms(self) -> int:
+        """No row has more entries."""
+        return self.shape[1]
 
     def apply(self, x: Floats) -> Floats:
         """To the last axis."""
@@ -52,7 +65,7 @@ class LinearMap(ABC):
 
     @abstractmethod
     def arrays(self) -> dict[str, Any]:
-        """What ``stored_map`` rebuilds it from, by suffix."""
+        """What it can be rebuilt from, by suffix."""
 
 
 class Dense(LinearMap):
@@ -85,6 +98,33 @@ class Sparse(LinearMap):
     def identity(cls, size: int) -> "Sparse":
         return cls((np.ones(size), np.arange(size), np.arange(size + 1)), (size, size))
 
+    @classmethod
+    def stored(cls, arrays: Mapping[str, Any], name: str) -> "Sparse":
+        *parts, shape = (arrays[f"{name}.{part}"] for part in _CSR_PARTS)
+        return cls(tuple(parts), tuple(shape))
+
+    @property
+    def terms(self) -> int:
+        return int(np.diff(self._pattern.indptr).max(initial=0))
+
+    @cached_property
+    def _selection(self) -> Ints | slice | None:
+        """The input that each output reads, if each reads one. Batch norm and skip connections do."""
+        columns = self._pattern.indices
+        if len(columns) != self.shape[0] or self.terms != 1:
+            return None
+        return slice(None) if np.array_equal(columns, np.arange(self.shape[1])) else columns
+
+    def _apply(self, x: Floats) -> Floats:
+        return super()._apply(x) if self._selection is None else x[:, self._selection] * self.weights
+
+    def _apply_transposed(self, y: Floats) -> Floats:
+        return y * self.weights if isinstance(self._selection, slice) else super()._apply_transposed(y)
+
+    def mapped(self, change: Callable[[Floats], Floats]) -> Self:
+        self._selection  # noqa: B018  # worked out once, for all the copies
+        return super().mapped(change)
+
     def matrix(self) -> Any:
         matrix = copy(self._pattern)
         matrix.data = self.weights
@@ -102,8 +142,10 @@ class Sparse(LinearMap):
         return {f".{part}": getattr(self.matrix(), part) for part in _CSR_PARTS}
 
 
-def stored_map(arrays: Mapping[str, Any], name: str) -> LinearMap:
-    if name in arrays:
-        return Dense(arrays[name])
-    *parts, shape = (arrays[f"{name}.{part}"] for part in _CSR_PARTS)
-    return Sparse(tuple(parts), tuple(shape))
+def require_writable(size: int) -> None:
+    if size > MOST_WRITTEN_OUT:
+        raise InputError(
+            f"this needs the network written out as {size:,} connections, and the limit is "
+            f"{MOST_WRITTEN_OUT:,}. A network this large can be evaluated, measured at single inputs, and "
+            "analyzed on a small window of a slice"
+        )

@@ -1,6 +1,6 @@
 """The one form that every model is lowered to: ordered stages of gates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -90,3 +90,8 @@ class Stage:
         """For each candidate of a pooling stage, the winner of its pool."""
         assert self.pools is not None
         return np.repeat(np.flatnonzero(states), np.diff(self.pools))
+
+
+def connections(stages: Iterable[Stage]) -> int:
+    """How many entries the stages' maps would have if they were written out."""
+    return sum(linear.size for stage in stages for _, linear in stage.sources)

@@ -10,6 +10,7 @@ TEXT_BYTES = 1 << 28
 UNPACKED_BYTES = 1 << 30
 NESTING = 32
 ENTRIES = 50_000_000
+TOTAL_ENTRIES = 300_000_000
 LAYERS = 10_000
 
 
@@ -22,6 +23,11 @@ def check_bytes(size: int, what: str, limit: int | None = None) -> None:
 def check_entries(count: int) -> None:
     if count > ENTRIES:
         raise InputError(f"the model needs {count:,} weights or units, and the limit is {ENTRIES:,}")
+
+
+def check_total(count: int) -> None:
+    if count > TOTAL_ENTRIES:
+        raise InputError(f"the model needs {count:,} weights and units, and the limit is {TOTAL_ENTRIES:,}")
 
 
 def check_shape(shape: Iterable[int]) -> tuple[int, ...]:

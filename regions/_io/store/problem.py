@@ -15,16 +15,19 @@ from regions._base import InputError
 from regions._io.store.manifest import DOMAIN, NETWORK, Manifest, checked_bytes, damage_to, write_durably
 from regions._model import (
     Box,
+    Convolution,
+    Dense,
     Domain,
     Head,
     HeadOutput,
+    LinearMap,
     ModelFile,
     Network,
     Polytope,
     Problem,
     Slice,
+    Sparse,
     Stage,
-    stored_map,
 )
 
 Arrays = dict[str, NDArray[Any]]
@@ -109,12 +112,18 @@ def _network_arrays(network: Network) -> Arrays:
 def _stage(arrays: Arrays, prefix: str, name: str) -> Stage:
     sources = enumerate(arrays[f"{prefix}.sources"].tolist())
     return Stage(
-        tuple((source, stored_map(arrays, f"{prefix}.matrix{index}")) for index, source in sources),
+        tuple((source, _map(arrays, f"{prefix}.matrix{index}")) for index, source in sources),
         arrays[f"{prefix}.bias"],
         arrays.get(f"{prefix}.slopes"),
         arrays.get(f"{prefix}.pools"),
         name,
     )
+
+
+def _map(arrays: Arrays, name: str) -> LinearMap:
+    if name in arrays:
+        return Dense(arrays[name])
+    return Convolution.stored(arrays, name) if f"{name}.kernel" in arrays else Sparse.stored(arrays, name)
 
 
 def _domain_arrays(domain: Domain) -> Arrays:

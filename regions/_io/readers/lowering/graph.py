@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,17 +12,20 @@ import numpy as np
 from regions._base import Floats, InputError, Ints
 from regions._io.readers import limits
 from regions._io.readers.lowering.rows import AffineSums
-from regions._model import Dense, Head, LinearMap, Network, Sparse, Stage, pruned
+from regions._model import Convolution, Dense, Head, LinearMap, Network, Sparse, Stage, pruned
 
 _ALWAYS_DENSE = 1024  # entries: a block this small is not worth importing SciPy for
 
 
 @dataclass(frozen=True)
 class _Draft:
+    """A stage's ``rows``, or with ``layer`` a map and the value that it is applied to."""
+
     rows: AffineSums
     slopes: Floats | None
     pools: Ints | None
     name: str
+    layer: tuple[int, LinearMap] | None = None
 
 
 class NetworkBuilder:
@@ -59,17 +63,29 @@ class NetworkBuilder:
 
     def add(self, rows: AffineSums, slopes: Floats | None = None, pools: Ints | None = None) -> Ints:
         """Append a stage, and return its nodes."""
-        self._entries += len(rows.nodes) + len(rows.bias)
-        limits.check_entries(self._entries)
+        return self._append(_Draft(rows, slopes, pools, self.place), len(rows.nodes))
+
+    def add_layer(self, linear: LinearMap, rows: AffineSums) -> Ints:
+        """Append a stage that applies a map to the rows without writing it out, and return its nodes."""
+        value = bisect_right(self._starts, rows.nodes[0]) - 1 if len(rows.nodes) else 0
+        if not rows.is_copy_of(*self._starts[value : value + 2]):
+            self.add(rows)
+            value = len(self._drafts)
+        zeros = AffineSums.of_constants(np.zeros(limits.check_shape(linear.shape[:1])))
+        return self._append(_Draft(zeros, None, None, self.place, (value, linear)), linear.weights.size)
+
+    def _append(self, draft: _Draft, weights: int) -> Ints:
+        self._entries += weights + len(draft.rows.bias)
+        limits.check_total(self._entries)
         limits.check_layers(len(self._drafts) + 1)
-        self._drafts.append(_Draft(rows, slopes, pools, self.place))
-        self._starts.append(self._starts[-1] + len(rows.bias))
+        self._drafts.append(draft)
+        self._starts.append(self._starts[-1] + len(draft.rows.bias))
         return np.arange(*self._starts[-2:])
 
     def affine_row(self, node: int) -> tuple[AffineSums, int] | None:
-        """The rows that define a node, and which one is its own, unless it is an input or a gate."""
+        """The rows that define a node, and which one is its own, unless it is an input, gate or layer."""
         value = bisect_right(self._starts, node) - 1
-        if value == 0 or self._drafts[value - 1].slopes is not None:
+        if value == 0 or self._drafts[value - 1].slopes is not None or self._drafts[value - 1].layer:
             return None
         return self._drafts[value - 1].rows, node - self._starts[value]
 
@@ -78,14 +94,26 @@ class NetworkBuilder:
     ) -> Network:
         """The network that computes ``output``, without the stages that it does not depend on."""
         self.add(output)
-        starts = np.array(self._starts)
-        stages = pruned(
-            [Stage(_sources(d.rows, starts), d.rows.bias, d.slopes, d.pools, d.name) for d in self._drafts]
-        )
+        stages = pruned(self._stages())
         if not any(source == 0 for stage in stages for source, _ in stage.sources):
             raise InputError("the model's output does not depend on its input")
         labels = None if classes is None else [str(label) for label in classes]
         return Network._from_stages(stages, self.input_shape, self._all_notes(), labels, head)
+
+    def _stages(self) -> list[Stage]:
+        """A layer whose only reader just copies it, as adding a bias does, becomes part of that reader."""
+        starts = np.array(self._starts)
+        sources = [[d.layer] if d.layer else list(_sources(d.rows, starts)) for d in self._drafts]
+        readers = Counter(source for own in sources for source, _ in own)
+        for own in sources:
+            for index, (source, linear) in enumerate(own):
+                layer = self._drafts[source - 1].layer if source and readers[source] == 1 else None
+                if layer and all(layer[0] != other for other, _ in own) and _is_identity(linear):
+                    own[index] = layer
+        return [
+            Stage(tuple(own), d.rows.bias, d.slopes, d.pools, d.name)
+            for own, d in zip(sources, self._drafts, strict=True)
+        ]
 
     def _all_notes(self) -> list[str]:
         notes = list(dict.fromkeys(self._notes))
@@ -107,6 +135,12 @@ def _sources(rows: AffineSums, starts: Ints) -> tuple[tuple[int, LinearMap], ...
         shape = (len(rows.bias), int(starts[source + 1] - starts[source]))
         blocks[source] = _matrix(owners[own], rows.nodes[own] - starts[source], rows.weights[own], shape)
     return tuple(blocks.items())
+
+
+def _is_identity(linear: LinearMap) -> bool:
+    if isinstance(linear, Convolution) or linear.shape[0] != linear.shape[1]:
+        return False
+    return AffineSums(*linear.rows(), np.zeros(linear.shape[0])).is_copy_of(0, linear.shape[1])
 
 
 def _matrix(rows: Ints, columns: Ints, weights: Floats, shape: tuple[int, int]) -> LinearMap:

@@ -60,6 +60,15 @@ class AffineSums:
             and np.diff(np.sort(self.nodes)).all()
         )
 
+    def is_copy_of(self, start: int, end: int) -> bool:
+        """Whether the rows are just these nodes, in order."""
+        return bool(
+            np.array_equal(self.nodes, np.arange(start, end))
+            and np.array_equal(self.offsets, np.arange(end - start + 1))
+            and (self.weights == 1).all()
+            and not self.bias.any()
+        )
+
     def take(self, chosen: Ints) -> "AffineSums":
         if np.array_equal(chosen, np.arange(len(self.bias))):
             return self

@@ -10,6 +10,7 @@ from regions._base import Floats, InputError, Ints, ragged_offsets, real_array
 from regions._io.readers.limits import check_entries, check_shape
 from regions._io.readers.lowering.graph import NetworkBuilder
 from regions._io.readers.lowering.rows import AffineSums, is_power_of_two
+from regions._model import LinearMap
 
 Value: TypeAlias = Any  # a Tensor or an ndarray
 
@@ -155,6 +156,13 @@ def rearrange(move: Callable[..., Any], *values: Value) -> Value:
     return Tensor(
         graph, AffineSums.stacked([tensor.rows for tensor in tensors]).take(moved.ravel()), moved.shape
     )
+
+
+def transformed(linear: LinearMap, value: Value, shape: Sequence[int]) -> Value:
+    """A map applied to the flat entries, giving an array of this shape."""
+    if not isinstance(value, Tensor):
+        return linear.apply(constant(value).ravel()).reshape(shape)
+    return Tensor(value.graph, AffineSums.of_nodes(value.graph.add_layer(linear, value.rows)), shape)
 
 
 def weighted_sums(value: Value, places: Ints, weights: Floats) -> Value:

@@ -1,6 +1,5 @@
 """Convolution and pooling, in any number of dimensions, on (batch, channel, ...) tensors."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,7 +9,8 @@ from regions._base import InputError, Ints
 from regions._io.readers.limits import check_shape
 from regions._io.readers.lowering.gates import largest_of
 from regions._io.readers.lowering.moves import per_channel
-from regions._io.readers.lowering.tensor import Value, constant, weighted_sums
+from regions._io.readers.lowering.tensor import Value, constant, transformed, weighted_sums
+from regions._model import Convolution
 
 _PADDING, _OVERHANG = -1, -2
 
@@ -60,12 +60,11 @@ def convolve(x: Value, kernel: Value, bias: Value, window_axes: Sequence[Window]
         raise InputError(
             f"it takes {kernel.shape[1] * groups} channels, but the layer before gives {channels}"
         )
-    windows = np.maximum(_windows(x.shape, window_axes), _PADDING)
-    *grid, taps = windows.shape[2:]
-    places = windows.reshape(batch, groups, -1, math.prod(grid), taps).swapaxes(2, 3)
-    places = places.reshape(batch, groups, 1, math.prod(grid), -1)
-    y = weighted_sums(x, places, kernel.reshape(groups, len(kernel) // groups, 1, -1))
-    y = y.reshape((batch, len(kernel), *grid))
+    taps = [window.taps(length) for window, length in zip(window_axes, x.shape[2:], strict=True)]
+    taps = [np.where((at >= 0) & (at < n), at, _PADDING) for at, n in zip(taps, x.shape[2:], strict=True)]
+    check_shape(axis.size for axis in taps)
+    shape = check_shape([batch, len(kernel), *map(len, taps)])
+    y = transformed(Convolution(kernel, x.shape, taps), x, shape)
     return y if bias is None else y + per_channel(bias, y)
 
 

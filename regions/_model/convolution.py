@@ -1,0 +1,125 @@
+"""Convolutions, as linear maps that keep only their kernel."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from regions._base import Floats, Ints, checkpoint, ragged_offsets
+from regions._model.linear import Entries, LinearMap, require_writable
+
+_GATHERED = 1 << 21  # numbers in the patches that go through one matrix product
+
+
+class Convolution(LinearMap):
+    """On inputs of ``input_shape``, (batch, channels, *grid), flattened in C order.
+
+    ``kernel`` is (out channels, in channels / groups, *window). ``taps[axis][i, k]`` is the position that entry
+    k of the window reads for output position i, or -1 for none. That covers strides, dilation, padding and
+    transposed convolutions. No two entries of a row or of a column of a table may be the same position.
+    """
+
+    def __init__(self, kernel: Floats, input_shape: Sequence[int], taps: Sequence[Ints]) -> None:
+        self.input_shape, self.taps = tuple(map(int, input_shape)), tuple(taps)
+        batch, channels, *grid = self.input_shape
+        groups = channels // kernel.shape[1]
+        if channels != groups * kernel.shape[1] or kernel.shape[2:] != tuple(axis.shape[1] for axis in taps):
+            raise ValueError("a convolution's kernel does not fit its input")
+        self._table = _table(self.taps, grid)
+        # [group, entry of the window, in channel, out channel], as the matrix products need it
+        by_group = kernel.reshape(groups, len(kernel) // groups, kernel.shape[1], -1)
+        self.weights = np.ascontiguousarray(by_group.transpose(0, 3, 2, 1))
+        self.shape = (batch * len(kernel) * len(self._table), math.prod(self.input_shape))
+
+    @property
+    def terms(self) -> int:
+        return math.prod(self.weights.shape[1:3])
+
+    @property
+    def size(self) -> int:
+        return int(np.count_nonzero(self._table >= 0)) * self.input_shape[0] * self.weights[:, 0].size
+
+    @property
+    def _positions(self) -> int:
+        return math.prod(self.input_shape[2:])
+
+    @cached_property
+    def _inverse_table(self) -> Ints:
+        inverse = np.full((self._positions + 1, self._table.shape[1]), -1)
+        inverse[self._table, np.arange(self._table.shape[1])] = np.arange(len(self._table))[:, None]
+        return inverse[:-1]
+
+    def _apply(self, x: Floats) -> Floats:
+        return _correlate(x.reshape(-1, self.input_shape[1], self._positions), self._table, self.weights)
+
+    def _apply_transposed(self, y: Floats) -> Floats:
+        groups, _, _, channels = self.weights.shape
+        images = y.reshape(-1, groups * channels, len(self._table))
+        return _correlate(images, self._inverse_table, self.weights.swapaxes(2, 3))
+
+    def matrix(self) -> Any:
+        from scipy.sparse import csr_array
+
+        offsets, columns, weights = self.rows()
+        return csr_array((weights, columns, offsets), shape=self.shape)
+
+    def rows(self, units: Ints | None = None) -> Entries:
+        if units is None:
+            require_writable(self.size)
+            units = np.arange(self.shape[0])
+        groups, _, inner, outer = self.weights.shape
+        planes, positions = np.divmod(units, len(self._table))
+        bundles, channels = np.divmod(planes, outer)  # a bundle is one group of one image
+        weights = self.weights.transpose(0, 3, 2, 1)[bundles % groups, channels]
+        read = self._table[positions][:, None, :]
+        columns = (bundles[:, None, None] * inner + np.arange(inner)[:, None]) * self._positions + read
+        stored = (read >= 0) & (weights != 0)
+        return ragged_offsets(stored.sum(axis=(1, 2))), columns[stored], weights[stored]
+
+    def arrays(self) -> dict[str, Any]:
+        window = [axis.shape[1] for axis in self.taps]
+        kernel = self.weights.transpose(0, 3, 2, 1).reshape(-1, self.weights.shape[2], *window)
+        taps = {f".taps{axis}": table for axis, table in enumerate(self.taps)}
+        return {".kernel": kernel, ".input_shape": np.array(self.input_shape), **taps}
+
+    @classmethod
+    def stored(cls, arrays: Mapping[str, Any], name: str) -> "Convolution":
+        kernel = arrays[f"{name}.kernel"]
+        taps = [arrays[f"{name}.taps{axis}"] for axis in range(kernel.ndim - 2)]
+        return cls(kernel, arrays[f"{name}.input_shape"], taps)
+
+
+def _table(taps: Sequence[Ints], grid: Sequence[int]) -> Ints:
+    """For each output position and entry of the window, the flat input position, or -1."""
+    table = np.zeros((1, 1), dtype=np.int64)
+    for axis, length in zip(taps, grid, strict=True):
+        if axis.max() >= length:
+            raise ValueError("a convolution reads past the end of its input")
+        before, along = table[:, None, :, None], axis[None, :, None, :]
+        table = np.where((before < 0) | (along < 0), -1, before * length + along)
+        table = table.reshape(len(before) * len(axis), -1)
+    return table
+
+
+def _correlate(images: Floats, table: Ints, weights: Floats) -> Floats:
+    """Images are [image, channel, position]. Positions at which an image is zero cost almost nothing."""
+    groups, window, inner, outer = weights.shape
+    image, position = np.nonzero(images.any(axis=1))
+    slots = np.zeros((len(images), images.shape[2] + 1), dtype=np.int32)  # slot 0 holds zeros
+    slots[image, position] = np.arange(1, len(image) + 1)
+    pixels = np.zeros((groups, len(image) + 1, inner))
+    pixels[:, 1:] = images[image, :, position].reshape(-1, groups, inner).swapaxes(0, 1)
+
+    patches = slots.take(table, axis=1)
+    image, position = np.nonzero(patches.any(axis=2))
+    result = np.zeros((len(images), groups * outer, len(table)))
+    matrices, step = weights.reshape(groups, -1, outer), max(1, _GATHERED // (groups * window * inner))
+    for start in range(0, len(image), step):
+        if start:
+            checkpoint()
+        chosen, places = image[start : start + step], position[start : start + step]
+        gathered = pixels.take(patches[chosen, places], axis=1).reshape(groups, len(chosen), -1)
+        result[chosen, :, places] = (gathered @ matrices).swapaxes(0, 1).reshape(len(chosen), -1)
+    return result
