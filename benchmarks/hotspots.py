@@ -18,14 +18,14 @@ from workloads import workload
 import regions
 from regions._enumerate.kernels.traversal import walk
 
-_MANGLED = re.compile(rb"_ZN7regions8_kernels\d+([a-z_]+)\d+([a-z_]+)B\w+")
+_MANGLED = re.compile(rb"_ZN7regions10_enumerate7kernels\d+([a-z_]+)\d+([a-z_]+)B\w+")
 
 
 def write_symbols(target: Path) -> None:
     """Perf looks in this file for the names of code that was compiled at run time."""
     starts = {}
-    engine = walk._kernel.targetctx.codegen()._engine
-    for cached in Path(walk._kernel.stats.cache_path).glob("traversal.*.nbc"):
+    engine = walk.function.targetctx.codegen()._engine
+    for cached in Path(walk.function.stats.cache_path).glob("traversal.*.nbc"):
         for match in _MANGLED.finditer(cached.read_bytes()):
             if address := engine.get_function_address(match[0].decode()):
                 starts[address] = f"{match[1].decode()}.{match[2].decode()}"
