@@ -45,6 +45,7 @@ from ._complex.pieces import Piece as Piece
 from ._complex.pieces import Pieces as Pieces
 from ._enumerate.estimate.interval import Estimate as Estimate
 from ._io.readers import load as load
+from ._io.readers.images import load_image as load_image
 from ._io.writers.onnx import save_onnx as save_onnx
 from ._model.domains import Box as Box
 from ._model.domains import Polytope as Polytope

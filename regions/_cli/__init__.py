@@ -43,6 +43,11 @@ class _Verbs(click.Group):
         with trusted_ending():
             return super().parse_args(ctx, args)
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        from regions._cli.inputs import one_option_an_image
+
+        return super().resolve_command(ctx, one_option_an_image(args))
+
     def invoke(self, ctx: click.Context) -> Any:
         with trusted_ending(), tidy_warnings():
             return super().invoke(ctx)

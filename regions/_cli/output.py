@@ -19,6 +19,15 @@ def note_model(network: Network) -> None:
     click.get_current_context().meta.setdefault(_MODELS, []).append(provenance(network))
 
 
+def note_inputs(network: Network, notes: list[str]) -> Network:
+    """Likewise for what was done to the inputs. Results made with the returned network carry these notes too."""
+    for note in notes:
+        click.echo(f"Note: {note}", err=True)
+    for model in click.get_current_context().meta.get(_MODELS, []):
+        model["notes"] += [note for note in notes if note not in model["notes"]]
+    return network._noted(*notes) if notes else network
+
+
 def take_provenance() -> dict[str, Any]:
     """Of the models read since the last call. With several, ``models`` has each, and ``notes`` has all notes."""
     models = click.get_current_context().meta.pop(_MODELS, [])

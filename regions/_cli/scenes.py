@@ -43,7 +43,7 @@ class SceneOptions:
     box: str | None
     data: str | None
     label_column: str | None
-    through: str | None
+    through: Sequence[str] | None
     axes: str | None
     at: str | None
     boundary: bool | None

@@ -9,15 +9,18 @@ import numpy as np
 
 from regions._base import Floats, InputError, real_array
 from regions._cli import options
+from regions._cli.inputs import file_names, image_options
 from regions._cli.options import combined, read_domain
 from regions._io.readers.table import read_table
 from regions._model import Box, Domain, Network, Slice, fit_domain
 
 _through = click.option(
     "--through",
-    metavar="FILE",
-    help="Use the line through two inputs or the plane through three: the rows of a CSV or .npy file. "
-    "--box is then in distances from the first of them.",
+    metavar="FILE...",
+    multiple=True,
+    callback=file_names,
+    help="Use the line through two inputs or the plane through three: image files, or the rows of a CSV or "
+    ".npy file. --box is then in distances from the first of them.",
 )
 _axes = click.option(
     "--axes", metavar="I,J", help="Vary only these inputs, counted from 0, as in 0,3 or x0,x3."
@@ -28,13 +31,13 @@ _at = click.option(
     help="Where --axes holds the other inputs: one number, one for each input, or a file with one row. "
     "Default: the middle of --box, or 0.",
 )
-domain_options = combined(options.box, _through, _axes, _at)
+domain_options = combined(options.box, _through, image_options, _axes, _at)
 
 
 def read_slice(
     network: Network,
     box: str | None,
-    through: str | None = None,
+    through: Floats | None = None,
     axes: str | None = None,
     at: str | None = None,
     names: Sequence[str] | None = None,
@@ -46,17 +49,16 @@ def read_slice(
         raise InputError("--at fixes the inputs that --axes leaves out, so it needs --axes")
     domain = read_domain(box)
     if through is not None:
-        return _slice_through(network.input_dim, through, domain)
+        return _slice_through(through, domain)
     if axes is not None:
         return _slice_along(network.input_dim, axes, at, names, domain)
     return domain
 
 
-def _slice_through(dim: int, path: str, domain: Any) -> Slice:
-    points = read_table(path, dim).points
+def _slice_through(points: Floats, domain: Any) -> Slice:
     if len(points) not in (2, 3):
         raise InputError(
-            f"--through needs two inputs for a line or three for a plane, but {path} has {len(points)}"
+            f"--through needs two inputs for a line or three for a plane, but was given {len(points)}"
         )
     return Slice.through(*points, domain=domain)
 

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from regions._api.partition import Partition, load_partition
+from regions._cli.inputs import read_inputs
 from regions._cli.options import combined
 from regions._cli.output import note_model
 from regions._cli.slices import read_slice
@@ -65,7 +66,7 @@ class Subject:
 def read_subject(
     model: str,
     box: str | None = None,
-    through: str | None = None,
+    through: Sequence[str] | None = None,
     axes: str | None = None,
     at: str | None = None,
     **loading: Any,
@@ -74,7 +75,7 @@ def read_subject(
 
 
 def subject_of(
-    model: str, network: Network, place: Sequence[str | None], names: Sequence[str] | None = None
+    model: str, network: Network, place: Sequence[Any], names: Sequence[str] | None = None
 ) -> Subject:
     """With any of the domain options, a saved partition stands only for its network."""
     if is_saved_partition(model):
@@ -82,4 +83,5 @@ def subject_of(
             return Subject(network, read_domain(folder_at(model), Manifest.read(folder_at(model))), model)
         click.echo(f"Note: the options set a new domain, so only the network in {model} is used.", err=True)
     box, through, axes, at = place
-    return Subject(network, read_slice(network, box, through, axes, at, names))
+    network, points = read_inputs(network, through or ())
+    return Subject(network, read_slice(network, box, points if through else None, axes, at, names))

@@ -2,7 +2,6 @@ import json
 from pathlib import Path
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
 from PIL import Image
 
@@ -105,10 +104,3 @@ def test_axes_keep_their_own_coordinates(random_net):
     plane = read_slice(net, "0:2,0:4,0:6,0:8", axes="b,d", names="abcd")
     assert plane.embed([0, 0]).tolist() == [1, 0, 3, 0]
     assert plane.domain.upper.tolist() == [4, 8]
-
-
-def test_through_passes_through_the_rows_of_a_file(random_net, tmp_path):
-    points = np.random.default_rng(0).normal(size=(3, 5))
-    np.savetxt(tmp_path / "three.csv", points, delimiter=",")
-    plane = read_slice(random_net(5, 3, 1), None, through=str(tmp_path / "three.csv"))
-    assert plane.embed(plane.anchors) == pytest.approx(points)

@@ -1,0 +1,81 @@
+"""The inputs that ``--through`` names: the rows of tables, and images with the options that prepare them."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from regions._base import Floats, InputError
+from regions._cli.options import combined
+from regions._cli.output import note_inputs
+from regions._io.readers.table import read_table
+from regions._model import Network
+
+_IMAGE_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".gif", ".bmp", ".tif", ".tiff", ".webp"),
+    *(".avif", ".heic", ".jp2", ".pbm", ".pgm", ".ppm", ".pnm", ".tga"),
+)
+_PREPARATION = "regions.images"
+_IMAGE_OPTIONS = (
+    (
+        "--resize",
+        "N|H,W|none",
+        "Scale each image's shorter side to N, or stretch it to H,W, before its centre is cropped. "
+        "Default: just cover the input.",
+    ),
+    ("--mean", "R,G,B|imagenet", "Subtract this from pixels that run from 0 to 1. imagenet also sets --std."),
+    ("--std", "R,G,B|imagenet", "Then divide by this. 1/255 gives pixels from 0 to 255."),
+)
+
+
+def _keep(context: click.Context, option: click.Parameter, value: str | None) -> None:
+    """Only this module reads these options, so no verb has to pass them on."""
+    context.meta.setdefault(_PREPARATION, {})[option.name] = value
+
+
+image_options = combined(
+    *(
+        click.option(name, metavar=metavar, help=text, expose_value=False, callback=_keep)
+        for name, metavar, text in _IMAGE_OPTIONS
+    )
+)
+
+
+def is_image(name: str) -> bool:
+    return Path(name).suffix.lower() in _IMAGE_SUFFIXES
+
+
+def one_option_an_image(words: Sequence[str]) -> list[str]:
+    """click gives an option a fixed number of values, so ``--through a.png b.png`` has to repeat it."""
+    spread: list[str] = []
+    for word in words:
+        if spread[-2:-1] == ["--through"] and is_image(word) and not word.startswith("-"):
+            spread.append("--through")
+        spread.append(word)
+    return spread
+
+
+def file_names(context: Any, option: Any, given: Sequence[str]) -> tuple[str, ...] | None:
+    """Commas separate names, unless they are part of one."""
+    return tuple(n for text in given for n in ([text] if os.path.exists(text) else text.split(","))) or None
+
+
+def read_inputs(network: Network, names: Sequence[str]) -> tuple[Network, Floats]:
+    """The network with a note of what was done to each image, and a row for each input."""
+    preparation = click.get_current_context().meta.get(_PREPARATION, {})
+    if not any(map(is_image, names)) and any(value is not None for value in preparation.values()):
+        raise InputError("--resize, --mean and --std prepare image files, but --through names none")
+    rows, notes = [np.empty((0, network.input_dim))], []
+    for name in names:
+        if is_image(name):
+            from regions._io.readers.images import read_image
+
+            image, note = read_image(name, network.input_shape, **preparation)
+            rows.append(image.reshape(1, -1))
+            notes.append(note)
+        else:
+            rows.append(read_table(name, network.input_dim).points)
+    return note_inputs(network, notes), np.vstack(rows)
