@@ -4,8 +4,8 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-from regions._base import Floats, InputError, read_text
-from regions._io.csv import read_lines, to_number
+from regions._base import Floats, InputError, read_text, reading
+from regions._io.csv import Line, is_number, read_lines, to_number
 from regions._model.properties.text import MAX_BYTES
 
 WORDS = {"holds": "unsat", "violated": "sat", "unknown": "timeout"}
@@ -23,13 +23,22 @@ class Instance(NamedTuple):
 
 def read_instances(path: str | Path) -> list[Instance]:
     """Rows of network, property and timeout in seconds, under an optional header."""
-    rows = read_lines(read_text(path, MAX_BYTES), ";\t,")
+    text = read_text(path, MAX_BYTES)
+    with reading(path):
+        rows = read_lines(text, ";\t,", _is_instance)
     # A title, headings or units.
-    while rows and not any("." in cell.strip(".") for cell in rows[0].cells[:2]):
+    while rows and not (_is_instance(rows[0]) or any("." in cell.strip(".") for cell in rows[0].cells[:2])):
         del rows[0]
     if not rows:
         raise InputError(f"{path} lists no instances")
-    return [_instance(Path(path), line, row) for line, row in rows]
+    instances = [_instance(Path(path), line, row) for line, row in rows]
+    if {",", "."} <= {*"".join(row.cells[2] for row in rows)}:
+        raise InputError(f"{path} has timeouts with a comma and with a point, so the decimal mark is unclear")
+    return instances
+
+
+def _is_instance(row: Line) -> bool:
+    return all(row.cells[:2]) and [*map(is_number, row.cells[:3])] == [False, False, True]
 
 
 def _instance(path: Path, line: int, row: list[str]) -> Instance:

@@ -3,11 +3,13 @@
 import csv
 import io
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from regions._base import InputError
 
 _NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2},\d{3}")
 _SAMPLE_CHARACTERS = 1 << 20
 
 
@@ -24,16 +26,32 @@ def to_number(cell: str) -> float:
     return float(cell.replace(",", ".").replace("\u2212", "-"))
 
 
-def read_lines(text: str, delimiters: str) -> list[Line]:
-    """The lines that have content, without their empty last cells. Only a first comment is kept, less its #."""
-    delimiter = max(delimiters, key=lambda mark: _merit(_split(text[:_SAMPLE_CHARACTERS], mark)))
+def read_lines(text: str, delimiters: str, fits: Callable[[Line], bool] = lambda line: True) -> list[Line]:
+    """The lines that have content, without their empty last cells. Only a first comment is kept, less its #.
+
+    A delimiter is preferred if it gives some line that ``fits``.
+    """
+    samples = {mark: _split(text[:_SAMPLE_CHARACTERS], mark) for mark in delimiters}
+    delimiter = max(samples, key=lambda mark: (any(map(fits, samples[mark])), _merit(samples[mark])))
     lines = _split(text, delimiter)
     comments = {line.number for line in lines if line.cells[0].partition(" ")[0] == "#"}  # unlike #N/A
     if lines and lines[0].number in comments and not any(map(is_number, lines[0].cells)):
         number, (first, *rest) = lines[0]  # numpy.savetxt writes headings as a comment
         lines[0] = Line(number, [*filter(None, [first.lstrip("# ")]), *rest] or ["#"])
         comments.remove(number)
-    return [line for line in lines if line.number not in comments]
+    lines = [line for line in lines if line.number not in comments]
+    if delimiter != ";":  # which is the sign of decimal commas
+        _refuse_thousands(lines)
+    return lines
+
+
+def _refuse_thousands(lines: list[Line]) -> None:
+    commas = [(number, cell) for number, cells in lines for cell in cells if "," in cell and is_number(cell)]
+    if commas and all(_THOUSANDS.fullmatch(cell) for _, cell in commas):
+        raise InputError(
+            f"line {commas[0][0]} has {commas[0][1]}, whose comma may mark decimals or thousands; "
+            "use decimal points, and no thousands separators"
+        )
 
 
 def _split(text: str, delimiter: str) -> list[Line]:

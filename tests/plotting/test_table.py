@@ -51,6 +51,36 @@ def test_instances_are_read_like_any_table(tmp_path):
     assert read_instances(saved(tmp_path, text))[0][1:4] == ("net 1.onnx", "p.vnnlib", 2.5)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a1.onnx;p1.vnnlib;116\nb2.onnx;p2.vnnlib;30,5\n",
+        "a1.onnx\tp1.vnnlib\t116\nb2.onnx\tp2.vnnlib\t30,5\n",
+        "first,safe,116\nb.onnx,p.vnnlib,30.5\n",
+        "0,1,2\na.onnx,p.vnnlib,116\nb.onnx,p.vnnlib,30.5\n",
+    ],
+)
+def test_no_instance_is_lost_to_the_look_of_its_names(tmp_path, text):
+    assert [instance.timeout for instance in read_instances(saved(tmp_path, text))] == [116, 30.5]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('a.onnx,p.vnnlib,"1,200"\n', "line 1 has 1,200"),
+        ("a.onnx;p.vnnlib;1.200\nb.onnx;p.vnnlib;30,5\n", "decimal mark is unclear"),
+    ],
+)
+def test_a_timeout_in_thousands_is_not_read_as_decimals(tmp_path, text, cause):
+    with pytest.raises(RegionsError, match=cause):
+        read_instances(saved(tmp_path, text))
+
+
+def test_three_decimals_after_a_comma_are_read_where_the_file_settles_it(tmp_path):
+    assert read_table(saved(tmp_path, "1,250;2,375\n"), 2).points.tolist() == [[1.25, 2.375]]
+    assert read_table(saved(tmp_path, "1,250\t0,375\n"), 2).points.tolist() == [[1.25, 0.375]]
+
+
 def test_bare_decimal_commas_are_not_delimiters(tmp_path):
     table = read_table(saved(tmp_path, "0,5;-1,25\n2,0;0,001\n-3,5;4,0\n"), 2)
     assert table.points.tolist() == POINTS
@@ -84,6 +114,7 @@ def test_numbered_headings_are_told_from_a_point(tmp_path):
         ("1\n3,4\n5,6\n", "line 1 has 1 values"),
         ("1,2,3,4\n", "4 columns, but needs 2"),
         ("1,234;0.5\n", "decimal mark is unclear"),
+        ('7,8\n"1,200",950\n', "line 2 has 1,200, whose comma"),
         ("1,1e999\n", "infinite"),
         ("x,y\n1,2\n".encode("utf-16"), "not UTF-8"),
     ],
