@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import regions
-from regions._io.readers.lowering import gates, layers, windows
+from regions._io.readers.lowering import gates, layers
 from regions._io.readers.lowering.graph import NetworkBuilder
 from regions._io.readers.lowering.tensor import Tensor
 
@@ -62,14 +62,6 @@ def test_a_plain_mlp_is_one_dense_stage_for_each_layer_and_needs_no_scipy():
     )
     command = [sys.executable, "-c", script, SAMPLES / "onnx_dynamo_mlp_wide.onnx"]
     assert subprocess.check_output(command, text=True).strip() == f"{['Dense'] * 3} () False"
-
-
-def test_a_convolution_stays_sparse():
-    net = lowered(
-        lambda x: windows.convolve(x, np.ones((4, 1, 3, 3)), None, [windows.Window(3)] * 2), 1, 30, 30
-    )
-    ((_, matrix),) = net._stages[0].sources
-    assert len(matrix.weights) == 4 * 28 * 28 * 9
 
 
 def test_only_an_inexact_reciprocal_gets_a_note():

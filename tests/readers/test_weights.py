@@ -240,7 +240,7 @@ def test_optimizer_state_is_ignored(optimizer):
 def test_the_prefix_applies_before_the_size_limit(tmp_path, monkeypatch):
     named = state("actor.0", "actor.2", "actor.4") | {"critic.weight": np.ones((40, 40)), "activation": "abs"}
     np.savez(tmp_path / "both.npz", **named)
-    monkeypatch.setattr("regions._io.readers.limits.ENTRIES", 1000)
+    monkeypatch.setattr("regions._io.readers.limits.WEIGHTS", 1000)
     for source in (named, tmp_path / "both.npz"):
         with pytest.raises(regions.RegionsError, match="limit"):
             regions.load(source)

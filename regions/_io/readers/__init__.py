@@ -13,7 +13,6 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from regions._base import InputError, reading
-from regions._complex.subdivision import Subdivision
 from regions._io.readers.formats import reader_of
 from regions._io.readers.options import Options
 from regions._model import ModelFile, Network
@@ -74,10 +73,11 @@ def load(source: Model, *, trust: bool = False, **options: Any) -> Network:
 
 def convert(model: Any, options: Options) -> Network:
     """A live object, recognized without importing any framework."""
-    if isinstance(model, Network | Subdivision):
-        options.allow("a Network")
-        return model if isinstance(model, Network) else model.network
     packages = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+    network = getattr(model, "network", model) if "regions" in packages else None  # a partition has one
+    if isinstance(network, Network):
+        options.allow("a Network")
+        return network
     readers = [reader for package, reader in _CONVERTERS.items() if package in packages]
     if not readers and not isinstance(model, Mapping | list | tuple):
         raise InputError(

@@ -45,7 +45,7 @@ def datasets(group: Any, wanted: Callable[[str], bool] = bool) -> dict[str, np.n
     for name in filter(wanted, paths(group)):
         item = group[name]
         if isinstance(item, h5py.Dataset) and item.shape is not None:
-            size += item.dtype.itemsize * int(np.prod(limits.check_shape(item.shape)))
+            size += item.dtype.itemsize * limits.check_stored(item.shape)
             limits.check_bytes(size, "its unpacked size")
             arrays[name] = np.asarray(item[()])
     return arrays

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 
 from regions._base import InputError
 
-FILE_BYTES = 1 << 30
+FILE_BYTES = 1 << 31
 TEXT_BYTES = 1 << 28
-UNPACKED_BYTES = 1 << 30
+UNPACKED_BYTES = 1 << 31
 NESTING = 32
-ENTRIES = 50_000_000
-TOTAL_ENTRIES = 300_000_000
+WEIGHTS = 250_000_000  # that are stored; VGG-16 has 138 million
+ENTRIES = 50_000_000  # of one tensor, or of one layer that is written out
+TOTAL_ENTRIES = 150_000_000  # of all layers; ResNet-50 at 224 px has about 60 million
 LAYERS = 10_000
 
 
@@ -22,12 +23,25 @@ def check_bytes(size: int, what: str, limit: int | None = None) -> None:
 
 def check_entries(count: int) -> None:
     if count > ENTRIES:
-        raise InputError(f"the model needs {count:,} weights or units, and the limit is {ENTRIES:,}")
+        raise InputError(
+            f"the model needs {count:,} units or links in one layer, and the limit is {ENTRIES:,}"
+        )
 
 
 def check_total(count: int) -> None:
     if count > TOTAL_ENTRIES:
-        raise InputError(f"the model needs {count:,} weights and units, and the limit is {TOTAL_ENTRIES:,}")
+        raise InputError(f"the model needs over {TOTAL_ENTRIES:,} units and links, which is the limit")
+
+
+def check_weights(count: int) -> None:
+    if count > WEIGHTS:
+        raise InputError(f"the model stores {count:,} weights or more, and the limit is {WEIGHTS:,}")
+
+
+def check_stored(shape: Iterable[int]) -> int:
+    """The size of a stored array."""
+    check_weights(size := math.prod(max(int(length), 1) for length in shape))
+    return size
 
 
 def check_shape(shape: Iterable[int]) -> tuple[int, ...]:

@@ -87,7 +87,7 @@ def _plain(value: Any, depth: int) -> Any:
     """Structs as dicts and cells as lists."""
     limits.check_nesting(depth)
     if scipy.sparse.issparse(value):
-        limits.check_shape(value.shape)
+        limits.check_stored(value.shape)
         return value.toarray()
     if value.dtype.names:
         items = [{name: _plain(item[name], depth + 1) for name in value.dtype.names} for item in value.flat]

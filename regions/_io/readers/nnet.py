@@ -7,7 +7,7 @@ import numpy as np
 
 from regions._base import Floats, InputError, real_array
 from regions._io.readers.formats import lenient_text
-from regions._io.readers.limits import check_entries
+from regions._io.readers.limits import check_weights
 from regions._io.readers.lowering import gates, layers
 from regions._io.readers.lowering.graph import NetworkBuilder
 from regions._io.readers.lowering.tensor import Tensor
@@ -68,7 +68,7 @@ def read(path: Path, options: Options) -> Network:
     with graph.at("the input normalisation"):
         x = (_clipped(Tensor.input(graph), low, high) - means[:-1]) / ranges[:-1]
     for layer, width in enumerate(sizes[1 : depth + 1], start=1):
-        check_entries(width * x.size)
+        check_weights(width * x.size)
         matrix = np.array([lines.numbers(x.size, f"the weights of layer {layer}") for _ in range(width)])
         bias = np.concatenate([lines.numbers(1, f"the biases of layer {layer}") for _ in range(width)])
         with graph.at(f"layer {layer}"):

@@ -45,6 +45,6 @@ def _array(stream: IO[bytes], trust: bool) -> Any:
     shape, dtype = _header(stream)
     if dtype.hasobject and not trust:
         raise need_trust("it holds object arrays, which are pickles and can run code")
-    limits.check_shape([*shape, -(-dtype.itemsize // 8)])
+    limits.check_stored([*shape, -(-dtype.itemsize // 8)])
     stream.seek(0)
     return npy.read_array(stream, allow_pickle=trust)

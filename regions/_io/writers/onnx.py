@@ -9,9 +9,11 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from regions._base import InputError, Ints, whole_file
 from regions._io.readers import Model, load
-from regions._model import Dense, LinearMap, Sparse, Stage, provenance_texts
+from regions._io.readers.limits import check_bytes
+from regions._model import Dense, LinearMap, Sparse, Stage, provenance_texts, require_writable
 
 _OPSET, _IR_VERSION = 17, 8
+_MOST_BYTES = 1900 << 20  # protobuf holds 2 GiB
 
 
 def save_onnx(net: Model, path: str | os.PathLike[str]) -> None:
@@ -20,6 +22,11 @@ def save_onnx(net: Model, path: str | os.PathLike[str]) -> None:
     The graph takes float64 inputs of shape ``(batch, *net.input_shape)``, and gives flat rows.
     """
     network, writer = load(net), _GraphWriter()
+    maps = [linear for stage in network._stages for _, linear in stage.sources]
+    gathered = sum(linear.shape[0] * linear.terms for linear in maps if not isinstance(linear, Dense))
+    require_writable(gathered)
+    dense = sum(linear.size for linear in maps if isinstance(linear, Dense))
+    check_bytes(16 * gathered + 8 * dense, "the ONNX file", _MOST_BYTES)
     values = ["input" if len(network.input_shape) == 1 else writer.node("Flatten", "input")]
     for stage in network._stages:
         sources = stage.sources or ((0, Dense(np.zeros((stage.width, network.input_dim)))),)

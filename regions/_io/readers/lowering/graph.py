@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regions._base import Floats, InputError, Ints
+from regions._base import Floats, InputError, Ints, ragged_offsets
 from regions._io.readers import limits
 from regions._io.readers.lowering.rows import AffineSums
-from regions._model import Convolution, Dense, Head, LinearMap, Network, Sparse, Stage, pruned
+from regions._model import Dense, Head, LinearMap, Network, Sparse, Stage, pruned
 
 _ALWAYS_DENSE = 1024  # entries: a block this small is not worth importing SciPy for
 
@@ -38,7 +38,7 @@ class NetworkBuilder:
         self.place = "the model"
         self._starts = [0, math.prod(self.input_shape)]
         self._drafts: list[_Draft] = []
-        self._entries = 0
+        self._entries = self._weights = 0
         self._notes: list[str] = []
         self._rounded: list[str] = []
 
@@ -63,19 +63,21 @@ class NetworkBuilder:
 
     def add(self, rows: AffineSums, slopes: Floats | None = None, pools: Ints | None = None) -> Ints:
         """Append a stage, and return its nodes."""
-        return self._append(_Draft(rows, slopes, pools, self.place), len(rows.nodes))
+        return self._append(_Draft(rows, slopes, pools, self.place))
 
     def add_layer(self, linear: LinearMap, rows: AffineSums) -> Ints:
         """Append a stage that applies a map to the rows without writing it out, and return its nodes."""
+        self._weights += linear.weights.size
+        limits.check_weights(self._weights)
         value = bisect_right(self._starts, rows.nodes[0]) - 1 if len(rows.nodes) else 0
-        if not rows.is_copy_of(*self._starts[value : value + 2]):
+        if rows.bias.any() or not rows.is_shift_of(*self._starts[value : value + 2]):
             self.add(rows)
             value = len(self._drafts)
         zeros = AffineSums.of_constants(np.zeros(limits.check_shape(linear.shape[:1])))
-        return self._append(_Draft(zeros, None, None, self.place, (value, linear)), linear.weights.size)
+        return self._append(_Draft(zeros, None, None, self.place, (value, linear)))
 
-    def _append(self, draft: _Draft, weights: int) -> Ints:
-        self._entries += weights + len(draft.rows.bias)
+    def _append(self, draft: _Draft) -> Ints:
+        self._entries += len(draft.rows.nodes) + len(draft.rows.bias)
         limits.check_total(self._entries)
         limits.check_layers(len(self._drafts) + 1)
         self._drafts.append(draft)
@@ -103,17 +105,23 @@ class NetworkBuilder:
     def _stages(self) -> list[Stage]:
         """A layer whose only reader just copies it, as adding a bias does, becomes part of that reader."""
         starts = np.array(self._starts)
-        sources = [[d.layer] if d.layer else list(_sources(d.rows, starts)) for d in self._drafts]
-        readers = Counter(source for own in sources for source, _ in own)
-        for own in sources:
-            for index, (source, linear) in enumerate(own):
+        blocks = [{} if draft.layer else _by_source(draft.rows, starts) for draft in self._drafts]
+        readers = Counter(source for own in blocks for source in own)
+        readers.update(draft.layer[0] for draft in self._drafts if draft.layer)
+        stages = []
+        for draft, own in zip(self._drafts, blocks, strict=True):
+            sources, taken = [draft.layer] if draft.layer else [], set(own)
+            for source, rows in own.items():
+                nodes = self._starts[source : source + 2]
                 layer = self._drafts[source - 1].layer if source and readers[source] == 1 else None
-                if layer and all(layer[0] != other for other, _ in own) and _is_identity(linear):
-                    own[index] = layer
-        return [
-            Stage(tuple(own), d.rows.bias, d.slopes, d.pools, d.name)
-            for own, d in zip(sources, self._drafts, strict=True)
-        ]
+                if layer and layer[0] not in taken and rows.is_shift_of(*nodes):
+                    sources.append(layer)
+                    taken.add(layer[0])
+                else:
+                    sources.append((source, _matrix(rows, *nodes)))
+            own.clear()
+            stages.append(Stage(tuple(sources), draft.rows.bias, draft.slopes, draft.pools, draft.name))
+        return stages
 
     def _all_notes(self) -> list[str]:
         notes = list(dict.fromkeys(self._notes))
@@ -126,26 +134,31 @@ class NetworkBuilder:
         return notes
 
 
-def _sources(rows: AffineSums, starts: Ints) -> tuple[tuple[int, LinearMap], ...]:
-    """One map for each value that the rows read."""
-    sources, owners = np.searchsorted(starts, rows.nodes, side="right") - 1, rows.owners
-    blocks = {}
+def _by_source(rows: AffineSums, starts: Ints) -> dict[int, AffineSums]:
+    """The terms that read each value."""
+    if not len(rows.nodes):
+        return {}
+    first, last = (np.searchsorted(starts, [rows.nodes.min(), rows.nodes.max()], side="right") - 1).tolist()
+    if first == last:
+        return {first: rows}
+    sources, blocks = np.searchsorted(starts, rows.nodes, side="right") - 1, {}
     for source in np.flatnonzero(np.bincount(sources)).tolist():
         own = sources == source
-        shape = (len(rows.bias), int(starts[source + 1] - starts[source]))
-        blocks[source] = _matrix(owners[own], rows.nodes[own] - starts[source], rows.weights[own], shape)
-    return tuple(blocks.items())
+        blocks[source] = AffineSums(
+            ragged_offsets(own)[rows.offsets], rows.nodes[own], rows.weights[own], rows.bias
+        )
+    return blocks
 
 
-def _is_identity(linear: LinearMap) -> bool:
-    if isinstance(linear, Convolution) or linear.shape[0] != linear.shape[1]:
-        return False
-    return AffineSums(*linear.rows(), np.zeros(linear.shape[0])).is_copy_of(0, linear.shape[1])
+def _matrix(rows: AffineSums, start: int, end: int) -> LinearMap:
+    """For rows that read only the nodes from ``start`` to ``end``."""
+    shape = (len(rows.bias), int(end - start))
+    if math.prod(shape) > max(_ALWAYS_DENSE, 2 * len(rows.nodes)):
+        from scipy.sparse import csr_array
 
-
-def _matrix(rows: Ints, columns: Ints, weights: Floats, shape: tuple[int, int]) -> LinearMap:
-    if math.prod(shape) > max(_ALWAYS_DENSE, 2 * len(weights)):
-        return Sparse((weights, (rows, columns)), shape=shape)
+        # The limits keep both within 32 bits.
+        entries = rows.weights, (rows.nodes - start).astype(np.int32), rows.offsets.astype(np.int32)
+        return Sparse(csr_array(entries, shape=shape).sorted_indices())
     matrix = np.zeros(shape)
-    matrix[rows, columns] = weights
+    matrix[rows.owners, rows.nodes - start] = rows.weights
     return Dense(matrix)

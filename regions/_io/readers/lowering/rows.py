@@ -60,13 +60,12 @@ class AffineSums:
             and np.diff(np.sort(self.nodes)).all()
         )
 
-    def is_copy_of(self, start: int, end: int) -> bool:
-        """Whether the rows are just these nodes, in order."""
+    def is_shift_of(self, start: int, end: int) -> bool:
+        """Whether the rows are these nodes in order, each with its bias."""
         return bool(
             np.array_equal(self.nodes, np.arange(start, end))
             and np.array_equal(self.offsets, np.arange(end - start + 1))
             and (self.weights == 1).all()
-            and not self.bias.any()
         )
 
     def take(self, chosen: Ints) -> "AffineSums":
@@ -85,7 +84,7 @@ class AffineSums:
             return replace(self if len(self.nodes) else other, bias=bias)
         check_entries(len(self.nodes) + len(other.nodes))
         owners, nodes = np.append(self.owners, other.owners), np.append(self.nodes, other.nodes)
-        order = np.lexsort((nodes, owners))
+        order = np.argsort(owners * (nodes.max() + 1) + nodes, kind="stable")  # which merges sorted runs
         owners, nodes, weights = owners[order], nodes[order], np.append(self.weights, other.weights)[order]
         shared = np.flatnonzero((np.diff(owners) == 0) & (np.diff(nodes) == 0))
         merged = exact_sum(weights[shared], weights[shared + 1])
@@ -105,7 +104,8 @@ class AffineSums:
 
     def times(self, factors: Floats) -> "AffineSums | None":
         """Each row times its factor, or None if that could be rounded."""
-        weights, bias = exact_product(self.weights, factors[self.owners]), exact_product(self.bias, factors)
+        bias = exact_product(self.bias, factors)
+        weights = None if bias is None else exact_product(self.weights, np.repeat(factors, self.lengths))
         return None if weights is None or bias is None else replace(self, weights=weights, bias=bias)
 
 
@@ -117,6 +117,10 @@ def exact_sum(a: Floats, b: Floats) -> Floats | None:
 
 def exact_product(a: Floats, b: Floats) -> Floats | None:
     product = a * b
+    if (
+        not a.any() or (a == 1).all()
+    ):  # the nodes of a layer, for which the test below would be most of the work
+        return product
     return product if (_only_shifts(a, b, product) | _only_shifts(b, a, product)).all() else None
 
 

@@ -7,13 +7,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from regions._base import Floats, InputError, Ints, ragged_offsets, real_array
-from regions._io.readers.limits import check_entries, check_shape
+from regions._io.readers.limits import check_entries, check_shape, check_weights
 from regions._io.readers.lowering.graph import NetworkBuilder
 from regions._io.readers.lowering.rows import AffineSums, is_power_of_two
-from regions._model import LinearMap
+from regions._model import Convolution, Dense, LinearMap
 
 Value: TypeAlias = Any  # a Tensor or an ndarray
 
+_MOST_TERMS = 1 << 20  # a larger product with a matrix is not written out as expressions
 _PRODUCT = "a product or quotient of two tensors that both depend on the input is not piecewise linear"
 
 
@@ -85,9 +86,14 @@ class Tensor:
         return -self + other
 
     def __matmul__(self, other: Value) -> "Tensor":
+        if self._is_large_product(other, 0, -1):
+            return self._through_layer(constant(other.T))
         return self._matrix_product(self._places(), constant(other), on_left=True)
 
     def __rmatmul__(self, other: Value) -> "Tensor":
+        if self._is_large_product(other, 1, -min(self.ndim, 2)):
+            axes = [*range(self.ndim)[:-2], *range(self.ndim)[-2:][::-1]]
+            return self.transpose(axes)._through_layer(constant(other)).transpose(axes)
         return self._matrix_product(constant(other), self._places(), on_left=False)
 
     __radd__ = __add__
@@ -110,7 +116,22 @@ class Tensor:
         return np.arange(self.size).reshape(self.shape)
 
     def _spread(self, shape: tuple[int, ...]) -> AffineSums:
+        if shape == self.shape:
+            return self.rows
         return self.rows.take(np.broadcast_to(self._places(), shape).ravel())
+
+    def _is_large_product(self, matrix: Value, its_axis: int, own_axis: int) -> bool:
+        fits = isinstance(matrix, np.ndarray) and matrix.ndim == 2 and self.ndim > 0
+        fits = fits and matrix.shape[its_axis] == self.shape[own_axis]
+        return fits and self.size * matrix.shape[1 - its_axis] > _MOST_TERMS
+
+    def _through_layer(self, matrix: Floats) -> "Tensor":
+        """The matrix applied to the last axis, and kept whole. On several rows it is a convolution of size 1."""
+        shape, rows = check_shape((*self.shape[:-1], len(matrix))), math.prod(self.shape[:-1])
+        if rows == 1:
+            return transformed(Dense(matrix), self, shape)
+        pointwise = Convolution(matrix[..., None], (rows, self.shape[-1], 1), [np.zeros((1, 1), np.int64)])
+        return transformed(pointwise, self, shape)
 
     def _matrix_product(self, left: Any, right: Any, on_left: bool) -> "Tensor":
         inner = right.shape[-2 if right.ndim > 1 else 0]
@@ -143,10 +164,11 @@ def graph_of(*values: Value) -> NetworkBuilder | None:
 
 def rearrange(move: Callable[..., Any], *values: Value) -> Value:
     """Apply a NumPy function that only moves, copies or drops entries."""
-    check_entries(sum(np.size(value) for value in values))
-    graph = graph_of(*values)
+    graph, size = graph_of(*values), sum(np.size(value) for value in values)
     if graph is None:
+        check_weights(size)
         return np.asarray(move(*values))
+    check_entries(size)
     for value in values:
         if hasattr(value, "rearranged"):  # a squash or a choice, which has no rows
             return value.rearranged(move, values)

@@ -8,7 +8,7 @@ import onnx
 from onnx import TensorProto, numpy_helper
 
 from regions._base import InputError
-from regions._io.readers.limits import check_shape
+from regions._io.readers.limits import check_stored
 from regions._io.readers.lowering.tensor import Tensor, Value
 
 REAL = (
@@ -53,7 +53,7 @@ def describe(proto: onnx.NodeProto) -> str:
 
 
 def array_of(tensor: onnx.TensorProto) -> np.ndarray:
-    check_shape(tensor.dims)
+    check_stored(tensor.dims)
     if tensor.data_location == tensor.EXTERNAL:
         raise InputError(f"the data of tensor {tensor.name!r} is in a file that was not loaded")
     try:

@@ -1,5 +1,6 @@
 """Running an ONNX graph, on tensors or on numbers."""
 
+from collections import Counter
 from copy import copy
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import numpy as np
 import onnx
 
 from regions._base import InputError
-from regions._io.readers.limits import check_entries
+from regions._io.readers.limits import check_total, check_weights
 from regions._io.readers.lowering.graph import NetworkBuilder
 from regions._io.readers.lowering.moves import concatenate
 from regions._io.readers.lowering.tensor import Tensor, Value
@@ -27,7 +28,8 @@ def run(
 ) -> list[Value]:
     """The outputs. If the graph was exported for a ``batch`` of inputs, it is run on just one."""
     stored = {tensor.name: tensor for tensor in model.graph.initializer}
-    values, varying, held = dict(inputs), set(inputs), 0
+    values, varying, made = dict(inputs), set(inputs), Counter[bool]()
+    last_reader = {name: proto for proto in ends.nodes for name in proto.input if name not in ends.outputs}
     declared = {given.name: given.type.tensor_type.elem_type for given in model.graph.input}
     real = onnx.helper.tensor_dtype_to_np_dtype(declared.get(ends.inputs[0]) or onnx.TensorProto.FLOAT)
     opset = max((given.version for given in model.opset_import if given.domain in _DOMAINS[:2]), default=1)
@@ -54,7 +56,12 @@ def run(
                 varying.update(filter(None, proto.output))
                 results = _apply(_for_one_input(node, batch))
             values.update(zip(proto.output, results, strict=False))
-            check_entries(held := held + sum(map(np.size, results)))
+            made[varying.isdisjoint(proto.output)] += sum(map(np.size, results))
+            check_weights(made[True])
+            check_total(made[False])
+            for name in proto.input:
+                if last_reader.get(name) is proto:
+                    values.pop(name, None)
     with graph.at("the output"):
         return [widened(value_of(name)) for name in ends.outputs]
 

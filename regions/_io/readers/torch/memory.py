@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from regions._base import InputError, Ints
-from regions._io.readers.limits import check_shape
+from regions._io.readers.limits import check_shape, check_stored
 from regions._io.readers.lowering.moves import overwritten
 from regions._io.readers.lowering.tensor import Tensor, Value
 
@@ -33,10 +33,10 @@ class Memory:
 
     def read(self, tensor: torch.Tensor) -> Value | Unreadable:
         if not self.follows_input(tensor):
-            check_shape(tensor.shape)
+            check_stored(tensor.shape)
             if tensor.is_complex():
                 raise InputError("complex numbers are not supported")
-            return tensor.detach().cpu().to_dense().double().numpy().copy()
+            return tensor.detach().cpu().to_dense().to(torch.float64, copy=True).numpy()
         held = self._cells[_address(tensor)][1]
         if isinstance(held, Unreadable):
             return held

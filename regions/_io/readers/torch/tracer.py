@@ -34,6 +34,11 @@ class Tracer(TorchDispatchMode):
         self.epsilon = 0.0  # of the coarsest number type that the input passes through
         self.refusal: InputError | None = None  # TorchScript would wrap it in an error of its own
 
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """Shielding this class from torch.compile would import the compiler, which takes seconds."""
+        return False
+
     def start(self, inputs: torch.Tensor, shape: Sequence[int]) -> None:
         """Take this tensor as the network's input."""
         self.graph, self.started = NetworkBuilder(shape), True

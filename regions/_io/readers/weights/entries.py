@@ -44,7 +44,7 @@ def flatten(contents: Any, prefix: str = "") -> dict[str, Any]:
     size = 0
     for visits, (name, value) in enumerate(_walk(contents, "", prefix, 0)):
         size += np.size(value)
-        limits.check_entries(size)
+        limits.check_weights(size)
         if visits > 100 * limits.LAYERS:  # shared references can make a small file describe a huge tree
             raise InputError(f"it holds more than {100 * limits.LAYERS:,} entries, which is the limit")
         if value is not None and entries.setdefault(name, value) is not value:
@@ -101,7 +101,7 @@ def _numbers(items: Any, name: str) -> Any:
 
 def _leaf(value: Any, name: str) -> Any:
     if hasattr(value, "detach"):  # a torch tensor
-        limits.check_shape(value.shape)
+        limits.check_stored(value.shape)
         if value.is_quantized or value.is_complex() or value.is_meta:
             raise InputError(f"{name} is quantized, complex or without data")
         return value.detach().cpu().to_dense().double().numpy()
