@@ -31,7 +31,10 @@ def file_error(what: str, error: OSError) -> InputError:
 def check_writable(target: Path, *, folder: bool = False) -> None:
     """Call this first, so that a long run is not lost to a slip in the name."""
     if not os.path.isdir(target.parent) or not os.access(target.parent, os.W_OK):
-        raise InputError(f"cannot write {target}: there is no such folder, or it cannot be written")
+        why = "the folder is read-only" if os.path.isdir(target.parent) else "there is no such folder"
+        raise InputError(
+            f"cannot write {target}: {why}; it must be in a folder that exists and can be written"
+        )
     if os.path.isdir(target) and not folder:
         raise InputError(f"cannot write {target}: it is a folder")
 

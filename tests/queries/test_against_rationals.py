@@ -16,6 +16,7 @@ from queries import rational
 
 import regions
 from regions import Box, Network, Polytope, Property, Slice
+from regions._model.linear import Dense
 
 LIMITS = {"time_limit": 1, "workers": 1}
 SCALINGS = ("none", "inputs", "hidden", "outputs", "bias", "one weight", "every layer")
@@ -37,7 +38,7 @@ def scaled_domain(domain, factor):
 
 def scaled_stages(random, stages, scaling, factor):
     def times(stage, factor, bias, only=None):
-        sources = [(k, matrix * (factor if only in (None, k) else 1)) for k, matrix in stage.sources]
+        sources = [(k, m.mapped(lambda w: w * factor) if only in (None, k) else m) for k, m in stage.sources]
         return replace(stage, sources=tuple(sources), bias=stage.bias * bias)
 
     *hidden, last = stages
@@ -46,9 +47,9 @@ def scaled_stages(random, stages, scaling, factor):
     if scaling == "hidden":
         return [times(stages[0], factor, factor), *(times(s, 1 / factor, 1, only=1) for s in stages[1:])]
     if scaling == "one weight":
-        (source, matrix), *others = last.sources
-        matrix = matrix * np.where(np.arange(matrix.shape[1]) == 0, factor, 1)
-        dense = matrix.toarray() if hasattr(matrix, "toarray") else matrix
+        (source, linear), *others = last.sources
+        eye = np.eye(linear.shape[1])
+        dense = Dense(linear.apply(eye).T * np.where(eye[0], factor, 1))
         return [*hidden, replace(last, sources=((source, dense), *others))]
     if scaling == "every layer":
         return [times(stage, *10.0 ** random.choice([0, *POWERS], 2)) for stage in stages]
