@@ -160,7 +160,10 @@ def test_an_operator_in_a_piecewise_linear_use(body):
         ("m = Greater(x, zero)  y = Cast <to = 1> (m)", "not continuous"),
         ("r, n = TopK(x, i1)  y = GatherElements <axis = 2> (x, n)", "'n'"),
         ("y = Pow(x, ten)", "Pow node"),
-        ('y = Resize <mode = "linear"> (x, , up)', "nearest"),
+        (
+            'y = Resize <coordinate_transformation_mode = "tf_crop_and_resize"> (x, , up)',
+            "tf_crop_and_resize",
+        ),
         ("r = QuantizeLinear(x, c)  y = DequantizeLinear(r, c)", "QuantizeLinear"),
         ("w = RandomNormalLike(v)  y = Add(x, w)", "random"),
         ("t = Constant <value = int64 {1000000000}> ()  w = HannWindow(t)  y = Add(x, w)", "limit"),

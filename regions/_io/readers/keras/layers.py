@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from regions._base import Floats, InputError
-from regions._io.readers.limits import check_shape
-from regions._io.readers.lowering import gates, heads, layers, moves, windows
+from regions._io.readers.lowering import gates, heads, layers, moves, resampling, windows
 from regions._io.readers.lowering.tensor import Tensor, Value
 from regions._io.readers.options import unsupported
 
@@ -25,12 +24,14 @@ class Dialect:
 
     is_keras_2: bool
     image_format: str | None  # Keras 3's global setting, if it is known
+    may_be_tensorflow_1: bool = False
 
     @classmethod
     def of_file(cls, version: str, config: dict[str, Any]) -> "Dialect":
         """The setting is not saved, but layers that were given no format of their own have copied it."""
         formats = set(re.findall(r'"data_format": "(\w+)"', json.dumps(config)))
-        return cls(version.startswith("2"), formats.pop() if len(formats) == 1 else None)
+        is_early = bool(re.match(r"2\.[0-3]\b", version))
+        return cls(version.startswith("2"), formats.pop() if len(formats) == 1 else None, is_early)
 
 
 @dataclass(frozen=True)
@@ -194,6 +195,19 @@ def _convolution(layer: Layer, x: Value) -> Value:
     )
 
 
+def _transposed_convolution(layer: Layer, x: Value) -> Value:
+    kernel, extras, window_axes = layer.weight(0), layer.config.get("output_padding"), []
+    sweeps = _sweeps(layer, x, kernel.shape[:-2])
+    for window, extra in zip(sweeps, np.broadcast_to(extras, len(sweeps)), strict=True):
+        span, stride = window.span, window.stride
+        if layer.config["padding"] == "same":
+            cut = span - stride if extra is None else span - span % 2 - int(extra)
+        else:
+            cut = min(span - stride, 0) if extra is None else -int(extra)
+        window_axes.append(replace(window, before=max(cut, 0) // 2, after=cut - max(cut, 0) // 2))
+    return windows.convolve_transposed(x, np.moveaxis(kernel, (-1, -2), (0, 1)), layer.bias(1), window_axes)
+
+
 def _max_pool(layer: Layer, x: Value) -> Value:
     return windows.max_pool(x, _sweeps(layer, x, layer.config["pool_size"]))
 
@@ -212,11 +226,32 @@ def _margins(key: str, sign: int, layer: Layer, x: Value) -> Value:
 
 
 def _upsampling(layer: Layer, x: Value) -> Value:
+    factors = np.broadcast_to(layer.config["size"], x.ndim - 2).tolist()
     if layer.config.get("interpolation", "nearest") != "nearest":
-        raise InputError("only nearest interpolation is supported")
-    for axis, times in enumerate(np.broadcast_to(layer.config["size"], x.ndim - 2).tolist(), start=2):
-        (length,) = check_shape([x.shape[axis] * times])
-        x = moves.along(x, axis, np.arange(length) // times)
+        return _bilinear(
+            layer, x, [length * times for length, times in zip(x.shape[2:], factors, strict=True)]
+        )
+    for axis, times in enumerate(factors, start=2):
+        x = moves.along(x, axis, resampling.counting(x.shape[axis] * times) // times)
+    return x
+
+
+def _resizing(layer: Layer, x: Value) -> Value:
+    if any(map(layer.config.get, ("crop_to_aspect_ratio", "pad_to_aspect_ratio", "antialias"))):
+        raise InputError("cropping, padding and antialias are not supported")
+    return _bilinear(layer, x, [layer.config["height"], layer.config["width"]])
+
+
+def _bilinear(layer: Layer, x: Value, counts: Sequence[int]) -> Value:
+    if (name := layer.config["interpolation"]) != "bilinear":
+        raise InputError(f"{name} interpolation depends on Keras's backend; bilinear is supported")
+    if layer.dialect.may_be_tensorflow_1:
+        raise InputError(
+            "before Keras 2.4, where bilinear interpolation reads depends on the version of TensorFlow, "
+            "which the file does not record: save it again with a later Keras"
+        )
+    for axis, count in enumerate(counts, start=2):
+        x = resampling.resample(x, axis, resampling.centres(count, x.shape[axis], count), resampling.LINEAR)
     return x
 
 
@@ -251,6 +286,7 @@ LAYERS: dict[str, Callable[..., Value]] = {
     **dict.fromkeys(
         (*_ranks("Conv"), *_ranks("DepthwiseConv"), *_ranks("SeparableConv")), _spatial(_convolution)
     ),
+    **{f"{name}Transpose": _spatial(_transposed_convolution) for name in _ranks("Conv")},
     **dict.fromkeys(_ranks("MaxPooling"), _spatial(_max_pool)),
     **dict.fromkeys(_ranks("AveragePooling"), _spatial(_average_pool)),
     **dict.fromkeys(_ranks("GlobalMaxPooling"), _spatial(partial(_global_pool, gates.largest))),
@@ -278,6 +314,7 @@ LAYERS: dict[str, Callable[..., Value]] = {
     "RepeatVector": lambda layer, x: moves.tile(x[:, None], (1, layer.config["n"], 1)),
     "Rescaling": _rescaling,
     "Reshape": lambda layer, x: x.reshape((1, *layer.config["target_shape"])),
+    "Resizing": _spatial(_resizing),
     "SimpleRNN": _simple_rnn,
     "Softmax": lambda layer, x: heads.squash(x, "softmax", layer.config.get("axis", -1)),
     "Subtract": _merge(partial(reduce, operator.sub)),

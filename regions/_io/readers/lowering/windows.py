@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regions._base import InputError, Ints
+from regions._base import Floats, InputError, Ints
 from regions._io.readers.limits import check_shape
 from regions._io.readers.lowering.gates import largest_of
 from regions._io.readers.lowering.moves import per_channel
@@ -51,16 +51,41 @@ class Window:
         check_shape((count, self.size))
         return np.arange(count)[:, None] * self.stride + np.arange(self.size) * self.dilation - self.before
 
+    def covered(self, count: int) -> int:
+        """How many entries so many windows cover."""
+        return (count - 1) * self.stride + self.span
+
+    def transposed_taps(self, length: int) -> Ints:
+        """For each position that ``length`` windows cover, less the padding, the window that has each entry there."""
+        count = self.covered(length) - self.before - self.after
+        if count < 1:
+            raise InputError("its padding leaves no entries")
+        check_shape((count, self.size))
+        starts = np.arange(count)[:, None] + self.before - np.arange(self.size) * self.dilation
+        return np.where(starts % self.stride, _PADDING, starts // self.stride)
+
 
 def convolve(x: Value, kernel: Value, bias: Value, window_axes: Sequence[Window], groups: int = 1) -> Value:
     """``kernel`` has the shape (out channels, in channels / groups, *window)."""
-    kernel = constant(kernel)
+    taps = [window.taps(length) for window, length in zip(window_axes, x.shape[2:], strict=True)]
+    return _convolved(x, constant(kernel), bias, taps, groups)
+
+
+def convolve_transposed(
+    x: Value, kernel: Value, bias: Value, window_axes: Sequence[Window], groups: int = 1
+) -> Value:
+    """``kernel`` is (in channels, out channels / groups, *window). Padding crops the result, and may be negative."""
+    taps = [window.transposed_taps(length) for window, length in zip(window_axes, x.shape[2:], strict=True)]
+    by_group = constant(kernel).reshape(groups, -1, *kernel.shape[1:]).swapaxes(1, 2)
+    return _convolved(x, by_group.reshape(-1, *by_group.shape[2:]), bias, taps, groups)
+
+
+def _convolved(x: Value, kernel: Floats, bias: Value, taps: list[Ints], groups: int) -> Value:
     batch, channels = x.shape[:2]
     if channels != kernel.shape[1] * groups:
         raise InputError(
             f"it takes {kernel.shape[1] * groups} channels, but the layer before gives {channels}"
         )
-    taps = [window.taps(length) for window, length in zip(window_axes, x.shape[2:], strict=True)]
     taps = [np.where((at >= 0) & (at < n), at, _PADDING) for at, n in zip(taps, x.shape[2:], strict=True)]
     check_shape(axis.size for axis in taps)
     shape = check_shape([batch, len(kernel), *map(len, taps)])

@@ -12,6 +12,7 @@ from regions._io.readers.limits import check_shape
 from regions._io.readers.lowering import gates, layers, moves, windows
 from regions._io.readers.lowering.tensor import Value, constant, graph_of
 from regions._io.readers.onnx.node import Node
+from regions._io.readers.onnx.resize import resize
 
 _LEAKY_SLOPE, _HARD_SLOPE, _EPSILON = np.array([0.01, 0.2, 1e-5], "f4").tolist()  # attributes are float32
 
@@ -69,6 +70,24 @@ def _sweeps(node: Node, sizes: Sequence[int]) -> list[windows.Window]:
 def _conv(node: Node) -> Value:
     window_axes = _sweeps(node, node.inputs[1].shape[2:])
     return windows.convolve(node.x, node.inputs[1], node.optional(2), window_axes, node.attribute("group", 1))
+
+
+def _conv_transpose(node: Node) -> Value:
+    kernel, lengths, auto = node.inputs[1], node.x.shape[2:], node.attribute("auto_pad", "NOTSET")
+    extras, counts = node.attribute("output_padding", [0] * len(lengths)), node.attribute("output_shape")
+    window_axes = []
+    for axis, (window, length) in enumerate(zip(_sweeps(node, kernel.shape[2:]), lengths, strict=True)):
+        before, after = window.before, window.after
+        if counts or auto.startswith("SAME"):
+            count = counts[axis - len(lengths)] if counts else length * window.stride
+            if (cut := window.covered(length) + extras[axis] - count) < 0:
+                raise InputError("its output is longer than its windows reach, and runtimes differ on that")
+            before = (cut + (auto != "SAME_UPPER")) // 2
+            after = cut - before
+        window_axes.append(replace(window, before=before, after=after - extras[axis]))
+    return windows.convolve_transposed(
+        node.x, kernel, node.optional(2), window_axes, node.attribute("group", 1)
+    )
 
 
 def _average_pool(node: Node) -> Value:
@@ -144,6 +163,7 @@ OPERATORS: dict[str, Callable[[Node], Value]] = {
     "BatchNormalization": _batch_norm,
     "Clip": _clip,
     "Conv": _conv,
+    "ConvTranspose": _conv_transpose,
     "Div": _elementwise(_divide),
     "Gemm": _gemm,
     "GlobalAveragePool": lambda node: layers.reduce(layers.mean, node.x, range(2, node.x.ndim), True),
@@ -167,9 +187,11 @@ OPERATORS: dict[str, Callable[[Node], Value]] = {
     "ReduceMin": _reduction(gates.smallest),
     "ReduceSum": _reduction(layers.total),
     "Relu": lambda node: gates.rectify(node.x),
+    "Resize": resize,
     "Scaler": _scaler,
     "Sub": _elementwise(operator.sub),
     "Sum": _elementwise(_sum),
+    "Upsample": resize,
 }
 
 # Exporters use these on shapes, which should not cost the import of ONNX's own evaluator.

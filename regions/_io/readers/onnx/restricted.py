@@ -5,9 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from regions._base import InputError
-from regions._io.readers.limits import check_shape
 from regions._io.readers.lowering import choices, gates, heads, moves
-from regions._io.readers.lowering.tensor import Value, rearrange
+from regions._io.readers.lowering.tensor import Value
 from regions._io.readers.onnx.node import Node
 from regions._io.readers.options import unsupported
 
@@ -42,27 +41,6 @@ def _gather_elements(node: Node) -> Value:
     return node.x[tuple(key)]
 
 
-def _resize(node: Node) -> Value:
-    """Nearest upsampling by whole factors, in the modes where that repeats each entry."""
-    sizes, x = node.setting("sizes", 3), node.x
-    factors = np.divide(sizes, x.shape) if sizes else np.array(node.setting("scales", 2, [0]))
-    grid = node.attribute("coordinate_transformation_mode", "half_pixel")
-    rounding = node.attribute("nearest_mode", "round_prefer_floor")
-    repeats = (grid, rounding) == ("asymmetric", "floor") or (grid == "half_pixel" and "round" in rounding)
-    others = node.attribute("axes") or node.attribute("keep_aspect_ratio_policy", "stretch") != "stretch"
-    if (
-        node.attribute("mode", "nearest") != "nearest"
-        or not repeats
-        or others
-        or (factors % 1).any()
-        or factors.min() < 1
-    ):
-        raise InputError("only nearest upsampling by whole factors is supported")
-    shape = check_shape(factors * x.shape)
-    sources = [np.arange(size) // int(factor) for size, factor in zip(shape, factors, strict=True)]
-    return rearrange(lambda array: array[np.ix_(*sources)], x)
-
-
 OPERATORS: dict[str, Callable[[Node], Value]] = {
     "Exp": lambda node: heads.exponential(node.x),
     "GatherElements": _gather_elements,
@@ -74,7 +52,6 @@ OPERATORS: dict[str, Callable[[Node], Value]] = {
     "LogSoftmax": _softmax("log-softmax"),
     "Not": lambda node: choices.negated(node.x),
     "Pow": _power,
-    "Resize": _resize,
     "Sigmoid": lambda node: heads.squash(node.x, "sigmoid"),
     "Softmax": _softmax("softmax"),
     "Tanh": lambda node: heads.squash(node.x, "tanh"),

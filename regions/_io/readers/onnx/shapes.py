@@ -103,6 +103,15 @@ def _places(node: Node) -> tuple[np.ndarray, ...]:
     return tuple(np.moveaxis(indices, -1, 0))
 
 
+def _depth_to_space(node: Node) -> Value:
+    (batch, _, height, width), size = node.x.shape, node.attribute("blocksize")
+    if node.attribute("mode", "DCR") == "DCR":
+        blocks = node.x.reshape((batch, size, size, -1, height, width)).transpose((0, 3, 4, 1, 5, 2))
+    else:
+        blocks = node.x.reshape((batch, -1, size, size, height, width)).transpose((0, 1, 4, 2, 5, 3))
+    return blocks.reshape((batch, -1, height * size, width * size))
+
+
 def _dropout(node: Node) -> Value:
     if node.setting("training_mode", 2) and isinstance(node.x, Tensor):
         node.x.graph.note("The model was exported in training mode. Its dropout was left out.")
@@ -118,6 +127,7 @@ OPERATORS: dict[str, Callable[[Node], Value]] = {
     "ConstantOfShape": lambda node: moves.expand(
         node.attribute("value", np.zeros(1, np.float32)).reshape(()), node.setting("shape", 0)
     ),
+    "DepthToSpace": _depth_to_space,
     "Dropout": _dropout,
     "Expand": lambda node: moves.expand(node.x, node.setting("shape", 1)),
     "Flatten": _flatten,

@@ -4,13 +4,14 @@
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from types import SimpleNamespace as Arguments
 from typing import Any
 
 import numpy as np
 
 from regions._base import InputError
-from regions._io.readers.lowering import choices, gates, heads, layers, moves, windows
+from regions._io.readers.lowering import choices, gates, heads, layers, moves, resampling, windows
 from regions._io.readers.lowering.tensor import Value, constant, weighted_sums
 
 # These only move entries, so torch itself can run them on the entries' numbers.
@@ -44,12 +45,34 @@ def _axes(values: Sequence[int], rank: int) -> list[int]:
 
 
 def _convolution(a: Arguments) -> Value:
-    if a.transposed:
-        raise InputError("transposed convolutions are not supported")
     sizes = a.weight.shape[2:]
     settings = (_axes(values, len(sizes)) for values in (a.stride, a.dilation, a.padding, a.padding))
     window_axes = [windows.Window(*axis) for axis in zip(sizes, *settings, strict=True)]
-    return windows.convolve(a.input, a.weight, a.bias, window_axes, a.groups)
+    if not a.transposed:
+        return windows.convolve(a.input, a.weight, a.bias, window_axes, a.groups)
+    extras = _axes(a.output_padding, len(sizes))
+    window_axes = [replace(w, after=w.after - extra) for w, extra in zip(window_axes, extras, strict=True)]
+    return windows.convolve_transposed(a.input, a.weight, a.bias, window_axes, a.groups)
+
+
+def _interpolation(kind: resampling.Filter, antialias: bool = False) -> Callable[[Arguments], Value]:
+    def apply(a: Arguments) -> Value:
+        if antialias and a.align_corners:
+            raise InputError("antialias together with align_corners is not supported")
+        x, scales = a.self, [scale for name, scale in vars(a).items() if name.startswith("scales")]
+        for axis, (count, scale) in enumerate(zip(a.output_size, scales, strict=True), start=2):
+            length = x.shape[axis]
+            if count == length and (antialias or kind is resampling.LINEAR):  # whatever the scale
+                continue
+            old, new = (1, scale) if scale else (length, count)
+            positions = (
+                resampling.corners(count, length) if a.align_corners else resampling.centres(count, old, new)
+            )
+            stretch = max(1.0, old / new) if antialias else 1.0
+            x = resampling.resample(x, axis, positions, kind, stretch, repeat_edges=not antialias)
+        return x
+
+    return apply
 
 
 def _pool(
@@ -198,6 +221,13 @@ OPERATORS: dict[str, Callable[[Arguments], Value]] = {
     },
     **dict.fromkeys(("linalg_vector_norm", "norm"), _norm),
     **dict.fromkeys(("logical_not", "bitwise_not"), lambda a: choices.negated(a.self)),
+    **dict.fromkeys(
+        ("upsample_linear1d", "upsample_bilinear2d", "upsample_trilinear3d"),
+        _interpolation(resampling.LINEAR),
+    ),
+    "upsample_bicubic2d": _interpolation(resampling.cubic(-0.75)),
+    "_upsample_bilinear2d_aa": _interpolation(resampling.LINEAR, antialias=True),
+    "_upsample_bicubic2d_aa": _interpolation(resampling.cubic(-0.5), antialias=True),
     "index_put": _index_put,
     "gt": _comparison(1, strict=True),
     "ge": _comparison(1, strict=False),
