@@ -30,7 +30,9 @@ def read_instances(path: str | Path) -> list[Instance]:
     while rows and not (_is_instance(rows[0]) or any("." in cell.strip(".") for cell in rows[0].cells[:2])):
         del rows[0]
     if not rows:
-        raise InputError(f"{path} lists no instances")
+        raise InputError(
+            f"{path} lists no instances; each needs a network, a property and a timeout, in that order"
+        )
     instances = [_instance(Path(path), line, row) for line, row in rows]
     if {",", "."} <= {*"".join(row.cells[2] for row in rows)}:
         raise InputError(f"{path} has timeouts with a comma and with a point, so the decimal mark is unclear")

@@ -76,6 +76,11 @@ def test_a_timeout_in_thousands_is_not_read_as_decimals(tmp_path, text, cause):
         read_instances(saved(tmp_path, text))
 
 
+def test_instances_in_another_column_order_are_refused_with_the_right_one(tmp_path):
+    with pytest.raises(RegionsError, match="a network, a property and a timeout, in that order"):
+        read_instances(saved(tmp_path, "expected,timeout,vnnlib,onnx\nunsat,116,p.vnnlib,a.onnx\n"))
+
+
 def test_three_decimals_after_a_comma_are_read_where_the_file_settles_it(tmp_path):
     assert read_table(saved(tmp_path, "1,250;2,375\n"), 2).points.tolist() == [[1.25, 2.375]]
     assert read_table(saved(tmp_path, "1,250\t0,375\n"), 2).points.tolist() == [[1.25, 0.375]]
