@@ -34,14 +34,12 @@ def folder(tmp_path_factory):
 
 @contextmanager
 def ctrl_c(after=1.0):
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
     timer, started = threading.Timer(after, os.kill, (os.getpid(), signal.SIGINT)), time.monotonic()
     timer.start()
     try:
         yield
     finally:
         timer.cancel()
-        signal.signal(signal.SIGINT, before)
     assert time.monotonic() - started < PATIENCE
 
 

@@ -69,7 +69,6 @@ def test_a_preimage_whose_volumes_need_rationals():
 @pytest.mark.parametrize("check", [check_range, check_slopes, check_preimage])
 def test_ctrl_c(check):
     check(DEEP, time_limit=0.05)  # so that the signal does not meet the compiler
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
     try:
         with pytest.warns(RuntimeWarning) as caught:
@@ -78,7 +77,6 @@ def test_ctrl_c(check):
         assert any("Ctrl-C" in str(warning.message) for warning in caught)
     finally:
         timer.cancel()
-        signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.parametrize("step", ["__init__", "run"])
