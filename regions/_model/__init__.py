@@ -4,7 +4,7 @@ from regions._model.composition import attached, pruned, with_probes
 from regions._model.convolution import Convolution
 from regions._model.domains import Box, Domain, Polytope, Slice, fit_domain
 from regions._model.head import Head, HeadOutput
-from regions._model.linear import MOST_WRITTEN_OUT, Dense, LinearMap, Sparse, require_writable
+from regions._model.linear import MOST_WRITTEN_OUT, Dense, Diagonal, LinearMap, Sparse, require_writable
 from regions._model.network import ModelFile, Network
 from regions._model.passes import Step, backward, forward, outputs_of
 from regions._model.problem import Problem

@@ -11,6 +11,7 @@ from regions._base import Floats, Ints, checkpoint, ragged_offsets
 from regions._model.linear import Entries, LinearMap, require_writable
 
 _GATHERED = 1 << 21  # numbers in the patches that go through one matrix product
+_WIDE = 48  # positions, from which one image is enough for a product
 
 
 class Convolution(LinearMap):
@@ -28,18 +29,18 @@ class Convolution(LinearMap):
         if channels != groups * kernel.shape[1] or kernel.shape[2:] != tuple(axis.shape[1] for axis in taps):
             raise ValueError("a convolution's kernel does not fit its input")
         self._table = _table(self.taps, grid)
-        # [group, entry of the window, in channel, out channel], as the matrix products need it
+        # [group, out channel, entry of the window, in channel], as the matrix products need it
         by_group = kernel.reshape(groups, len(kernel) // groups, kernel.shape[1], -1)
-        self.weights = np.ascontiguousarray(by_group.transpose(0, 3, 2, 1))
+        self.weights = np.ascontiguousarray(by_group.swapaxes(2, 3))
         self.shape = (batch * len(kernel) * len(self._table), math.prod(self.input_shape))
 
     @property
     def terms(self) -> int:
-        return math.prod(self.weights.shape[1:3])
+        return math.prod(self.weights.shape[2:])
 
     @property
     def size(self) -> int:
-        return int(np.count_nonzero(self._table >= 0)) * self.input_shape[0] * self.weights[:, 0].size
+        return int(np.count_nonzero(self._table >= 0)) * self.input_shape[0] * self.weights[:, :, 0].size
 
     @property
     def _positions(self) -> int:
@@ -52,12 +53,14 @@ class Convolution(LinearMap):
         return inverse[:-1]
 
     def _apply(self, x: Floats) -> Floats:
-        return _correlate(x.reshape(-1, self.input_shape[1], self._positions), self._table, self.weights)
+        matrices = self.weights.reshape(*self.weights.shape[:2], -1)
+        return _correlate(x.reshape(-1, self.input_shape[1], self._positions), self._table, matrices)
 
     def _apply_transposed(self, y: Floats) -> Floats:
-        groups, _, _, channels = self.weights.shape
+        groups, channels, _, inner = self.weights.shape
+        matrices = self.weights.swapaxes(1, 2).reshape(groups, -1, inner).swapaxes(1, 2)
         images = y.reshape(-1, groups * channels, len(self._table))
-        return _correlate(images, self._inverse_table, self.weights.swapaxes(2, 3))
+        return _correlate(images, self._inverse_table, matrices)
 
     def matrix(self) -> Any:
         from scipy.sparse import csr_array
@@ -69,10 +72,10 @@ class Convolution(LinearMap):
         if units is None:
             require_writable(self.size)
             units = np.arange(self.shape[0])
-        groups, _, inner, outer = self.weights.shape
+        groups, outer, _, inner = self.weights.shape
         planes, positions = np.divmod(units, len(self._table))
         bundles, channels = np.divmod(planes, outer)  # a bundle is one group of one image
-        weights = self.weights.transpose(0, 3, 2, 1)[bundles % groups, channels]
+        weights = self.weights[bundles % groups, channels].swapaxes(1, 2)
         read = self._table[positions][:, None, :]
         columns = (bundles[:, None, None] * inner + np.arange(inner)[:, None]) * self._positions + read
         stored = (read >= 0) & (weights != 0)
@@ -80,7 +83,7 @@ class Convolution(LinearMap):
 
     def arrays(self) -> dict[str, Any]:
         window = [axis.shape[1] for axis in self.taps]
-        kernel = self.weights.transpose(0, 3, 2, 1).reshape(-1, self.weights.shape[2], *window)
+        kernel = self.weights.swapaxes(2, 3).reshape(-1, self.weights.shape[3], *window)
         taps = {f".taps{axis}": table for axis, table in enumerate(self.taps)}
         return {".kernel": kernel, ".input_shape": np.array(self.input_shape), **taps}
 
@@ -103,10 +106,16 @@ def _table(taps: Sequence[Ints], grid: Sequence[int]) -> Ints:
     return table
 
 
-def _correlate(images: Floats, table: Ints, weights: Floats) -> Floats:
-    """Images are [image, channel, position]. Positions at which an image is zero cost almost nothing."""
-    groups, window, inner, outer = weights.shape
-    image, position = np.nonzero(images.any(axis=1))
+def _correlate(images: Floats, table: Ints, matrices: Floats) -> Floats:
+    """Images are [image, channel, position], and each group's matrix takes a patch to the channels of a position.
+
+    Positions at which an image is zero cost almost nothing.
+    """
+    (groups, outer, _), window, inner = matrices.shape, table.shape[1], images.shape[1] // len(matrices)
+    used = images.any(axis=1)
+    if groups == 1 and len(table) >= _WIDE and 2 * np.count_nonzero(used) > used.size:
+        return _correlate_whole(images, table, matrices[0])
+    image, position = np.nonzero(used)
     slots = np.zeros((len(images), images.shape[2] + 1), dtype=np.int32)  # slot 0 holds zeros
     slots[image, position] = np.arange(1, len(image) + 1)
     pixels = np.zeros((groups, len(image) + 1, inner))
@@ -115,11 +124,30 @@ def _correlate(images: Floats, table: Ints, weights: Floats) -> Floats:
     patches = slots.take(table, axis=1)
     image, position = np.nonzero(patches.any(axis=2))
     result = np.zeros((len(images), groups * outer, len(table)))
-    matrices, step = weights.reshape(groups, -1, outer), max(1, _GATHERED // (groups * window * inner))
+    matrices, step = matrices.swapaxes(1, 2), max(1, _GATHERED // (groups * window * inner))
     for start in range(0, len(image), step):
         if start:
             checkpoint()
         chosen, places = image[start : start + step], position[start : start + step]
         gathered = pixels.take(patches[chosen, places], axis=1).reshape(groups, len(chosen), -1)
         result[chosen, :, places] = (gathered @ matrices).swapaxes(0, 1).reshape(len(chosen), -1)
+    return result
+
+
+def _correlate_whole(images: Floats, table: Ints, matrix: Floats) -> Floats:
+    """For one group, at every position. BLAS then writes the result where it belongs."""
+    (outer, terms), inner = matrix.shape, images.shape[1]
+    step = max(1, _GATHERED // terms)
+    if terms == inner and np.array_equal(table[:, 0], np.arange(images.shape[2])):
+        return matrix @ images
+    result, pixels = np.empty((len(images), outer, len(table))), np.zeros((images.shape[2] + 1, inner))
+    for index, image in enumerate(images):
+        pixels[:-1] = image.T
+        for start in range(0, len(table), step):
+            if start:
+                checkpoint()
+            patches = pixels.take(table[start : start + step], axis=0).reshape(-1, terms)
+            np.matmul(matrix, patches.T, out=result[index, :, start : start + step])
+        if index and matrix.size * len(table) > _GATHERED:
+            checkpoint()
     return result

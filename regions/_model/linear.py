@@ -142,6 +142,37 @@ class Sparse(LinearMap):
         return {f".{part}": getattr(self.matrix(), part) for part in _CSR_PARTS}
 
 
+class Diagonal(LinearMap):
+    """For batch norm and skip connections. It is saved as a ``Sparse``."""
+
+    def __init__(self, weights: Floats) -> None:
+        self.weights, self.shape = np.ascontiguousarray(weights), (len(weights), len(weights))
+
+    @property
+    def terms(self) -> int:
+        return 1
+
+    def _apply(self, x: Floats) -> Floats:
+        return x * self.weights
+
+    _apply_transposed = _apply
+
+    def _as_sparse(self) -> Sparse:
+        return Sparse((self.weights, np.arange(self.size), np.arange(self.size + 1)), self.shape)
+
+    def matrix(self) -> Any:
+        return self._as_sparse().matrix()
+
+    def rows(self, units: Ints | None = None) -> Entries:
+        units = np.arange(self.size) if units is None else units
+        weights = self.weights[units]
+        stored = weights != 0
+        return ragged_offsets(stored), units[stored], weights[stored]
+
+    def arrays(self) -> dict[str, Any]:
+        return self._as_sparse().arrays()
+
+
 def require_writable(size: int) -> None:
     if size > MOST_WRITTEN_OUT:
         raise InputError(

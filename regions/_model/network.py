@@ -164,6 +164,11 @@ def _dense_stages(weights: Iterable[Any], biases: Iterable[Any] | None, layout: 
     return stages
 
 
+def _finite(array: Any, what: str) -> Floats:
+    """The copy that ``real_array`` makes is needed only for its error."""
+    return array if np.isfinite(array).all() else real_array(array, what)
+
+
 def _check_stages(stages: Sequence[Stage], input_dim: int) -> None:
     """The kernels index raw memory by these shapes, so nothing inconsistent may get past."""
     if not stages or stages[-1].gated or input_dim < 1:
@@ -174,10 +179,10 @@ def _check_stages(stages: Sequence[Stage], input_dim: int) -> None:
         for source, linear in stage.sources:
             if not 0 <= source < index or linear.shape != (stage.width, widths[source]):
                 raise InputError(f"the weights of {name} do not fit its input")
-            real_array(linear.weights, f"the weights of {name}")
-        if real_array(stage.bias, f"the bias of {name}").ndim != 1 or stage.width == 0:
+            _finite(linear.weights, f"the weights of {name}")
+        if _finite(stage.bias, f"the bias of {name}").ndim != 1 or stage.width == 0:
             raise InputError(f"{name} has no units")
-        if stage.gated and real_array(stage.slopes, f"the slopes of {name}").shape != (stage.width,):
+        if stage.gated and _finite(stage.slopes, f"the slopes of {name}").shape != (stage.width,):
             raise InputError(f"the slopes of {name} do not fit its units")
         if stage.pools is not None and (
             stage.slopes is None

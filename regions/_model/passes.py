@@ -37,7 +37,8 @@ def forward(
     values = {0: inputs}
     cost = math.prod(inputs.shape[:-1]) * max(stage.width for stage in stages) // 20
     for index, stage in enumerate(paced(stages, cost)):
-        z = np.broadcast_to(constant * stage.bias, (*inputs.shape[:-1], stage.width))
+        bias = stage.bias if isinstance(constant, float) and constant == 1 else constant * stage.bias
+        z = np.broadcast_to(bias, (*inputs.shape[:-1], stage.width))
         z = tidy(sum((linear.apply(values[source]) for source, linear in stage.sources), z))
         states = held[index] if held is not None else stage.states(z) if stage.gated else None
         values[index + 1] = z if states is None else tidy(z * stage.gains(states))
@@ -54,7 +55,8 @@ def backward(
 ) -> tuple[Floats | float, Floats]:
     """The slopes and the constant of each sum ``seeds @ z`` of the last stage. ``floor`` is added at each stage."""
     gradients, constants = {len(stages): seeds}, np.zeros(seeds.shape[:-1])
-    for value in range(len(stages), 0, -1):
+    cost = math.prod(seeds.shape[:-1]) * max(stage.width for stage in stages) // 20
+    for value in paced(range(len(stages), 0, -1), cost):
         if value in gradients:
             stage, states, gradient = stages[value - 1], held[value - 1], gradients.pop(value) + floor
             if states is not None and value < len(stages):

@@ -77,7 +77,7 @@ class Stage:
     def gains(self, states: Bits) -> Floats:
         """What each gate multiplies its ``z`` by."""
         assert self.slopes is not None
-        return np.where(states, 1.0, self.slopes)
+        return np.where(states, 1.0, self.slopes) if self.slopes.any() else states.astype(np.float64)
 
     def margins(self, z: Floats, states: Bits, sign: int = -1) -> Floats:
         """What vanishes on each gate's wall: ``z``, and in a pool ``sign`` times the winner's on top of that."""

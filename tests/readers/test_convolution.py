@@ -16,6 +16,8 @@ LAYERS = {
     "padding": (lambda: nn.Conv2d(2, 3, 3, padding=(1, 4)), (2, 4, 3)),
     "dilation": (lambda: nn.Conv2d(2, 3, 3, dilation=(2, 3), padding=2), (2, 6, 7)),
     "groups": (lambda: nn.Conv2d(4, 6, 3, 2, 1, groups=2), (4, 5, 5)),
+    "pointwise": (lambda: nn.Conv2d(3, 2, 1), (3, 2, 3)),
+    "pointwise with stride": (lambda: nn.Conv2d(3, 2, 1, 2), (3, 4, 3)),
     "depthwise": (lambda: nn.Conv1d(3, 6, 4, groups=3), (3, 9)),
     "3-D": (lambda: nn.Conv3d(2, 2, (1, 2, 3), (1, 2, 1), 1), (2, 3, 4, 4)),
     "transposed": (lambda: nn.ConvTranspose2d(3, 2, 4, 2, 1), (3, 3, 4)),
@@ -40,6 +42,11 @@ def pair(request):
     return linear, layer(torch.eye(size).double().reshape(size, *shape)).reshape(size, -1).numpy().T
 
 
+@pytest.fixture(autouse=True, params=[1, 10**6], ids=["whole images", "used positions"])
+def route(request, monkeypatch):
+    monkeypatch.setattr("regions._model.convolution._WIDE", request.param)
+
+
 @pytest.mark.parametrize("filled", [1.0, 0.05, 0.0])
 def test_products(pair, filled):
     linear, matrix = pair
@@ -56,6 +63,7 @@ def test_products_in_several_parts(pair, monkeypatch):
     monkeypatch.setattr("regions._model.convolution._GATHERED", 100)
     assert np.array_equal(linear.apply(np.eye(matrix.shape[1])), matrix.T)
     assert np.array_equal(linear.apply_transposed(np.eye(len(matrix))), matrix)
+    np.testing.assert_allclose(linear.apply(matrix.sum(axis=0)), matrix @ matrix.sum(axis=0), atol=1e-13)
 
 
 def test_rows_are_exact(pair):

@@ -12,7 +12,7 @@ import numpy as np
 from regions._base import Floats, InputError, Ints, ragged_offsets
 from regions._io.readers import limits
 from regions._io.readers.lowering.rows import AffineSums
-from regions._model import Dense, Head, LinearMap, Network, Sparse, Stage, pruned
+from regions._model import Dense, Diagonal, Head, LinearMap, Network, Sparse, Stage, pruned
 
 _ALWAYS_DENSE = 1024  # entries: a block this small is not worth importing SciPy for
 
@@ -141,6 +141,15 @@ def _by_source(rows: AffineSums, starts: Ints) -> dict[int, AffineSums]:
     first, last = (np.searchsorted(starts, [rows.nodes.min(), rows.nodes.max()], side="right") - 1).tolist()
     if first == last:
         return {first: rows}
+    if (
+        rows.terms_each == 2
+        and rows.nodes[::2].max() < starts[first + 1]
+        and rows.nodes[1::2].min() >= starts[last]
+    ):
+        return {
+            source: AffineSums(rows.offsets // 2, rows.nodes[side::2], rows.weights[side::2], rows.bias, 1)
+            for side, source in enumerate((first, last))
+        }
     sources, blocks = np.searchsorted(starts, rows.nodes, side="right") - 1, {}
     for source in np.flatnonzero(np.bincount(sources)).tolist():
         own = sources == source
@@ -154,6 +163,8 @@ def _matrix(rows: AffineSums, start: int, end: int) -> LinearMap:
     """For rows that read only the nodes from ``start`` to ``end``."""
     shape = (len(rows.bias), int(end - start))
     if math.prod(shape) > max(_ALWAYS_DENSE, 2 * len(rows.nodes)):
+        if shape[0] == shape[1] == len(rows.nodes) and rows.is_run_from(start):
+            return Diagonal(rows.weights)
         from scipy.sparse import csr_array
 
         # The limits keep both within 32 bits.

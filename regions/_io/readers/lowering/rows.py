@@ -13,17 +13,21 @@ from regions._io.readers.limits import check_entries
 class AffineSums:
     """Row ``i`` is ``bias[i] + weights[s] @ value[nodes[s]]``, where ``s = offsets[i]:offsets[i + 1]``.
 
-    No row names a node twice.
+    No row names a node twice. Where all rows are known to have ``terms_each`` terms, as a layer's do, there
+    are shortcuts.
     """
 
     offsets: Ints
     nodes: Ints
     weights: Floats
     bias: Floats
+    terms_each: int | None = None
 
     @classmethod
     def of_nodes(cls, nodes: Ints) -> "AffineSums":
-        return cls(np.arange(len(nodes) + 1), nodes, np.ones(len(nodes)), np.zeros(len(nodes)))
+        return cls(
+            np.arange(len(nodes) + 1), nodes, np.broadcast_to(1.0, len(nodes)), np.zeros(len(nodes)), 1
+        )
 
     @classmethod
     def of_constants(cls, values: Floats) -> "AffineSums":
@@ -62,15 +66,24 @@ class AffineSums:
 
     def is_shift_of(self, start: int, end: int) -> bool:
         """Whether the rows are these nodes in order, each with its bias."""
+        return len(self.nodes) == end - start and bool((self.weights == 1).all()) and self.is_run_from(start)
+
+    def is_run_from(self, start: int) -> bool:
+        """Whether row ``i`` reads only the node ``start + i``."""
+        nodes = self.nodes
         return bool(
-            np.array_equal(self.nodes, np.arange(start, end))
-            and np.array_equal(self.offsets, np.arange(end - start + 1))
-            and (self.weights == 1).all()
+            len(nodes) == len(self.bias) == nodes[-1] + 1 - start
+            and nodes[0] == start
+            and (self.terms_each == 1 or (self.lengths == 1).all())
+            and (nodes[:-1] < nodes[1:]).all()
         )
 
     def take(self, chosen: Ints) -> "AffineSums":
         if np.array_equal(chosen, np.arange(len(self.bias))):
             return self
+        if self.terms_each == 1:
+            offsets = np.arange(len(chosen) + 1)
+            return AffineSums(offsets, self.nodes[chosen], self.weights[chosen], self.bias[chosen], 1)
         check_entries(int(self.lengths[chosen].sum()))
         terms, offsets = ragged_take(self.offsets, chosen)
         return AffineSums(offsets, self.nodes[terms], self.weights[terms], self.bias[chosen])
@@ -83,6 +96,12 @@ class AffineSums:
         if not len(self.nodes) or not len(other.nodes):
             return replace(self if len(self.nodes) else other, bias=bias)
         check_entries(len(self.nodes) + len(other.nodes))
+        if self.terms_each == other.terms_each == 1:
+            low, high = (self, other) if self.nodes[0] < other.nodes[0] else (other, self)
+            if (low.nodes < high.nodes).all():  # as in a skip connection
+                nodes = np.column_stack([low.nodes, high.nodes]).ravel()
+                weights = np.column_stack([low.weights, high.weights]).ravel()
+                return AffineSums(2 * self.offsets, nodes, weights, bias, 2)
         owners, nodes = np.append(self.owners, other.owners), np.append(self.nodes, other.nodes)
         order = np.argsort(owners * (nodes.max() + 1) + nodes, kind="stable")  # which merges sorted runs
         owners, nodes, weights = owners[order], nodes[order], np.append(self.weights, other.weights)[order]
@@ -105,22 +124,30 @@ class AffineSums:
     def times(self, factors: Floats) -> "AffineSums | None":
         """Each row times its factor, or None if that could be rounded."""
         bias = exact_product(self.bias, factors)
-        weights = None if bias is None else exact_product(self.weights, np.repeat(factors, self.lengths))
-        return None if weights is None or bias is None else replace(self, weights=weights, bias=bias)
+        if bias is None:
+            return None
+        each = factors if self.terms_each == 1 else np.repeat(factors, self.lengths)
+        weights = exact_product(self.weights, each)
+        return None if weights is None else replace(self, weights=weights, bias=bias)
 
 
 def exact_sum(a: Floats, b: Floats) -> Floats | None:
+    if not a.any():
+        return b + 0.0
     # The rounded sum less the larger operand is exact, so it is the smaller one only if nothing was lost.
     total = a + b
     return total if ((total - a == b) & (total - b == a)).all() else None
 
 
 def exact_product(a: Floats, b: Floats) -> Floats | None:
+    # On whole layers the full test would be most of the work, and these three settle nearly all of them.
+    if not a.any():
+        return a * b
+    if (a == 1).all():
+        return b
+    if len(a) > 1 and exact_product(a[:1], b[:1]) is None:
+        return None
     product = a * b
-    if (
-        not a.any() or (a == 1).all()
-    ):  # the nodes of a layer, for which the test below would be most of the work
-        return product
     return product if (_only_shifts(a, b, product) | _only_shifts(b, a, product)).all() else None
 
 

@@ -118,6 +118,8 @@ class Tensor:
     def _spread(self, shape: tuple[int, ...]) -> AffineSums:
         if shape == self.shape:
             return self.rows
+        if not len(self.rows.nodes):
+            return AffineSums.of_constants(np.broadcast_to(self.rows.bias.reshape(self.shape), shape).ravel())
         return self.rows.take(np.broadcast_to(self._places(), shape).ravel())
 
     def _is_large_product(self, matrix: Value, its_axis: int, own_axis: int) -> bool:
