@@ -155,7 +155,8 @@ class Diagonal(LinearMap):
     def _apply(self, x: Floats) -> Floats:
         return x * self.weights
 
-    _apply_transposed = _apply
+    def _apply_transposed(self, y: Floats) -> Floats:
+        return y * self.weights
 
     def _as_sparse(self) -> Sparse:
         return Sparse((self.weights, np.arange(self.size), np.arange(self.size + 1)), self.shape)

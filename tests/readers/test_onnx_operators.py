@@ -63,6 +63,30 @@ def variadic(kind, random):
     return [(1, 2, 3), *others], {}
 
 
+@case("ConvTranspose")
+def transposed(kind, random):
+    rank, groups = random.integers(1, 4), int(random.integers(1, 3))
+    strides = sizes(random, rank, 1, 3)
+    attributes = {"strides": strides, "output_padding": random.integers(strides).tolist(), "group": groups}
+    attributes |= {"dilations": sizes(random, rank, 1, 2), "pads": sizes(random, 2 * rank, 0, 1)}
+    kernel = floats(random, 2 * groups, 3, *sizes(random, rank, 1, 3))
+    return [(1, 2 * groups, *sizes(random, rank, 3, 4)), kernel, floats(random, 3 * groups)], attributes
+
+
+@case("Resize", "Upsample")
+def resized(kind, random):
+    shape, scales = (1, 2, *sizes(random, 2)), np.float32([1, 1, *sizes(random, 2)])
+    attributes = {"mode": pick(random, "nearest", "linear")}
+    return ([shape, None, scales], attributes) if kind == "Resize" else ([shape, scales], attributes, 9)
+
+
+@case("DepthToSpace")
+def depth_to_space(kind, random):
+    size = pick(random, 2, 3)
+    shape = (1, size * size * pick(random, 1, 2), *sizes(random, 2))
+    return [shape], {"blocksize": size} | pick(random, {}, {"mode": "DCR"}, {"mode": "CRD"})
+
+
 @case("Clip")
 def clip(kind, random):
     low, high = floats(random, 2)

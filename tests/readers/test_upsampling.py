@@ -124,15 +124,6 @@ def test_onnx_transposed_convolution(attributes):
     assert_matches(one_node("ConvTranspose", "wb", {"w": KERNEL, "b": bias}, **attributes))
 
 
-@pytest.mark.parametrize("shape", [(1, 4, 5, 6), (1, 12, 5, 2)])
-@pytest.mark.parametrize("mode", ["DCR", "CRD"])
-def test_onnx_depth_to_space(mode, shape):
-    model = one_node("Reshape", ["shape"], {"shape": np.array(shape)})
-    model.graph.node[0].output[0] = "deep"
-    model.graph.node.append(helper.make_node("DepthToSpace", ["deep"], ["y"], blocksize=2, mode=mode))
-    assert_matches(model)
-
-
 @pytest.mark.parametrize(
     ("mode", "shape"),
     [("linear", (2, 7)), ("bilinear", (2, 5, 6)), ("bicubic", (2, 5, 6)), ("trilinear", (1, 3, 4, 5))],

@@ -196,7 +196,8 @@ def _convolution(layer: Layer, x: Value) -> Value:
 
 
 def _transposed_convolution(layer: Layer, x: Value) -> Value:
-    kernel, extras, window_axes = layer.weight(0), layer.config.get("output_padding"), []
+    kernel, window_axes = layer.weight(0), []
+    extras = np.array(layer.config.get("output_padding"))
     sweeps = _sweeps(layer, x, kernel.shape[:-2])
     for window, extra in zip(sweeps, np.broadcast_to(extras, len(sweeps)), strict=True):
         span, stride = window.span, window.stride

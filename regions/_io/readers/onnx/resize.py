@@ -1,5 +1,6 @@
 """ONNX's Resize, and Upsample, which came before it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from regions._io.readers.lowering import moves, resampling
 from regions._io.readers.lowering.tensor import Value
 from regions._io.readers.onnx.node import Node
 
-_ROUNDINGS = {
+_ROUNDINGS: dict[str, Callable[[Any], Any]] = {
     "floor": np.floor,
     "ceil": np.ceil,
     "round_prefer_floor": lambda at: np.ceil(at - 0.5),
