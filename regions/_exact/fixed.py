@@ -48,7 +48,7 @@ class Fixed:
         return values, error + _at_least(_TO_FLOAT * abs(values) * (np.count_nonzero(self.limbs, axis=0) > 1))
 
     def used_rows(self) -> Bits:
-        return self.limbs.any(axis=(0, 2)) | self.error.any()
+        return np.logical_or(self.limbs.any(axis=(0, 2)), self.error.any())
 
     def used_columns(self) -> Bits:
         return self.limbs.any(axis=(0, 1)) | (self.error != 0)

@@ -5,6 +5,7 @@ significant comes first.
 """
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,8 @@ def limb_bits(terms: int) -> int:
 
 def split(values: Floats, bits: int, most: int) -> Split:
     """Into at least one limb, and at most ``most``. None is above ``2 ** (bits - 1)`` in size."""
-    place, limbs = math.frexp(abs(values).max(initial=0))[1] // bits + 1, []
+    place = math.frexp(abs(values).max(initial=0))[1] // bits + 1
+    limbs: list[Floats] = []
     while not limbs or (len(limbs) < most and values.any()):
         place -= 1
         limbs.append(np.rint(np.ldexp(values, -bits * place)))
@@ -43,7 +45,7 @@ def split(values: Floats, bits: int, most: int) -> Split:
 
 def carry(sums: Floats, bits: int) -> None:
     """Make limbs of these, in place. The last must have room for what it gets."""
-    for low, high in zip(sums, sums[1:], strict=False):
+    for low, high in pairwise(sums):
         excess = np.rint(low * 2.0**-bits)
         high += excess
         excess *= 2.0**bits
@@ -81,6 +83,6 @@ def _times(maps: list[LinearMap], words: np.ndarray) -> np.ndarray:
 
 
 def _from_words(sums: np.ndarray) -> list[int]:
-    for low, high in zip(sums, sums[1:], strict=False):
+    for low, high in pairwise(sums):
         high += low >> _WORD
     return [int.from_bytes(row, "little", signed=True) for row in sums.T.astype("<u2", order="C")]
