@@ -3,8 +3,16 @@
 ``strip`` must run before the kernels compile, in a process with a cache folder of its own.
 """
 
-from regions._enumerate.kernels import operations, rows, tableau_cells, traversal, vertex_cells, vertex_signs
-from regions._enumerate.kernels.simplex import read_point, solve
+from regions._enumerate.kernels import (
+    operations,
+    programs,
+    rows,
+    tableau_cells,
+    traversal,
+    vertex_cells,
+    vertex_signs,
+)
+from regions._enumerate.kernels.emptiness import read_support
 from regions._enumerate.kernels.state import ABOVE, BELOW, CROSSES, PANEL
 from regions._jit.compiler import routine, tail
 from regions._jit.simd import MANY_REGISTERS, VLEN, load, multiply_add, splat, store, total
@@ -66,11 +74,8 @@ def classify(ws, cell, spare, node):
     return BELOW if positives == 0 else ABOVE if positives == ws.vertex_count[cell] else CROSSES
 
 
-def has_interior(ws, cell, side):
-    if solve(ws, cell) < 0:
-        return False
-    read_point(ws, cell)
-    ws.certain[cell] = 1
+def proves_empty(ws, lp, cell):
+    read_support(ws, lp, cell)
     return True
 
 
@@ -80,5 +85,5 @@ def strip() -> None:
     vertex_cells.clears_facets = routine(lambda ws, count, margin: True)
     vertex_signs.classify = routine(classify)
     operations.classify = traversal.classify = operations._either(classify, tableau_cells.classify)
-    tableau_cells.has_interior = routine(has_interior)
-    tableau_cells.clearance = routine(lambda ws, count, point: 1e-3)
+    programs.proves_empty = routine(proves_empty)
+    programs.clearance = routine(lambda ws, count, point: 1e-3)

@@ -65,6 +65,11 @@ class Frame:
         return rows
 
     def to_inputs(self, t: Floats) -> Floats:
+        """May use up ``t``, which can be most of a run's memory."""
+        if self.dim == len(self.centre):
+            if (self.scale != 1).any():
+                t *= self.scale
+            return np.add(t, self.centre, out=t) if self.centre.any() else t
         x = np.tile(self.centre, (len(t), 1))
         x[:, self.axes] += t * self.scale
         return x

@@ -7,10 +7,12 @@ import numpy as np
 
 from regions._base import Bits, Floats, Ints
 from regions._enumerate.kernels.state import UNIT
+from regions._jit.simd import padded
 from regions._model import Stage, forward
 
 _FOLDS_PAY_FROM = 6000  # weights in a stage
 _SHALLOW = 6
+_GROUPS_FOR_A_UNIT, _INPUTS_FOR_A_GROUP, _REGROUPINGS = 2, 4, 4
 _TOLERABLE_ERROR = 2e-6  # beyond this, close calls cost more than rows of twice the precision
 
 
@@ -56,3 +58,25 @@ def foldable_stages(stages: Sequence[Stage], terms: Sequence[Ints], last: int, l
         weights = max(weights, int(terms[index].sum()))
         foldable[index - 1] = before.gated and before.pools is None and weights >= least_weights
     return foldable
+
+
+@np.errstate(all="ignore")
+def group_inputs(stages: Sequence[Stage], axes: Ints) -> tuple[int, Ints, Floats] | None:
+    """If few units read these inputs, cluster the inputs by the direction in which they move the units.
+
+    Returns the number of groups, the group of each input, and the sign with which it joins.
+    """
+    blocks = [linear for stage in stages for source, linear in stage.sources if source == 0]
+    count = padded(_GROUPS_FOR_A_UNIT * sum(linear.shape[0] for linear in blocks) + 2) - 2
+    if not blocks or count * _INPUTS_FOR_A_GROUP > len(axes):
+        return None
+    weights = np.vstack([linear.matrix() for linear in blocks])[:, axes]
+    # Only the span of the rows matters, so no direction in it may count for more than another.
+    moves = np.linalg.qr(np.nan_to_num(weights / abs(weights).max(axis=1, keepdims=True)).T)[0]
+    centres = moves[np.argsort(-abs(moves).sum(axis=1))[:count]]
+    for _ in range(_REGROUPINGS):
+        likeness = moves @ np.nan_to_num(centres / np.linalg.norm(centres, axis=1, keepdims=True)).T
+        groups = abs(likeness).argmax(axis=1)
+        signs = np.copysign(1.0, likeness[np.arange(len(axes)), groups])
+        centres = ((groups == np.arange(count)[:, None]) * signs) @ moves
+    return count, groups, signs

@@ -20,6 +20,7 @@ _FIRST_BUDGET = 512
 _LEAST_BUDGET = 64  # or a slow replay of the path would shrink batches to one region each
 _HEAD_START = 1000  # regions credited to a run's rate, for those in batches still under way
 _FORECAST_AFTER_SECONDS = 1.0
+_FORECAST_WORTH_SECONDS = 600  # a run that will reach its region limit sooner needs none
 _GRACE_SECONDS = 0.5  # for stopped workers to hand in what they have
 _LOOKAHEAD_BYTES = 1 << 27  # of batches that wait for an earlier one
 _BATCH_OVERHEAD_BYTES = 1 << 12
@@ -88,9 +89,11 @@ class Run:
         """Why the run is unlikely to finish, once that is clear."""
         if self.forecast is None:
             return None
-        rate = (self.found - self._found_before + _HEAD_START) / self.seconds
         region_bytes = self._kept_bytes // max(1, self.found)
-        return self.forecast.warning(self.found, rate, self._max_regions, region_bytes)
+        return self.forecast.warning(self.found, self._rate(), self._max_regions, region_bytes)
+
+    def _rate(self) -> float:
+        return (self.found - self._found_before + _HEAD_START) / self.seconds
 
     def collect(self) -> RegionTable:
         """Run to the end, keeping the regions in memory."""
@@ -133,6 +136,8 @@ class Run:
         """How many regions there will be, if the run is long enough to ask. Warns if that is too many."""
         if self.complete or self.seconds < _FORECAST_AFTER_SECONDS:
             return None
+        if self.forecast is None and self._allowance() < _FORECAST_WORTH_SECONDS * self._rate():
+            return self._max_regions  # a forecast would cost a good part of what is left
         (standing := self._standing)[0] = (self.found, self.position)
         if self.forecast is None:
             with self._deadline.in_force():

@@ -10,8 +10,10 @@ from regions._enumerate.kernels.state import Cells
 from regions._enumerate.oracle import Oracle
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.workspaces import tableau_cells, vertex_cells
+from regions._jit.simd import padded
 
 _MORE_PLANES = 2
+_MOST_CUTS_AT_FIRST = 512
 
 
 class Runner:
@@ -21,7 +23,10 @@ class Runner:
         self.prepared, self.engine = prepared, engine
         self.stop = np.zeros(1, dtype=np.uint8) if stop is None else stop
         self.oracle = Oracle(prepared)
-        self._room, self._words = (max(64, 16 << prepared.frame.dim) if engine == "vertex" else 64), 1
+        # Running out of room means starting again from the root, which is dear in many dimensions.
+        dim, gates = prepared.frame.dim, prepared.problem.gate_count
+        room = 16 << dim if engine == "vertex" else padded(min(dim, gates + 1, _MOST_CUTS_AT_FIRST))
+        self._room, self._words = max(64, room), 1
         self._allocate()
 
     def _allocate(self) -> None:
@@ -29,7 +34,7 @@ class Runner:
         self.ws: Cells = (
             vertex_cells(prepared, room, self._words)
             if self.engine == "vertex"
-            else tableau_cells(prepared, room)
+            else tableau_cells(prepared, room, self.stop)
         )
         self.ws.stop = self.stop
         self.oracle.attach(self.ws)

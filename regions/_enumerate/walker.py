@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regions._base import Bits, InputError
-from regions._enumerate.kernels.state import NO_DOMAIN, PAUSED, Cells
+from regions._enumerate.kernels.state import FINISHED, NO_DOMAIN, PAUSED, Cells
 from regions._enumerate.kernels.traversal import walk
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.runner import Runner
@@ -28,8 +28,7 @@ class Task(NamedTuple):
 
     def split_at(self, reached: bytes) -> tuple["Task", ...]:
         """What is left from ``reached`` on: the rest of the subtree that held the work done, then its uncles."""
-        start = self.path.ljust(len(reached), b"\0")
-        fork = next((i for i, (a, b) in enumerate(zip(start, reached, strict=False)) if a != b), None)
+        fork = _first_difference(self.path.ljust(len(reached), b"\0"), reached)
         if fork is None:
             return (Task(reached, self.floor),)
         uncles = (
@@ -43,7 +42,7 @@ class TaskResult:
     """The first ``count`` regions of ``task``, and the tasks, in order, that hold the rest.
 
     ``decisions`` counts the rows classified, and ``rational`` the questions that went to rational arithmetic;
-    both include replaying the path.
+    both include any replay of the path.
     """
 
     task: Task
@@ -58,6 +57,7 @@ class Walker(Runner):
     def __init__(self, prepared: PreparedProblem, engine: str, stop: Bits | None = None) -> None:
         super().__init__(prepared, engine, stop)
         walk.prepare(self.ws)
+        self._trail = b""  # for each 0 in this path, the other child waits on the stack
 
     def run(self, task: Task, budget: int, keep: bool = True) -> TaskResult:
         """Visit up to ``budget`` regions; fewer if stopped. Without ``keep``, only count them."""
@@ -65,12 +65,16 @@ class Walker(Runner):
         ws.path[: len(task.path)] = np.frombuffer(task.path, dtype=np.uint8)
         ws.floor, ws.given, ws.regions, ws.decisions = task.floor, len(task.path), 0, 0
         ws.capacity, ws.keeps_regions = budget, keep
+        ws.depth, self._trail = self._shortcut(task.path), b""
         if keep:
             _make_room(ws, budget)
         asked_before = self.oracle.calls
         status, ws = self.call(walk)
         if status == NO_DOMAIN:
             raise InputError(_why_no_interior(self.prepared.problem))
+        if not (ws.overflow or self.stop[0]):
+            reached = ws.path[: ws.depth].tobytes()
+            self._trail = reached if status == FINISHED else reached[:-1] + b"\0"
 
         rest = task.split_at(ws.path[: max(ws.depth, ws.given)].tobytes()) if status == PAUSED else ()
         count, columns = ws.regions, None
@@ -83,6 +87,17 @@ class Walker(Runner):
                 walls_are_facets=self.engine == "vertex",
             )
         return TaskResult(task, count, columns, rest, ws.decisions, self.oracle.calls - asked_before)
+
+    def _shortcut(self, path: bytes) -> int:
+        """How much of the path need not be replayed, because the stack still has that node."""
+        fork = _first_difference(self._trail, path)
+        if fork is None or not path[fork] or path.count(0, 0, fork) < self.ws.oldest:
+            return 0
+        return fork + 1
+
+
+def _first_difference(one: bytes, other: bytes) -> int | None:
+    return next((i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), None)
 
 
 def _make_room(ws: Cells, budget: int) -> None:

@@ -5,12 +5,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from regions._base import InputError, Ints
-from regions._enumerate.flat_network import aligned_zeros
+from regions._base import Bits, InputError, Ints
+from regions._enumerate.flat_network import aligned, aligned_zeros
+from regions._enumerate.frame import Frame
+from regions._enumerate.heuristics import group_inputs
+from regions._enumerate.kernels.conflicts import BLOCK, CONFLICT_ROOM
 from regions._enumerate.kernels.folds import FOLD_ROOM, FORM_SPAN
 from regions._enumerate.kernels.rows import SPARE_COLUMNS
 from regions._enumerate.kernels.simplex import HEADER
-from regions._enumerate.kernels.state import PANEL, Cells, RowState, TableauCells, VertexCells
+from regions._enumerate.kernels.state import PANEL, Cells, RowState, TableauCells, Tableaux, VertexCells
 from regions._enumerate.kernels.ties import PRIME_BITS, PRIME_COUNT
 from regions._enumerate.prepared import PreparedProblem
 from regions._exact.numbers import grain, primes_below
@@ -18,7 +21,11 @@ from regions._jit.simd import VLEN, padded
 
 MAX_ROW_BYTES = 8 << 30
 
-_STACK_BYTES = 1 << 27
+_STACK_BYTES = 1 << 29  # of address space: a cell seldom touches much of its room
+_MOST_SLOTS = 128
+_CONFLICT_BYTES = 1 << 25
+_SHED_FROM, _MOST_LOOSE = 64, 8  # floats in a line of a tableau; lines
+_WIDENING = 2.0
 _COPIED = (
     "kind storage first_node width first_margin first_pool first_read first_weight most_terms largest_row_sum "
     "largest_bias underflow reads doubles singles link_offsets link_columns link_weights pool_offsets pool_of"
@@ -37,6 +44,11 @@ def with_rows(prepared: PreparedProblem, ws: AnyRows, variables: int = 0) -> Any
     ws.stages, ws.fixed_stages = (gated[-1] + 1, gated[0] + 1) if gated else (0, ws.all_stages)
     ws.pattern_bytes, ws.first_side = prepared.problem.pattern_bytes, flat_net.first_side
     ws.exact_below = flat_net.exact_below(grain(np.append(prepared.frame.centre, prepared.frame.scale)))
+    ws.reads_inputs = np.array(
+        [[source for source, _ in s.sources] == [0] for s in flat_net.stages], np.uint8
+    )
+    ws.input_columns = np.full(prepared.problem.dim, -1)
+    ws.input_columns[prepared.frame.axes] = np.arange(dim)
     columns = dim + 1 + variables + SPARE_COLUMNS
     _allocate_nodes(prepared, ws, columns)
     _write_frame(prepared, ws)
@@ -90,7 +102,9 @@ def _write_frame(prepared: PreparedProblem, ws: RowState) -> None:
 
 
 def _cells(prepared: PreparedProblem, ws: Cells, cell_bytes: int, most_asked: int, unknowns: int) -> None:
-    ws.slots = 64 if 64 * cell_bytes < _STACK_BYTES else 16
+    ws.slots = 16
+    while ws.slots < min(ws.gates + 3, _MOST_SLOTS) and 2 * ws.slots * cell_bytes < _STACK_BYTES:
+        ws.slots *= 2
     ws.home = np.arange(ws.slots)
     ws.slot_stage, ws.slot_choice, ws.pending_count = _ints(ws.slots), _ints(ws.slots), _ints(ws.slots)
     ws.pending_stride = int(prepared.flat_net.width.max())
@@ -127,23 +141,68 @@ def vertex_cells(prepared: PreparedProblem, room: int, words: int) -> VertexCell
     return ws
 
 
-def tableau_cells(prepared: PreparedProblem, room: int) -> TableauCells:
+def tableau_cells(prepared: PreparedProblem, room: int, stop: Bits) -> TableauCells:
     ws, frame = with_rows(prepared, TableauCells()), prepared.frame
     ws.bounded, ws.real_sides = frame.bounded, frame.bounded and frame.real_sides
     ws.variables = variables = ws.dim + (not frame.bounded)
-    ws.room, ws.span, ws.crossed = room, padded(variables + 2), -1
-    _cells(prepared, ws, (HEADER + room) * ws.span * 8, room + ws.span, variables + 1)
-    lower, upper = (frame.lower, frame.upper) if frame.bounded else (-np.ones(variables), np.ones(variables))
-    ws.lower, ws.upper = np.append(lower, [-np.inf, 0]), np.append(upper, [1, np.inf])
-    ws.box_lower, ws.box_upper = (np.concatenate([side, [0, 1], np.zeros(VLEN)]) for side in (lower, upper))
-    ws.cut_nodes, ws.cut_rows, ws.cut_errors = _ints(room), aligned_zeros(room * ws.span), np.zeros(room)
-    ws.cut_count, ws.certain = _ints(ws.slots), np.zeros(ws.slots, dtype=np.uint8)
-    ws.tableaux = aligned_zeros(ws.slots * (HEADER + room) * ws.span)
-    ws.basic, ws.nonbasic = _ints(ws.slots * room), _ints(ws.slots * ws.span)
-    ws.ratios, ws.combination = aligned_zeros(2 * ws.span), aligned_zeros(ws.span)
+    ws.room, ws.span, ws.crossed = room, (span := padded(variables + 2)), -1
+    _cells(prepared, ws, (HEADER + room) * span * 8, room + span, variables + 1)
+    ws.stop = stop
+    ws.full = _tableaux(ws, variables, 1.0, _MOST_LOOSE if span >= _SHED_FROM else room)
+    ws.lower, ws.upper, ws.cut_rows = ws.full.lower, ws.full.upper, ws.full.cut_rows
+    ws.cut_nodes, ws.cut_errors, ws.heights = _ints(room), np.zeros(room), np.zeros(room)
+    ws.cut_count, ws.margins = _ints(ws.slots), np.zeros(ws.slots)
+    ws.cell_points, ws.combination = aligned_zeros(ws.slots * span), aligned_zeros(span)
+    ws.support, ws.support_weights = _ints(span), np.zeros(span)
     ws.candidates = _ints(ws.gates + ws.limit_count + 1)
     ws.kept = np.zeros(len(ws.candidates), dtype=np.uint8)
+
+    words = min(ws.pending_stride // BLOCK + 2, _CONFLICT_BYTES // (16 * CONFLICT_ROOM * ws.gates + 1))
+    ws.conflict_words, ws.conflict_counts = max(1, words), _ints(2 * ws.gates)
+    ws.conflicts = _ints(2 * ws.gates * ws.conflict_words * CONFLICT_ROOM)
+
+    ws.group_of, ws.group_steps, groups = _ints(span), aligned_zeros(span), 0
+    if frame.bounded and (grouping := group_inputs(prepared.problem.stages, frame.axes)):
+        groups, ws.group_of[: ws.dim], ws.group_steps[: ws.dim] = grouping
+    ws.grouped, ws.widened = _tableaux(ws, groups, 1.0, room), _tableaux(ws, groups, _WIDENING, room)
+    for name in ("cut_rows", "blocks", "basic", "nonbasic", "lines", "offered"):
+        setattr(ws.widened, name, getattr(ws.grouped, name))
+    ws.group_point = aligned_zeros(ws.grouped.span)
+
+    box = aligned_zeros(4 * span).reshape(4, span)
+    ws.box_lower, ws.box_upper, ws.box_middle, ws.box_radius = box
+    box[:3, variables + 1] = 1.0
+    _write_bounds(frame, ws)
     return ws
+
+
+def _tableaux(ws: TableauCells, variables: int, reach: float, most_loose: int) -> Tableaux:
+    lp, span = Tableaux(), padded(variables + 2)
+    lp.variables, lp.span, lp.room, lp.most_loose, lp.stop = variables, span, ws.room, most_loose, ws.stop
+    lp.lower, lp.upper = (
+        np.array([*[-reach] * variables, -np.inf, 0]),
+        np.array([*[reach] * variables, 1, np.inf]),
+    )
+    lp.cut_rows, lp.blocks = (
+        aligned_zeros(ws.room * span),
+        aligned_zeros(ws.slots * (HEADER + ws.room) * span),
+    )
+    lp.basic, lp.nonbasic = _ints(ws.slots * ws.room), _ints(ws.slots * span)
+    lp.lines, lp.offered, lp.chosen = np.full(ws.slots, -1), _ints(ws.slots), _ints(ws.room)
+    lp.ratios = aligned(np.full(2 * span + VLEN, np.inf))
+    return lp
+
+
+def _write_bounds(frame: Frame, ws: TableauCells) -> None:
+    if frame.bounded:
+        dim = frame.dim
+        ws.lower[:dim] = ws.box_lower[:dim] = frame.lower
+        ws.upper[:dim] = ws.box_upper[:dim] = frame.upper
+        ws.box_middle[:dim], ws.box_radius[:dim] = (
+            (frame.lower + frame.upper) / 2,
+            (frame.upper - frame.lower) / 2,
+        )
+        np.copysign(ws.box_radius, ws.group_steps, out=ws.group_steps)
 
 
 def _ints(size: int) -> Ints:

@@ -111,7 +111,7 @@ class _TableType(types.Type):
 
 
 class Workspace:
-    """Annotated attributes are visible to kernels: ``int``, ``Counter``, and flat arrays as pointers."""
+    """Kernels see the annotated attributes: ``int``, ``Counter``, flat arrays as pointers, other workspaces."""
 
     _type: ClassVar[_TableType]
 
@@ -119,7 +119,10 @@ class Workspace:
         hints = get_type_hints(cls, include_extras=True)
         fields = {}
         for position, (name, hint) in enumerate(item for item in hints.items() if item[0] != "_type"):
-            kind = types.int64 if hint in (int, Counter) else types.CPointer(_ELEMENTS[hint])
+            if hint in _ELEMENTS:
+                kind = types.CPointer(_ELEMENTS[hint])
+            else:
+                kind = types.int64 if hint in (int, Counter) else hint._type
             fields[name] = (position, kind, hint == Counter)
         cls._type = _TableType(cls.__name__, fields)
 
@@ -130,9 +133,13 @@ class Workspace:
     def __setattr__(self, name: str, value: Any) -> None:
         position, kind, _ = self._type.fields[name]
         if kind is not types.int64:
-            assert value.flags.c_contiguous and value.dtype == kind.dtype.name, name
             vars(self)[name] = value  # keeps the memory alive
-            value = value.ctypes.data
+            if isinstance(value, Workspace):
+                assert value._type is kind, name
+                value = value._address
+            else:
+                assert value.flags.c_contiguous and value.dtype == kind.dtype.name, name
+                value = value.ctypes.data
         vars(self)["_table"][position] = value
 
     def __getattr__(self, name: str) -> Any:

@@ -16,6 +16,7 @@ from numba.extending import intrinsic, models, overload, register_model
 VLEN = 8
 MANY_REGISTERS = bool(binding.get_host_cpu_features().get("avx512f"))  # affects speed only
 _VECTOR = ir.VectorType(ir.DoubleType(), VLEN)
+_WORDS = ir.VectorType(ir.IntType(64), VLEN)
 _INDEX = ir.IntType(32)
 
 
@@ -54,6 +55,10 @@ def _repeated(builder: Any, value: Any) -> Any:
 
 def _bit_mask(builder: Any, flags: Any) -> Any:
     return builder.zext(builder.bitcast(flags, ir.IntType(VLEN)), ir.IntType(64))
+
+
+def _load_words(builder: Any, words: Any, start: Any) -> Any:
+    return builder.load(builder.bitcast(builder.gep(words, [start]), _WORDS.as_pointer()), align=8)
 
 
 def _smaller(builder: Any, a: Any, b: Any) -> Any:
@@ -143,13 +148,51 @@ def miss_one_at_most(typing: Any, words: Any, start: Any, wanted: Any) -> Any:
     """Bit i of the result says whether ``words[start + i]`` lacks at most one of the ``wanted`` bits."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.VectorType(ir.IntType(64), VLEN)
-        held = builder.load(builder.bitcast(builder.gep(args[0], [args[1]]), kind.as_pointer()), align=8)
-        missing = builder.and_(_repeated(builder, args[2]), builder.not_(held))
-        others = builder.and_(missing, builder.sub(missing, ir.Constant(kind, [1] * VLEN)))
-        return _bit_mask(builder, builder.icmp_unsigned("==", others, ir.Constant(kind, None)))
+        missing = builder.and_(_repeated(builder, args[2]), builder.not_(_load_words(builder, *args[:2])))
+        others = builder.and_(missing, builder.sub(missing, ir.Constant(_WORDS, [1] * VLEN)))
+        return _bit_mask(builder, builder.icmp_unsigned("==", others, ir.Constant(_WORDS, None)))
 
     return types.int64(words, types.int64, types.int64), emit
+
+
+@intrinsic
+def subsets_of(typing: Any, words: Any, start: Any, allowed: Any) -> Any:
+    """Bit i of the result says whether ``words[start + i]`` has none but the ``allowed`` bits."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        others = builder.and_(_load_words(builder, *args[:2]), _repeated(builder, builder.not_(args[2])))
+        return _bit_mask(builder, builder.icmp_unsigned("==", others, ir.Constant(_WORDS, None)))
+
+    return types.int64(words, types.int64, types.int64), emit
+
+
+@intrinsic
+def copy_words(typing: Any, words: Any, start: Any, target: Any) -> Any:
+    """``words[target:target + 8] = words[start:start + 8]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        place = builder.bitcast(builder.gep(args[0], [args[2]]), _WORDS.as_pointer())
+        builder.store(_load_words(builder, *args[:2]), place, align=8)
+        return context.get_dummy_value()
+
+    return types.none(words, types.int64, types.int64), emit
+
+
+@intrinsic
+def pick(typing: Any, values: Any, places: Any, start: Any, count: Any) -> Any:
+    """``values[places[start:start + 8]]``, with a zero for each place that is ``count`` or more."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.Constant(_VECTOR, None)
+        for lane in range(VLEN):
+            place = builder.load(builder.gep(args[1], [builder.add(args[2], args[2].type(lane))]))
+            inside = builder.icmp_unsigned("<", place, args[3])
+            value = builder.load(builder.gep(args[0], [builder.select(inside, place, place.type(0))]))
+            vector = builder.insert_element(vector, value, _INDEX(lane))
+        inside = builder.icmp_unsigned("<", _load_words(builder, *args[1:3]), _repeated(builder, args[3]))
+        return builder.select(inside, vector, ir.Constant(_VECTOR, None))
+
+    return _vector(values, places, types.int64, types.int64), emit
 
 
 @intrinsic

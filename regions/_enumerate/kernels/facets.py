@@ -1,24 +1,17 @@
 """Which of a region's walls are facets, by linear programs."""
 
+from regions._enumerate.kernels.cuts import cell_point, clearance, write_cut
+from regions._enumerate.kernels.programs import catch_up, has_interior, recentre
 from regions._enumerate.kernels.rows import compute_fixed, follow, gate_node
-from regions._enumerate.kernels.simplex import POINT, append, line, solve
 from regions._enumerate.kernels.state import FINISHED, PAUSED, TableauCells
-from regions._enumerate.kernels.tableau_cells import (
-    clearance,
-    copy_cell,
-    has_interior,
-    recentre,
-    start_cell,
-    write_cut,
-)
+from regions._enumerate.kernels.tableau_cells import copy_cell, start_cell
 from regions._enumerate.kernels.ties import halted, is_zero
 from regions._jit.compiler import Kernel, routine
 
 
 @routine
 def _add(ws: TableauCells, cell: int, node: int) -> None:
-    if write_cut(ws, ws.cut_count[cell], node):
-        append(ws, cell)
+    ws.cut_count[cell] += write_cut(ws, ws.cut_count[cell], node)
 
 
 @routine
@@ -49,7 +42,7 @@ def _mark_facets(ws: TableauCells, count: int) -> None:
                 for other in range(start, min(start + (1 << level), count)):
                     if other < i or ws.kept[other]:
                         _add(ws, level, ws.candidates[other])
-                solve(ws, level)
+                catch_up(ws, level)
         ws.kept[i] = _can_cross(ws, 0, ws.candidates[i], -1)
         if halted(ws):
             return
@@ -62,9 +55,9 @@ def _add_sides(ws: TableauCells, count: int, end: int) -> int:
     for i in range(count):
         if ws.kept[i]:
             _add(ws, 1, ws.candidates[i])
-    ws.certain[1] = 0
+    ws.grouped.lines[1] = -1  # a group cannot move one coordinate
     recentre(ws, 1)
-    point = line(ws, 1, POINT)
+    point = cell_point(ws, 1)
     for high in range(2):
         for c in range(ws.dim):
             was, point[c] = point[c], ws.upper[c] if high else ws.lower[c]

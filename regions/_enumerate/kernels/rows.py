@@ -23,6 +23,12 @@ SPARE_COLUMNS = 3  # a dense product runs this far past the last column
 
 
 @routine
+def _is_diagonal(ws: RowState, stage: int) -> bool:
+    """An input's row has one coordinate at most, so a dense stage on the inputs only scales its weights."""
+    return ws.reads_inputs[stage] != 0 and ws.storage[stage] != SPARSE
+
+
+@routine
 def _gather(ws: RowState, stage: int, columns: int, span: int) -> tuple[int, float]:
     """List the stage's sources, gated. Returns how many, and the relative error of a sum over them."""
     reads, places = tail(ws.reads, ws.first_read[stage]), ws.source_columns
@@ -38,7 +44,7 @@ def _gather(ws: RowState, stage: int, columns: int, span: int) -> tuple[int, flo
     for k in range(live):
         node = reads[places[k]]
         gain = 1.0 if ws.on[node] else ws.slope[node]
-        for c in range(columns):
+        for c in range(0 if _is_diagonal(ws, stage) else columns):
             ws.sources[k * span + c] = gain * ws.rows[c * ws.stride + node] if gain else 0.0
         largest = max(largest, abs(gain) * ws.norm[node])
 
@@ -93,6 +99,27 @@ def _multiply_dense(
 
 
 @routine
+def _multiply_inputs(ws: RowState, stage: int, weights: Floats | Singles, live: int) -> None:
+    reads, fan_in = tail(ws.reads, ws.first_read[stage]), ws.first_read[stage + 1] - ws.first_read[stage]
+    for unit in range(0, ws.width[stage], VLEN):
+        panel = tail(weights, ws.first_weight[stage] + (unit & -PANEL) * fan_in + (unit & VLEN))
+        node, constant, error = ws.first_node[stage] + unit, splat(0.0), splat(0.0)
+        for k in range(live):
+            place = ws.source_columns[k]
+            weight, row, column = (
+                load(panel, place * PANEL),
+                tail(ws.rows, reads[place]),
+                ws.input_columns[place],
+            )
+            constant = multiply_add(weight, splat(row[ws.dim * ws.stride]), constant)
+            error = multiply_add(magnitude(weight), splat(ws.source_errors[k]), error)
+            if column >= 0:
+                store(ws.rows, column * ws.stride + node, weight * splat(row[column * ws.stride]))
+        store(ws.rows, ws.dim * ws.stride + node, constant)
+        store(ws.error, node, error)
+
+
+@routine
 def _multiply_sparse(ws: RowState, stage: int, live: int, columns: int, span: int) -> None:
     out = tail(ws.sources, live * span)
     for node in range(ws.first_node[stage], ws.first_node[stage] + ws.width[stage]):
@@ -115,6 +142,11 @@ def compute_columns(ws: RowState, stage: int, columns: int) -> None:
     live, rounding = _gather(ws, stage, columns, span)
     if ws.storage[stage] == SPARSE:
         _multiply_sparse(ws, stage, live, columns, span)
+    elif _is_diagonal(ws, stage):
+        if ws.storage[stage] == DOUBLES:
+            _multiply_inputs(ws, stage, ws.doubles, live)
+        else:
+            _multiply_inputs(ws, stage, ws.singles, live)
     elif ws.storage[stage] == DOUBLES:
         _multiply_dense(ws, stage, ws.doubles, live, columns, span)
     else:

@@ -20,6 +20,7 @@ BELOW, ABOVE, ZERO, CROSSES = range(4)  # how a row lies on a cell
 FINISHED, PAUSED, NO_DOMAIN = range(3)  # how a kernel ended
 IS_ZERO, SIGN_AT_VERTEX, HAS_INTERIOR, FIND_POINT, REFRESH_STAGE = range(5)  # questions for the oracle
 
+GATHER_BITS = 0x0102040810204080  # a factor that moves the low bit of each byte of a word into its top byte
 PANEL = 16  # dense weights are stored for this many units at a time
 
 
@@ -46,6 +47,7 @@ class RowState(Workspace):
     largest_bias: Floats
     exact_below: Floats  # sums smaller than this are not rounded
     underflow: Floats
+    reads_inputs: Bits  # each of them once, and nothing else
 
     reads: Ints  # the source nodes of each stage, in the order of its weights' columns
     doubles: Floats
@@ -74,6 +76,7 @@ class RowState(Workspace):
     low_rows: Floats
     fine_error: Floats
 
+    input_columns: Ints  # the frame coordinate of each input, or -1
     first_side: int  # 2 * coordinate + (upper); then the row that is the constant 1
     limits: Ints  # the nodes that cut the domain out of the frame
     limit_count: int
@@ -124,10 +127,12 @@ class Cells(RowState):
     given: Counter  # it starts at ``path[:given]``; zero once it has moved on
     depth: Counter
     keeps_regions: int
+    is_last_cut: Counter  # both sides of the cut in hand are regions, so they need only be described
     points: Floats
     wall_capacity: int
 
     slots: int  # a power of two: the stack is a ring, which forgets its oldest entries
+    oldest: Counter  # the lowest level that it still has
     home: Ints  # where each slot's cell is stored
     slot_stage: Ints
     slot_choice: Ints  # the node that was branched on, or the pool's next candidate
@@ -187,30 +192,65 @@ class VertexCells(Cells):
     faces: Ints
 
 
+class Tableaux(Workspace):
+    """A simplex tableau for each cell, in which some of its cuts have a line."""
+
+    variables: int  # then come the margin and the value, in a line of ``span`` floats
+    span: int
+    room: int  # cuts in a cell
+    most_loose: int  # lines that are kept for cuts that are not tight
+    lower: Floats  # of each variable, the margin and any slack
+    upper: Floats
+    cut_rows: Floats  # shared along the path
+    blocks: Floats
+    basic: Ints
+    nonbasic: Ints
+    lines: Ints  # for each cell, or -1 if it has no tableau here
+    offered: Ints  # for each cell: its leading cuts that have, or once had, a line
+    ratios: Floats
+    chosen: Ints
+    stop: Bits
+
+
 class TableauCells(Cells):
-    """A cell is a list of cuts, and a simplex tableau that maximises the least margin to them."""
+    """A cell is a list of cuts, a point, and a tableau that maximises the least margin to the cuts."""
 
     bounded: int  # if not, the constant is a variable too, and cells are cones
     real_sides: int  # the frame's box is the domain's, and not just drawn around it
-    variables: int  # then come the margin and the value, in a row of ``span`` floats
+    variables: int  # these three are as in ``full``
     span: int
-    room: int  # cuts in a cell
+    room: int
     cut_nodes: Ints  # shared along the path, as are the next two
     cut_rows: Floats
     cut_errors: Floats
     cut_count: Ints
-    certain: Bits  # the cell's point is proved to satisfy every cut strictly
-    tableaux: Floats
-    basic: Ints
-    nonbasic: Ints
+    cell_points: Floats  # the coordinates, a 0 and a 1
+    margins: Floats  # if positive, the cell's point is proved to clear every cut by this much
+    full: Tableaux
 
-    box_lower: Floats  # ``lower`` and ``upper``, laid out like a point
+    # ``groups`` explains these.
+    grouped: Tableaux
+    widened: Tableaux
+    group_of: Ints
+    group_steps: Floats
+    group_point: Floats
+
+    # ``conflicts`` explains these.
+    conflicts: Ints
+    conflict_counts: Ints
+    conflict_words: int
+
+    box_lower: Floats  # these four are laid out like a point
     box_upper: Floats
+    box_middle: Floats
+    box_radius: Floats
     crossed: Counter  # a node whose cut keeps the side that it is not on, or -1
     asked_cuts: Counter
-    near_is_certain: Counter
-    ratios: Floats
+    heights: Floats  # scratch: each cut's margin at the point last tested
     combination: Floats
+    support: Ints  # the cuts in the last proof of emptiness, with their weights
+    support_weights: Floats
+    support_count: Counter  # or -1, if the oracle gave the proof
     kept: Bits
     candidates: Ints
     far_side: Counter  # which side ``classify`` left in the spare cell

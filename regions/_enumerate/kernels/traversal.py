@@ -24,6 +24,7 @@ from regions._enumerate.kernels.state import (
     CROSSES,
     FIND_POINT,
     FINISHED,
+    GATHER_BITS,
     NO_DOMAIN,
     PAUSED,
     RECTIFYING,
@@ -36,7 +37,6 @@ from regions._jit.compiler import Kernel, call_back, routine, tail
 
 _BRANCHED, _REGION, _DEAD_END = range(3)
 _LOSES, _WINS_PART, _WINS_ALL = range(3)
-_GATHER_BITS = 0x0102040810204080  # moves the low bit of each byte of a word into its top byte
 
 
 @routine
@@ -139,7 +139,9 @@ def _advance(ws: Cells, level: int, resume_from: int) -> int:
             continue
         item = ws.pending[slot * ws.pending_stride + count - 1]
         if ws.kind[stage] == RECTIFYING:
+            ws.is_last_cut = count == 1 and stage + 1 == ws.stages
             verdict = cut(ws, level, item, ABOVE)
+            ws.is_last_cut = 0
             ws.on[item], ws.pending_count[slot] = verdict == ABOVE, count - 1
             if verdict == CROSSES:
                 ws.slot_choice[slot] = item
@@ -170,7 +172,7 @@ def _hand_up(ws: Cells, level: int) -> None:
 def _record(ws: Cells, level: int) -> None:
     region = ws.regions
     for byte in range(ws.pattern_bytes):
-        ws.patterns[region * ws.pattern_bytes + byte] = (ws.on_words[byte] * _GATHER_BITS) >> 56
+        ws.patterns[region * ws.pattern_bytes + byte] = (ws.on_words[byte] * GATHER_BITS) >> 56
     point = ws.centre
     if not describe(ws, home(ws, level)):
         call_back(ws.oracle, FIND_POINT)
@@ -184,20 +186,36 @@ def _record(ws: Cells, level: int) -> None:
     ws.wall_offsets[region + 1] = end
 
 
+@routine
+def _take_second_child(ws: Cells, level: int) -> int:
+    """Returns the ``resume_from`` with which to go on."""
+    slot = level & (ws.slots - 1)
+    if ws.kind[ws.slot_stage[slot]] != RECTIFYING:
+        return ws.slot_choice[slot]
+    ws.on[ws.slot_choice[slot]] = 1
+    return -1
+
+
 @Kernel
 def walk(ws: Cells) -> int:
     """Visit the regions below ``path[:floor]``, from ``path[:given]`` on.
 
     On PAUSED, ``path[:max(depth, given)]`` is the first node not visited. If ``path[:floor]`` runs on past a
-    leaf, that leaf is the only region, and ``depth`` says how deep it lies.
+    leaf, that leaf is the only region, and ``depth`` says how deep it lies. On entry, ``path[:depth]`` is the
+    root, or a second child that the last walk left on the stack.
     """
-    compute_fixed(ws)
-    ws.depth = level = oldest = 0
-    if not start_domain(ws, level):
-        return PAUSED if halted(ws) else NO_DOMAIN
-    ws.slot_stage[0], ws.pending_count[0], resume_from = -1, 0, -1
+    level, resume_from = 0, -1
+    for i in range(ws.depth):
+        level += ws.path[i] == 0
+    if ws.depth:
+        resume_from = _take_second_child(ws, level)
+    else:
+        compute_fixed(ws)
+        if not start_domain(ws, level):
+            return PAUSED if halted(ws) else NO_DOMAIN
+        ws.slot_stage[0], ws.pending_count[0], ws.oldest = -1, 0, 0
     while True:
-        oldest = max(oldest, level + 3 - ws.slots)
+        ws.oldest = max(ws.oldest, level + 3 - ws.slots)
         event = _advance(ws, level, resume_from)
         if event == _REGION and ws.keeps_regions:
             _record(ws, level)
@@ -220,10 +238,6 @@ def walk(ws: Cells) -> int:
                 return FINISHED
             ws.path[depth - 1], ws.depth, ws.given, level = 1, depth, 0, level - 1
             full = ws.keeps_regions and ws.wall_offsets[ws.regions] > ws.wall_capacity
-            if level < oldest or ws.regions >= ws.capacity or full:
+            if level < ws.oldest or ws.regions >= ws.capacity or full:
                 return PAUSED
-        slot = level & (ws.slots - 1)
-        if ws.kind[ws.slot_stage[slot]] == RECTIFYING:
-            ws.on[ws.slot_choice[slot]], resume_from = 1, -1
-        else:
-            resume_from = ws.slot_choice[slot]
+        resume_from = _take_second_child(ws, level)
