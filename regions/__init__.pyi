@@ -31,6 +31,8 @@ from ._api.slopes import lipschitz as lipschitz
 from ._api.slopes import monotonicity as monotonicity
 from ._api.verify import Verdict as Verdict
 from ._api.verify import verify as verify
+from ._api.windows import cost as cost
+from ._api.windows import window as window
 from ._base.errors import IncompleteError as IncompleteError
 from ._base.errors import InputError as InputError
 from ._base.errors import RegionsError as RegionsError
@@ -44,6 +46,7 @@ from ._complex.geometry import Inequalities as Inequalities
 from ._complex.pieces import Piece as Piece
 from ._complex.pieces import Pieces as Pieces
 from ._enumerate.estimate.interval import Estimate as Estimate
+from ._enumerate.folding.forecast import Cost as Cost
 from ._io.readers import load as load
 from ._io.readers.images import load_image as load_image
 from ._io.writers.onnx import save_onnx as save_onnx

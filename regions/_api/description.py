@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regions._base import Bits, Floats, counted, html_table
+from regions._base import IN_FLOATS, Bits, Floats, counted, html_table
 from regions._complex.cell import Cell
 from regions._complex.subdivision import Subdivision
 from regions._model import Problem, Slice
@@ -30,7 +30,7 @@ def formula(weights: Floats, constant: float = 0.0, variable: str = "x") -> str:
 def pattern_text(problem: Problem, pattern: Bits) -> str:
     if len(pattern) > _MOST_BITS:
         return f"{int(pattern.sum()):,} of {len(pattern):,} units on"
-    layers = np.split(pattern, problem.layer_offsets[1:-1])
+    layers = np.split(pattern, problem.network_offsets[1:-1])
     return " ".join("".join(map(str, layer)) for layer in layers) or "empty"
 
 
@@ -59,7 +59,7 @@ def _conditions(region: Cell, variable: str) -> list[str]:
         elif stages[layer - 1].pools is not None:
             cause = f"layer {layer} unit {unit} loses its pool"
         else:
-            cause = f"layer {layer} unit {unit} {'on' if pattern[problem.layer_offsets[layer - 1] + unit] else 'off'}"
+            cause = f"layer {layer} unit {unit} {'on' if pattern[problem.network_offsets[layer - 1] + unit] else 'off'}"
         lines.append((text, cause))
     width = max((len(text) for text, _ in lines[:_MOST_LINES]), default=0)
     return [f"{text:<{width}}   ({cause})" for text, cause in lines]
@@ -73,6 +73,8 @@ def _shortened(lines: list[str]) -> list[str]:
 
 def claim(part: Subdivision) -> str:
     found = counted(len(part), "activation region")
+    if part.arithmetic != "exact":
+        return f"{'' if part.complete else 'Incomplete: '}{found} {IN_FLOATS} on {part.domain}"
     return f"{'Exactly' if part.complete else 'Incomplete: at least'} {found} on {part.domain}"
 
 

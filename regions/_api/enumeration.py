@@ -11,12 +11,12 @@ from regions._base import IncompleteError, InputError, counted
 from regions._complex.local import cell_at, one_input
 from regions._enumerate.estimate.interval import Estimate, estimate_regions
 from regions._enumerate.prepared import PreparedProblem
-from regions._enumerate.run import Run
+from regions._enumerate.search import Search
 from regions._io.readers import Model
 from regions._io.store.writer import record
 from regions._io.writers.export import checked_target, is_folder_name
 from regions._model import Domain
-from regions._parallel import Deadline, Workers
+from regions._parallel import Deadline, Workers, warn
 
 if TYPE_CHECKING:
     from regions._complex.decision import Decision
@@ -33,6 +33,7 @@ def analyze(
     client: Any = None,
     save_to: str | os.PathLike[str] | None = None,
     resume: bool = False,
+    arithmetic: str = "auto",
 ) -> Partition:
     """Every activation region of ``net`` on ``domain``, by default all of R^d.
 
@@ -42,16 +43,22 @@ def analyze(
 
     With ``save_to``, the regions go to that new folder as they are found, and are not kept in memory. With
     ``resume`` too, the folder may hold an earlier part of the same run, which is continued.
+
+    ``arithmetic`` is "exact", "float64", which allows rounded signs where they are much faster, or "auto": exact
+    unless the network is very large. The result's ``arithmetic`` says which was used.
     """
     if resume and save_to is None:
         raise InputError("resume=True needs save_to, the folder of the run to continue")
     folder = None if save_to is None else _folder(save_to)
-    if isinstance(net, Partition) and finished_table(net, domain) and folder is None and max_regions is None:
-        return net
-    prepared = PreparedProblem(problem_of(net, domain))
+    search = Search(enumerating_workers(workers, client), max_regions, engine, arithmetic)
+    known = _known(net, domain, arithmetic)
+    if known is not None and known.complete and folder is None and max_regions is None:
+        return known
+    problem = problem_of(net, domain)
     with Deadline(time_limit):
-        run = Run(prepared, enumerating_workers(workers, client), max_regions, engine)
-        return Partition(run.collect() if folder is None else record(run, folder, resume))
+        return Partition(
+            search.start(problem).collect() if folder is None else record(search, problem, folder, resume)
+        )
 
 
 def count(
@@ -63,18 +70,24 @@ def count(
     time_limit: float | None = None,
     max_regions: int | None = None,
     client: Any = None,
+    arithmetic: str = "auto",
 ) -> int:
-    """The exact number of activation regions, in constant memory. Raises IncompleteError if a limit stops it."""
-    if (table := finished_table(net, domain)) and max_regions is None:
-        return len(table.store)
-    prepared = PreparedProblem(problem_of(net, domain))
+    """The number of activation regions, in constant memory. Raises IncompleteError if a limit stops it.
+
+    It is exact, unless ``arithmetic`` is "float64" or a warning says that "auto" had to use that.
+    """
+    search = Search(enumerating_workers(workers, client), max_regions, engine, arithmetic)
+    known = _known(net, domain, arithmetic)
+    if known is not None and known.complete and max_regions is None:
+        return _counted_in(known.arithmetic, arithmetic, len(known))
+    problem = problem_of(net, domain)
     with Deadline(time_limit):
-        run = Run(prepared, enumerating_workers(workers, client), max_regions, engine, keep=False)
+        run = search.start(problem, keep=False)
         if not run.collect().complete:
             raise IncompleteError(
                 f"{run.stopped_by} stopped the run after {counted(run.found, 'activation region')}"
             )
-    return run.found
+    return _counted_in(run.prepared.problem.arithmetic, arithmetic, run.found)
 
 
 def estimate(
@@ -94,6 +107,10 @@ def estimate(
     problem = problem_of(net, domain)
     if table := finished_table(net, domain):
         return Estimate(len(table.store), len(table.store), len(table.store), True, problem.domain)
+    if not problem.is_writable:
+        raise InputError(
+            "this network is too large for random descents; regions.cost, or --cost, gives a forecast"
+        )
     return estimate_regions(problem, population, seed, engine, time_limit)
 
 
@@ -108,6 +125,7 @@ def decision(
     time_limit: float | None = None,
     max_regions: int | None = None,
     client: Any = None,
+    arithmetic: str = "auto",
 ) -> "Decision":
     """Where each class wins: the largest output, or the side of ``level`` on which one ``output`` lies.
 
@@ -115,11 +133,13 @@ def decision(
     """
     from regions._complex.decision import Decision, deciding_problem
 
-    problem = problem_of(net, domain)
+    search = Search(enumerating_workers(workers, client), max_regions, engine, arithmetic)
+    known = _known(net, domain, arithmetic)
+    problem = problem_of(net, domain) if known is None else known._problem
+    deciding_problem(problem, level, output)  # so that bad arguments are refused before a long fold
     with Deadline(time_limit):
-        prepared = PreparedProblem(deciding_problem(problem, level, output))
-        cells = Partition(Run(prepared, enumerating_workers(workers, client), max_regions, engine).collect())
-        return Decision(cells, level, output)
+        run = search.start_as_is(deciding_problem(search.folded(problem), level, output))
+        return Decision(Partition(run.collect()), level, output)
 
 
 def region_at(net: Model, x: ArrayLike, domain: Domain | None = None) -> Region:
@@ -134,6 +154,19 @@ def enumerating_workers(count: int | None, client: Any) -> Workers:
             "give a number of workers or a Dask cluster, not both: a cluster has its own workers"
         )
     return Workers(count, client)
+
+
+def _known(net: Model, domain: Domain | None, arithmetic: str) -> Partition | None:
+    """The partition that stands for the network, if it answers the same question."""
+    if not isinstance(net, Partition) or domain is not None or arithmetic == "exact" != net.arithmetic:
+        return None
+    return net
+
+
+def _counted_in(used: str, asked: str, found: int) -> int:
+    if asked == "auto" and used != "exact":
+        warn(f"the regions were counted in {used} arithmetic, so a sign near zero may be wrong")
+    return found
 
 
 def _folder(path: str | os.PathLike[str]) -> Path:

@@ -10,7 +10,7 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 from regions._api.description import claim, counts_by_layer, describe_region
-from regions._base import counted
+from regions._base import IN_FLOATS, counted
 from regions._complex.cell import Cell
 from regions._complex.subdivision import Subdivision
 from regions._enumerate.table import RegionTable
@@ -70,7 +70,7 @@ class Partition(Subdivision[Region]):
         """
         from regions._api.check import check_partition
 
-        return check_partition(self, exact, time_limit, workers)
+        return check_partition(self._unfolded(), exact, time_limit, workers)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a new folder NAME.regions for ``load_partition``, or a file for other tools.
@@ -87,6 +87,10 @@ class Partition(Subdivision[Region]):
 
     def __repr__(self) -> str:
         found = counted(len(self), "activation region")
+        if self.arithmetic != "exact":
+            return (
+                f"<Partition: {'' if self.complete else 'incomplete, '}{found} {IN_FLOATS} on {self.domain}>"
+            )
         return (
             f"<Partition: {'exactly' if self.complete else 'incomplete, at least'} {found} on {self.domain}>"
         )
@@ -124,9 +128,13 @@ def load_partition(path: str | os.PathLike[str]) -> Partition:
 
 def problem_of(net: Model, domain: Domain | None) -> Problem:
     """A partition stands for its network and, unless another is given, its domain."""
-    return net._problem if isinstance(net, Subdivision) and domain is None else Problem.of(load(net), domain)
+    if isinstance(net, Subdivision) and domain is None:
+        return net._problem.unfolded
+    return Problem.of(load(net), domain)
 
 
 def finished_table(net: Model, domain: Domain | None) -> RegionTable | None:
     """The regions of ``problem_of``, if they are all known already."""
-    return net._table if isinstance(net, Subdivision) and domain is None and net.complete else None
+    if isinstance(net, Subdivision) and domain is None and net.complete and net._problem.fold is None:
+        return net._table
+    return None

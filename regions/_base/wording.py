@@ -3,6 +3,8 @@
 import math
 from decimal import Context
 
+IN_FLOATS = "(float64 arithmetic, not proved)"
+
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -36,6 +36,7 @@ _CHEAP_PIECES = 100_000  # regions times units times dimensions
 @click.option("--resume", is_flag=True, help="Continue the stopped run in NAME.regions.")
 @options.pieces
 @options.scheduler
+@options.arithmetic
 @enumeration_options
 def command(model: str, output: str | None, resume: bool, pieces: bool, as_json: bool, **given: Any) -> None:
     """Find every activation region, with its inequalities and affine map.
@@ -48,7 +49,7 @@ def command(model: str, output: str | None, resume: bool, pieces: bool, as_json:
     replaces, rounds = target is not None and target.is_file(), None
     with enumeration.running():
         if target is not None and streams:
-            part = Partition(record(enumeration.start(subject.problem), target, resume))
+            part = Partition(record(enumeration.searching(), subject.problem, target, resume))
         elif target is None or is_folder_name(target):
             part = enumeration.partition(subject)
             if target is not None:
@@ -67,7 +68,7 @@ def command(model: str, output: str | None, resume: bool, pieces: bool, as_json:
             print_json(facts)
         else:
             click.echo(f"{model}: {summary.network_line(part.network)}\n")
-            click.echo(summary.count_line(len(part), part.domain, None if part.complete else stopped_by))
+            click.echo(summary.count_line(len(part), part, None if part.complete else stopped_by))
             _print_details(part, facts)
             with if_there_is_time():
                 _print_regions(part, target is not None)
@@ -89,6 +90,7 @@ def _target(output: str | None, model: str, resume: bool) -> Path | None:
 def _facts(part: Partition) -> dict[str, Any]:
     """Dead and always-on units are claims about the whole domain, so only a complete run makes them."""
     facts = {"regions": len(part), "complete": part.complete, "domain": str(part.domain)}
+    facts["arithmetic"] = part.arithmetic
     facts["network"] = summary.network_facts(part.network)
     with if_there_is_time():
         facts["layer_counts"] = part.layer_counts
@@ -109,9 +111,7 @@ def _print_details(part: Partition, facts: dict[str, Any]) -> None:
         row = [str(index + 1), layer["kind"], f"{layer['units']:,}"]
         row.append(f"{'' if part.complete else 'at least '}{part.layer_counts[index]:,}")
         if part.complete:
-            row += [
-                summary.unit_list(facts[key][index].tolist()) for key in ("dead_units", "always_on_units")
-            ]
+            row += [summary.unit_list(facts[key][index]) for key in ("dead_units", "always_on_units")]
         rows.append(row)
     click.echo()
     summary.print_table(rows)

@@ -1,5 +1,6 @@
 """``regions count``."""
 
+from dataclasses import asdict
 from typing import Any
 
 import click
@@ -23,12 +24,17 @@ from regions._cli.subject import Subject, model_argument, read_subject
     "--population", type=int, metavar="N", help="For --estimate: more is slower and closer. Default: 128."
 )
 @click.option("--seed", type=int, metavar="N", help="For --estimate. Default: 0.")
+@click.option(
+    "--cost", is_flag=True, help="Forecast the regions, time and memory of a large network's window."
+)
 @options.scheduler
+@options.arithmetic
 @enumeration_options
 def command(
     model: str,
     pieces: bool,
     estimate: bool,
+    cost: bool,
     population: int | None,
     seed: int | None,
     as_json: bool,
@@ -36,6 +42,12 @@ def command(
 ) -> None:
     """Count the activation regions, without storing them."""
     enumeration, subject = Enumeration.take(given), read_subject(model, **given)
+    if cost:
+        _refuse("--cost", pieces=pieces or None, estimate=estimate or None, population=population, seed=seed)
+        forecast = regions.cost(subject.network, subject.domain, arithmetic=enumeration.arithmetic)
+        facts: dict[str, Any] = {"forecast": asdict(forecast), "domain": str(subject.problem.domain)}
+        print_json(facts) if as_json else click.echo(forecast)
+        return
     if estimate:
         limits = {name: getattr(enumeration, name) for name in ("max_regions", "workers", "scheduler")}
         _refuse("--estimate", pieces=pieces or None, **limits)
@@ -53,12 +65,13 @@ def command(
         part = enumeration.partition(subject, keep=pieces)
         found = enumeration.run.found if enumeration.run else len(part)
         facts = {"regions": found, "complete": part.complete, "domain": str(part.domain)}
+        facts["arithmetic"] = part.arithmetic
         if pieces and part.complete:
             facts |= summary.piece_facts(part)
     if as_json:
         print_json(facts)
     else:
-        click.echo(summary.count_line(found, part.domain, None if part.complete else enumeration.stopped_by))
+        click.echo(summary.count_line(found, part, None if part.complete else enumeration.stopped_by))
         if "pieces" in facts:
             click.echo(summary.piece_line(facts))
     if not part.complete or (pieces and "pieces" not in facts):

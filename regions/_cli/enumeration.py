@@ -7,16 +7,23 @@ from typing import Any
 
 from regions._api.enumeration import enumerating_workers
 from regions._api.partition import Partition
+from regions._base import InputError
 from regions._cli import options
 from regions._cli.options import combined
 from regions._cli.subject import Subject, loader_options
-from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.run import Run
-from regions._model import Problem
+from regions._enumerate.search import Search
 from regions._parallel import Deadline, connected
 
 EARLIER_STOP = "a limit or an interruption"  # a saved partition does not say which
 enumeration_options = combined(options.limits, options.engine, options.as_json, loader_options)
+
+
+def require_arithmetic(saved: Partition, arithmetic: str) -> None:
+    if arithmetic == "exact" != saved.arithmetic:
+        raise InputError(
+            f"the saved regions were found in {saved.arithmetic} arithmetic; analyze the model again"
+        )
 
 
 @dataclass
@@ -26,7 +33,8 @@ class Enumeration:
     max_regions: int | None = None
     engine: str = "auto"
     scheduler: str | None = None
-    run: Run | None = None  # the latest
+    arithmetic: str = "auto"
+    search: Search | None = None  # the latest
 
     @classmethod
     def take(cls, given: dict[str, Any]) -> "Enumeration":
@@ -43,15 +51,20 @@ class Enumeration:
     def most(self, first: int | None) -> int | None:
         return min((limit for limit in (first, self.max_regions) if limit is not None), default=None)
 
-    def start(self, problem: Problem, first: int | None = None, *, keep: bool = True) -> Run:
-        self.run = Run(PreparedProblem(problem), self._workers, self.most(first), self.engine, keep=keep)
-        return self.run
+    def searching(self, first: int | None = None) -> Search:
+        self.search = Search(self._workers, self.most(first), self.engine, self.arithmetic)
+        return self.search
+
+    @property
+    def run(self) -> Run | None:
+        return None if self.search is None else self.search.run
 
     def partition(self, subject: Subject, first: int | None = None, *, keep: bool = True) -> Partition:
         """The ``first`` saved regions, or else those of a new run."""
         if subject.saved is not None:
+            require_arithmetic(subject.saved, self.arithmetic)
             return subject.saved._first(first)
-        return Partition(self.start(subject.problem, first, keep=keep).collect())
+        return Partition(self.searching(first).start(subject.problem, keep=keep).collect())
 
     @property
     def stopped_by(self) -> str:

@@ -22,12 +22,13 @@ def command(model: str, as_json: bool, **loading: Any) -> None:
     facts = summary.network_facts(network)
     if saved is not None:
         facts |= {"regions": len(saved), "complete": saved.complete, "domain": str(saved.domain)}
+        facts["arithmetic"] = saved.arithmetic
     if as_json:
         print_json(facts)
         return
     click.echo(f"{model}: {summary.network_line(network)}")
     if saved is not None:
-        click.echo(summary.count_line(len(saved), saved.domain, None if saved.complete else EARLIER_STOP))
+        click.echo(summary.count_line(len(saved), saved, None if saved.complete else EARLIER_STOP))
     if len(network.input_shape) > 1:
         click.echo(f"Each input has shape {network.input_shape}, flattened with the last axis fastest.")
     rows = [

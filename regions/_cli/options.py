@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from regions._base import InputError
-from regions._model import Box, Domain
+from regions._model import ARITHMETICS, Box, Domain
 from regions._model.properties.property import vnnlib_domain
 
 
@@ -33,6 +33,12 @@ engine = click.option(
     type=click.Choice(["auto", "lp", "vertex"]),
     default="auto",
     help="Linear programs, vertices, or whichever is faster (the default).",
+)
+arithmetic = click.option(
+    "--arithmetic",
+    type=click.Choice(ARITHMETICS),
+    default="auto",
+    help="What settles signs in a large network. The default is exact unless the network is very large.",
 )
 limits = combined(time_limit, max_regions, workers)
 

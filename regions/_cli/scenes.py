@@ -35,6 +35,7 @@ scene_options = combined(
     ),
     click.option("--output-index", "output", type=int, metavar="K", help="Which output, counted from 0."),
     options.limits,
+    options.arithmetic,
 )
 
 
@@ -46,6 +47,8 @@ class SceneOptions:
     through: Sequence[str] | None
     axes: str | None
     at: str | None
+    window: int | None
+    around: str | None
     boundary: bool | None
     level: float | None
     output: int | None
@@ -90,7 +93,8 @@ class SceneOptions:
         table = (
             (None,) * 3 if self.data is None else read_table(self.data, network.input_dim, self.label_column)
         )
-        return table, subject_of(model, network, (self.box, self.through, self.axes, self.at), table[2])
+        place = self.box, self.through, self.axes, self.at, self.window, self.around
+        return table, subject_of(model, network, place, table[2])
 
     def _scene(
         self, subject: Subject, dims: Sequence[int], table: Any, deciding: bool, first: int | None
@@ -100,6 +104,7 @@ class SceneOptions:
         limits: dict[str, Any] = {
             "workers": self.enumeration.workers,
             "max_regions": self.enumeration.most(first),
+            "arithmetic": self.enumeration.arithmetic,
         }
         shown = subject.network if subject.saved is None else subject.saved._first(first)
         domain = subject.domain if subject.saved is None else None
@@ -119,6 +124,7 @@ def announce(scene: Scene, target: Path, as_json: bool) -> None:
             {
                 "regions": len(part),
                 "complete": scene.complete,
+                "arithmetic": part.arithmetic,
                 "window": window,
                 "classes": classes,
                 "file": str(target),

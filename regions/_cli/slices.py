@@ -7,10 +7,12 @@ from typing import Any
 import click
 import numpy as np
 
+from regions._api.windows import window
 from regions._base import Floats, InputError, real_array
 from regions._cli import options
 from regions._cli.inputs import file_names, image_options
 from regions._cli.options import combined, read_domain
+from regions._enumerate.folding.choice import box_option
 from regions._io.readers.table import read_table
 from regions._model import Box, Domain, Network, Slice, fit_domain
 
@@ -31,7 +33,18 @@ _at = click.option(
     help="Where --axes holds the other inputs: one number, one for each input, or a file with one row. "
     "Default: the middle of --box, or 0.",
 )
-domain_options = combined(options.box, _through, image_options, _axes, _at)
+_window = click.option(
+    "--window",
+    type=int,
+    metavar="N",
+    help="Keep only a cube of the box or slice that holds about N regions.",
+)
+_around = click.option(
+    "--around",
+    metavar="T,T",
+    help="The centre of that cube, in the slice's coordinates. Default: the first input of --through.",
+)
+domain_options = combined(options.box, _through, image_options, _axes, _at, _window, _around)
 
 
 def read_slice(
@@ -53,6 +66,22 @@ def read_slice(
     if axes is not None:
         return _slice_along(network.input_dim, axes, at, names, domain)
     return domain
+
+
+def narrowed(network: Network, domain: Domain | None, count: int | None, around: str | None) -> Domain | None:
+    """By ``--window`` and ``--around``."""
+    if count is None:
+        if around is not None:
+            raise InputError("--around is the centre of --window, so it needs --window N")
+        return domain
+    try:
+        centre = None if around is None else [float(value) for value in around.split(",")]
+    except ValueError:
+        raise InputError(f"--around takes coordinates, as in 0.5,2, not {around!r}") from None
+    chosen = window(network, domain, count, around=centre)
+    box: Any = chosen.domain if isinstance(chosen, Slice) else chosen
+    click.echo(f"Note: the window is --box {box_option(box.lower, box.upper)}.", err=True)
+    return chosen
 
 
 def _slice_through(points: Floats, domain: Any) -> Slice:

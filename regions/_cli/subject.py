@@ -11,7 +11,7 @@ from regions._api.partition import Partition, load_partition
 from regions._cli.inputs import read_inputs
 from regions._cli.options import combined
 from regions._cli.output import note_model
-from regions._cli.slices import read_slice
+from regions._cli.slices import narrowed, read_slice
 from regions._io.readers import load
 from regions._io.store.manifest import Manifest, folder_at, is_saved_partition
 from regions._io.store.problem import read_domain
@@ -69,9 +69,11 @@ def read_subject(
     through: Sequence[str] | None = None,
     axes: str | None = None,
     at: str | None = None,
+    window: int | None = None,
+    around: str | None = None,
     **loading: Any,
 ) -> Subject:
-    return subject_of(model, read_model(model, **loading), (box, through, axes, at))
+    return subject_of(model, read_model(model, **loading), (box, through, axes, at, window, around))
 
 
 def subject_of(
@@ -82,6 +84,7 @@ def subject_of(
         if all(option is None for option in place):
             return Subject(network, read_domain(folder_at(model), Manifest.read(folder_at(model))), model)
         click.echo(f"Note: the options set a new domain, so only the network in {model} is used.", err=True)
-    box, through, axes, at = place
+    box, through, axes, at, window, around = place
     network, points = read_inputs(network, through or ())
-    return Subject(network, read_slice(network, box, points if through else None, axes, at, names))
+    domain = read_slice(network, box, points if through else None, axes, at, names)
+    return Subject(network, narrowed(network, domain, window, around))

@@ -8,7 +8,7 @@ import numpy as np
 
 from regions import theory
 from regions._api.partition import Partition
-from regions._base import counted
+from regions._base import IN_FLOATS, Ints, counted
 from regions._cli.rounds import stopping
 from regions._model import Network, Problem
 from regions._parallel import current_deadline
@@ -45,9 +45,7 @@ def upper_bound(problem: Problem) -> tuple[str, str]:
         return large_number(theory.serra_upper_bound(dim, network.widths)), "Serra et al."
     # A pool's winner is settled by comparing each two candidates.
     cuts = [
-        stage.width
-        if stage.pools is None
-        else sum(math.comb(size, 2) for size in np.diff(stage.pools).tolist())
+        stage.width if stage.pools is None else int(np.diff(stage.pools) @ (np.diff(stage.pools) - 1)) // 2
         for stage in gated
     ]
     bound = math.prod(theory.zaslavsky(dim, count) for count in cuts if count)
@@ -59,9 +57,12 @@ def large_number(number: int) -> str:
     return f"{number:,}" if number < 10**15 else f"10^{math.ceil(math.log10(number))}"
 
 
-def count_line(found: int, domain: object, stopped_by: str | None) -> str:
+def count_line(found: int, part: Partition, stopped_by: str | None) -> str:
     """``stopped_by`` is None for a complete run."""
-    regions = counted(found, "activation region")
+    regions, domain = counted(found, "activation region"), part.domain
+    if part.arithmetic != "exact":
+        line = f"{regions} on {domain} {IN_FLOATS}"
+        return line if stopped_by is None else f"INCOMPLETE: {line}; {stopped_by} stopped the run"
     if stopped_by is None:
         return f"{regions} on {domain} (exact count)"
     return f"INCOMPLETE: at least {regions} on {domain} (lower bound; {stopped_by} stopped the run)"
@@ -81,13 +82,14 @@ def piece_line(facts: dict[str, Any]) -> str:
         counted(facts["pieces"], "linear piece"),
         counted(facts["distinct_maps"], "distinct affine map"),
     )
-    return f"{pieces} once neighbours with the same map are joined; {maps} (exact counts)"
+    how = "(exact counts)" if facts["arithmetic"] == "exact" else IN_FLOATS
+    return f"{pieces} once neighbours with the same map are joined; {maps} {how}"
 
 
-def unit_list(units: list[int]) -> str:
+def unit_list(units: Ints) -> str:
     if len(units) > _LISTED_UNITS:
         return f"{len(units):,} units"
-    return ("unit " if len(units) == 1 else "units ") + ", ".join(map(str, units)) if units else "-"
+    return ("unit " if len(units) == 1 else "units ") + ", ".join(map(str, units)) if len(units) else "-"
 
 
 def print_table(rows: list[list[str]]) -> None:

@@ -35,7 +35,7 @@ class Cell:
     @property
     def pattern(self) -> Bits:
         """A 1 for each unit that is on, layer after layer."""
-        return self._batch.patterns[self._index].copy()
+        return self._problem.network_patterns(self._batch.patterns[self._index].copy())
 
     @property
     def _rows(self) -> slice:
@@ -117,6 +117,8 @@ class Cell:
 
     def exact(self) -> ExactRegion:
         """The inequalities, the map and an interior point, with nothing rounded."""
+        if self._problem.arithmetic != "exact":
+            raise InputError("this region was found in float64 arithmetic; analyze with arithmetic='exact'")
         region, columns = self._rational, self._problem.dim + 1
         maps = region.outputs()  # first, because it works out every stage in one pass
         walls = [region.wall_row(wall) for wall in self._batch.walls[0][self._rows]]
@@ -131,7 +133,11 @@ class Cell:
         """Two views of one region of one partition are equal."""
         if not isinstance(other, Cell):
             return NotImplemented
-        return self._problem is other._problem and np.array_equal(self.pattern, other.pattern)
+        return self._problem is other._problem and self._bits == other._bits
 
     def __hash__(self) -> int:
-        return hash(self.pattern.tobytes())
+        return hash(self._bits)
+
+    @property
+    def _bits(self) -> bytes:
+        return self._batch.columns.packed[self._index].tobytes()

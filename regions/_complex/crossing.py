@@ -8,7 +8,7 @@ import numpy as np
 from regions._base import Bits, Ints, checkpoint
 from regions._exact.numbers import Integers
 from regions._exact.residues import Residues
-from regions._exact.rows import ExactRows, ExactStages
+from regions._exact.unfolded import ExactForms, exact_weights
 from regions._model import Problem
 
 
@@ -22,8 +22,8 @@ class Crossing:
         self.residues = Residues.at_random(problem, 2)
 
     @cached_property
-    def _rows(self) -> ExactRows:
-        return ExactRows(ExactStages(self._problem.stages), self._problem.hull)
+    def _rows(self) -> ExactForms:
+        return exact_weights(self._problem).rows(self._problem.hull)
 
     def beyond(self, pattern: Bits, walls: Ints) -> Bits:
         """A pattern for each of these gates, which must be facets of the region."""

@@ -10,13 +10,24 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from regions._base import Floats, IncompleteError, InputError, Ints, checkpoint, ragged_owners, real_array
+from regions._base import (
+    IN_FLOATS,
+    Floats,
+    IncompleteError,
+    InputError,
+    Ints,
+    checkpoint,
+    ragged_owners,
+    real_array,
+)
 from regions._complex.adjacency import NOBODY, neighbours, unpacked
 from regions._complex.cell import Cell
 from regions._complex.pieces import Pieces
 from regions._complex.subdivision import Subdivision
+from regions._enumerate.rebuild import float_rows
+from regions._exact.numbers import rational
 from regions._exact.residues import Residues
-from regions._model import Dense, Network, Problem, Sparse, Stage, with_probes
+from regions._model import Dense, Network, Problem, Sparse, Stage, probed, with_probes
 
 
 def default_level(network: Network, level: float | None) -> float | None:
@@ -43,7 +54,8 @@ def deciding_problem(problem: Problem, level: float | None, output: int) -> Prob
     else:
         row = Dense(np.eye(1, size, check_output(network, output)))
         gates = Stage(((1, row),), np.array([-level]), np.zeros(1), name="decision")
-    return Problem.of(with_probes(network, [gates]), problem.domain)
+    fold = problem.fold and problem.fold.extended(probed(problem.stages, [gates]))
+    return Problem.of(with_probes(network, [gates]), problem.domain).folded(fold)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +76,7 @@ class Decision:
         names: the name of each class.
         cells: the activation regions cut along the boundary, so that each lies in one class.
         classes: the class of each cell.
+        arithmetic: "exact" or "float64", as for a partition.
     """
 
     def __init__(self, cells: Subdivision, level: float | None, output: int) -> None:
@@ -75,24 +88,44 @@ class Decision:
         states = cells._packed[:, self._gates >> 3] >> (self._gates & 7).astype(np.uint8) & 1
         self.cells, self._level, self._output = cells, level, output
         self.classes: Ints = states.argmax(axis=1) if level is None else states[:, 0].astype(np.int64)
+        self.arithmetic = cells.arithmetic
         self.names = _class_names(cells.network, level, output)
 
     @cached_property
     def tied(self) -> NDArray[np.bool_]:
         """For each cell, whether all of it is a tie for the largest output, or lies exactly at the level."""
         residues, tied = Residues.at_random(self.cells._problem, 1), np.zeros(len(self.cells), bool)
-        for batch in np.split(np.arange(len(tied)), range(residues.batch, len(tied), residues.batch)):
+        suspects = np.flatnonzero(self._may_tie()) if self.cells._problem.noise else np.arange(len(tied))
+        for start in range(0, len(suspects), residues.batch):
+            batch = suspects[start : start + residues.batch]
             zeros = residues.walls(unpacked(self.cells, batch))[:, 0, self._gates] == 0
             for cell in batch[zeros.sum(axis=1) > (self._level is None)]:  # a winner's own gap is zero
                 tied[cell] = self._ties_inside(self.cells[cell])
         return tied
 
+    def _may_tie(self) -> NDArray[np.bool_]:
+        """In floats, which spares most cells a pass through a large network."""
+        found = []
+        for batch in self.cells._batches():
+            rows, errors = float_rows(batch.prepared, batch.columns, maps=True)
+            rows, errors = rows.reshape(len(batch), -1, rows.shape[1]), errors.reshape(len(batch), -1)
+            if self._level is None:
+                winners = np.arange(len(batch)), batch.patterns[:, self._gates].argmax(axis=1)
+                gaps, errors = rows - rows[winners][:, None], errors + errors[winners][:, None]
+            else:
+                gaps, errors = rows[:, [self._output]], errors[:, [self._output]]
+                gaps[..., -1] -= self._level
+            found.append((~(abs(gaps).sum(axis=2) > 2 * errors)).sum(axis=1) > (self._level is None))
+        return np.concatenate(found)
+
     def _ties_inside(self, cell: Cell) -> bool:
         """A gap keeps its sign on a cell, so if it is zero at an interior point it is zero throughout."""
-        exact = cell.exact()
-        outputs = list(np.dot(exact.weight, exact.point) + exact.bias)
+        point = [*cell._rational.point(), 1]
+        outputs = [sum(map(operator.mul, row, point)) for row in cell._rational.outputs()]
         return (
-            outputs.count(max(outputs)) > 1 if self._level is None else outputs[self._output] == self._level
+            outputs.count(max(outputs)) > 1
+            if self._level is None
+            else outputs[self._output] == rational(self._level)
         )
 
     @cached_property
@@ -172,9 +205,8 @@ class Decision:
 
     def __repr__(self) -> str:
         present = ", ".join(self.names[index] for index in np.unique(self.classes))
-        return (
-            f"<Decision on {self.cells.domain}: {len(self.cells):,} cells (exact) in the classes {present}>"
-        )
+        how = "(exact)" if self.arithmetic == "exact" else IN_FLOATS
+        return f"<Decision on {self.cells.domain}: {len(self.cells):,} cells {how} in the classes {present}>"
 
 
 def _class_names(network: Network, level: float | None, output: int) -> tuple[str, ...]:

@@ -10,7 +10,6 @@ from regions._base import Bits, Floats
 from regions._complex.locate import Locator
 from regions._enumerate.prepared import PreparedProblem
 from regions._exact.numbers import nearest_float, nearest_floats, rational
-from regions._exact.rows import ExactRows
 from regions._model import Problem, Stage, forward
 
 _NUMBERS_PER_BATCH = 1 << 22
@@ -95,7 +94,7 @@ class _Ruler:
         return np.linalg.norm(parts, self._dual, axis=0)
 
     def _exactly(self, x: Floats, pattern: Bits, gates: Bits) -> float:
-        rows, nearest = ExactRows(self._prepared.exact, self._prepared.problem.hull), math.inf
+        rows, nearest = self._prepared.exact.rows(self._prepared.problem.hull), math.inf
         rows.select(pattern)
         point = np.array([*map(rational, x.tolist()), 1])
         for gate in np.flatnonzero(gates).tolist():

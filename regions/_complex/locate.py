@@ -13,7 +13,6 @@ from regions._base import Bits, Floats, InputError
 from regions._enumerate.kernels.state import SAFETY, UNIT
 from regions._enumerate.prepared import PreparedProblem
 from regions._exact.numbers import Rational, integer_row, nearest_floats, rational
-from regions._exact.rows import ExactRows
 from regions._exact.simplex import interior_point
 from regions._model import LinearMap, Stage, forward
 
@@ -76,6 +75,7 @@ class Locator:
             error = np.tile(_at_least(abs(stage.bias), rounding), (len(points), 1))
             for (source, _), magnitude in zip(stage.sources, magnitudes, strict=True):
                 error += magnitude.apply(errors[source] + _at_least(abs(values[source]), rounding))
+            error += len(errors) <= self._problem.noise
             error = np.where(np.isfinite(z), _at_least(error, SAFETY), np.inf)  # an overflow has any sign
             if states is not None:
                 doubt, error = _after_gates(stage, z, states, error)
@@ -87,7 +87,7 @@ class Locator:
     def _settle(self, x: Floats, pattern: Bits, unsure: Bits) -> None:
         """Decide the gates in doubt: by their value at x, then along the step, then along each falling axis."""
         problem = self._problem
-        at_x, around = (ExactRows(self._prepared.exact, root) for root in (x[:, None], problem.hull))
+        at_x, around = (self._prepared.exact.rows(root) for root in (x[:, None], problem.hull))
         inwards = self._inwards(x)
         step = [inwards[j] for j in problem.free]
 

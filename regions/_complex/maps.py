@@ -7,6 +7,8 @@ import numpy as np
 from regions._base import Floats, Ints
 from regions._complex.adjacency import unpacked
 from regions._complex.subdivision import Subdivision
+from regions._enumerate.kernels.state import UNIT
+from regions._enumerate.rebuild import float_rows
 from regions._exact.numbers import grain
 from regions._exact.residues import Residues, primes
 from regions._model import Problem
@@ -22,7 +24,9 @@ def map_labels(part: Subdivision) -> Ints:
     problem, columns = part._problem, len(part._problem.free) + 1
     labels, stand_ins = np.zeros(len(part), np.int64), np.arange(len(part))
     residues = Residues.at_random(problem, min(columns, 2))
-    _split(part, labels, np.arange(len(part)), residues)
+    if problem.noise:  # each residue costs a pass through a large network
+        labels = _apart_in_floats(part)
+    _split(part, labels, np.flatnonzero(np.bincount(labels)[labels] > 1), residues)
     shared = np.flatnonzero(np.bincount(labels)[labels] > 1)
     if not len(shared):
         return labels
@@ -37,9 +41,29 @@ def map_labels(part: Subdivision) -> Ints:
     raise AssertionError("the primes ran out")
 
 
+def _apart_in_floats(part: Subdivision) -> Ints:
+    """For each region, the first of those whose maps rounding may not tell from its own."""
+    lower, upper = [], []
+    for batch in part._batches():
+        rows, errors = float_rows(batch.prepared, batch.columns, maps=True)
+        rows = rows.reshape(len(batch), -1)
+        values = rows @ np.random.default_rng(0).uniform(-1, 1, rows.shape[1])
+        slack = 2 * (
+            errors.reshape(len(batch), -1).sum(axis=1) + rows.shape[1] * UNIT * abs(rows).sum(axis=1)
+        )
+        lower.append(np.nan_to_num(values - slack, nan=-np.inf))
+        upper.append(np.nan_to_num(values + slack, nan=np.inf))
+    order = np.argsort(starts := np.concatenate(lower))
+    runs = np.empty(len(part), np.int64)
+    runs[order] = np.append(
+        0, np.cumsum(starts[order][1:] > np.maximum.accumulate(np.concatenate(upper)[order])[:-1])
+    )
+    return np.unique(runs, return_index=True)[1][runs]
+
+
 def _first_alike(part: Subdivision, regions: Ints, step: int) -> list[int]:
     """For each region, the first of these whose pattern is the same in every gate that reaches the output."""
-    stages, found = part._problem.stages, []
+    stages, found = part._problem.exact_stages, []
     links = [
         [(source, linear.mapped(lambda w: (w != 0) * 1.0)) for source, linear in stage.sources]
         for stage in stages
@@ -49,7 +73,7 @@ def _first_alike(part: Subdivision, regions: Ints, step: int) -> list[int]:
         batch = regions[start : start + step]
         read = [np.zeros((width, len(batch)), bool) for width in (part.dim, *(s.width for s in stages))]
         read[-1][:], bits = True, []
-        for index, states in reversed(list(enumerate(part._problem.stage_states(unpacked(part, batch))))):
+        for index, states in reversed(list(enumerate(part._problem.exact_states(unpacked(part, batch))))):
             passing = read[index + 1]
             if states is not None:
                 bits.append(passing & (states.T == 1))
@@ -75,12 +99,11 @@ def _bits_of_a_difference(problem: Problem) -> float:
     """Under any pattern, each coefficient of a map is a multiple of ``2**low`` and at most ``2**high`` in size."""
     fixed = np.append(problem.lower[problem.lower == problem.upper], 1.0)
     lows, highs = [grain(fixed)], [_log_size(fixed)]
-    for stage in problem.stages:
+    for stage in problem.exact_stages:
         low, terms = grain(stage.bias), [_log_size(stage.bias)]
         for source, linear in stage.sources:
-            offsets, _, entries = linear.rows()
-            low = min(low, lows[source] + grain(entries))
-            terms.append(highs[source] + _log_size(entries) + math.log2(np.diff(offsets).max(initial=1)))
+            low = min(low, lows[source] + grain(linear.weights))
+            terms.append(highs[source] + _log_size(linear.weights) + math.log2(max(1, linear.terms)))
         gains = np.ones(1) if stage.slopes is None else np.append(stage.slopes, 1.0)
         lows.append(low + grain(gains))
         highs.append(np.logaddexp2.reduce(terms) + _log_size(gains))

@@ -9,6 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from regions._base import (
+    IN_FLOATS,
     Floats,
     IncompleteError,
     Ints,
@@ -64,10 +65,12 @@ class Pieces(LazySequence["Piece"]):
         return Piece(self._members[self._offsets[index] : self._offsets[index + 1]], self)
 
     def __repr__(self) -> str:
-        return (
-            f"<Pieces: exactly {counted(len(self), 'linear piece')}, {counted(self.distinct_maps, 'distinct map')} "
-            f"and {counted(len(self.labels), 'activation region')} on {self._part.domain}>"
+        counts = (
+            f"{counted(len(self), 'linear piece')}, {counted(self.distinct_maps, 'distinct map')} "
+            f"and {counted(len(self.labels), 'activation region')}"
         )
+        claim = f"exactly {counts}" if self._part.arithmetic == "exact" else f"{counts} {IN_FLOATS}"
+        return f"<Pieces: {claim} on {self._part.domain}>"
 
     @cached_property
     def _edges(self) -> tuple[Floats, Ints, Ints]:

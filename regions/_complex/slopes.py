@@ -14,7 +14,6 @@ from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.rebuild import float_rows
 from regions._enumerate.table import Columns, RegionTable
 from regions._exact.numbers import Rational, float_above, float_below, rational, unscaled
-from regions._exact.rows import ExactRows
 from regions._parallel import Workers
 from regions._verify.intervals import SlopeIntervals
 from regions._verify.question import Encoding
@@ -63,12 +62,12 @@ class Steepest:
 
     def _exactly(self, prepared: PreparedProblem, pattern: Bits) -> tuple[Floats, float]:
         """A multiple of the region's slopes, and a bound on their norm."""
-        rows = ExactRows(prepared.exact, prepared.problem.hull)
+        rows = prepared.exact.rows(prepared.problem.hull)
         rows.select(pattern)
         whole = rows.integers(last := len(prepared.problem.stages) - 1)[:, :-1]
         largest = abs(whole).max(initial=0)
         matrix = (whole / max(largest, 1)).astype(np.float64)
-        (unit,) = unscaled([largest], rows.exponents[last])
+        (unit,) = unscaled([largest], rows.exponent(last))
         return matrix, float_above(unit * rational(float(matrix_norms(matrix[None], self._order)[0])))
 
     def _attained(self, prepared: PreparedProblem, pattern: Bits, matrix: Floats) -> float:
@@ -77,7 +76,7 @@ class Steepest:
             return 0.0
         root = np.zeros((prepared.problem.dim, 2))
         root[prepared.problem.free, 0] = _steepest_direction(matrix, self._order)
-        rows = ExactRows(prepared.exact, root)
+        rows = prepared.exact.rows(root)
         rows.select(pattern)
         rise, run = (
             [row[0] for row in rows.rationals(len(prepared.problem.stages) - 1)],
@@ -118,7 +117,7 @@ def find_rise(
     sweep = PrunedTraversal(
         encoding, workers, lambda _, __, known: highest(*intervals.on_box(direction, known))[0], 0.0, table
     )
-    exact = ExactRows(sweep.prepared.exact, np.column_stack([direction[0], 0 * direction[0]]))
+    exact = sweep.prepared.exact.rows(np.column_stack([direction[0], 0 * direction[0]]))
     last = len(encoding.problem.stages) - 1
     with suppress(Stopped):
         for part in sweep:

@@ -1,6 +1,7 @@
 """The geometry of a table of regions: bulk columns, single cells and look-up."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -14,6 +15,7 @@ from regions._base import (
     Ints,
     LazySequence,
     checkpoint,
+    paced,
     point_rows,
     ragged_offsets,
     ragged_owners,
@@ -23,9 +25,9 @@ from regions._complex.geometry import Inequalities, RegionBatch
 from regions._complex.locate import Locator
 from regions._complex.tally import Tally
 from regions._enumerate.prepared import PreparedProblem
-from regions._enumerate.run import Run
+from regions._enumerate.search import Search
 from regions._enumerate.table import Columns, RegionTable
-from regions._model import Domain, Network, Problem
+from regions._model import Domain, Network, Problem, require_writable, written_out
 from regions._parallel import Workers, progress
 
 MAX_BULK_BYTES = 8 << 30
@@ -49,8 +51,18 @@ class Subdivision(LazySequence[View]):
         self._viewed: tuple[int, RegionBatch] | None = None
 
     @classmethod
-    def _of(cls, problem: Problem, workers: int | None = None, max_regions: int | None = None) -> Self:
-        return cls(Run(PreparedProblem(problem), Workers(workers), max_regions).collect())
+    def _of(
+        cls,
+        problem: Problem,
+        workers: int | None = None,
+        max_regions: int | None = None,
+        arithmetic: str | None = None,
+    ) -> Self:
+        """Only with an ``arithmetic`` may the problem be folded."""
+        search = Search(
+            Workers(workers), max_regions, arithmetic="exact" if arithmetic is None else arithmetic
+        )
+        return cls((search.start_as_is(problem) if arithmetic is None else search.start(problem)).collect())
 
     @property
     def network(self) -> Network:
@@ -68,6 +80,11 @@ class Subdivision(LazySequence[View]):
     @property
     def complete(self) -> bool:
         return self._table.complete
+
+    @property
+    def arithmetic(self) -> str:
+        """What settled the signs: "exact", or "float64", in which a sign near zero may be wrong."""
+        return self._problem.arithmetic
 
     def __len__(self) -> int:
         return len(self._store)
@@ -103,8 +120,8 @@ class Subdivision(LazySequence[View]):
     @cached_property
     def patterns(self) -> Bits:
         """A row for each region, like ``Region.pattern``."""
-        self._require_room(len(self) * self._problem.gate_count, "patterns")
-        return _frozen(RegionBatch(self._prepared, self._columns).patterns)
+        self._require_room(len(self) * self._problem.unfolded.gate_count, "patterns")
+        return _frozen(self._problem.network_patterns(self._problem.unpack(self._packed)))
 
     @property
     def points(self) -> Floats:
@@ -146,6 +163,24 @@ class Subdivision(LazySequence[View]):
     def _some(self, regions: Ints) -> Self:
         """A run cannot be resumed from the result, so it is not for a saved folder."""
         return type(self)(RegionTable(self._prepared, self._store.take(regions)))
+
+    def _unfolded(self) -> Self:
+        """With the network's own patterns and walls."""
+        problem, fold = self._problem.unfolded, self._problem.fold
+        if fold is None:
+            return self
+        require_writable(written_out(problem.stages))
+        self._require_room(len(self) * problem.pattern_bytes, "patterns")
+        own, packed = self._columns, np.empty((len(self), problem.pattern_bytes), np.uint8)
+        for index in paced(range(len(self)), problem.gate_count // 1000):
+            packed[index] = np.packbits(
+                fold.patterns(self._problem.unpack(own.packed[index])), bitorder="little"
+            )
+        walls = np.append(fold.gates, problem.gate_count + np.arange(2 * problem.dim + len(problem.b)))[
+            own.walls
+        ]
+        columns = replace(own, packed=packed, walls=walls.astype(np.int32))
+        return type(self)(RegionTable(PreparedProblem(problem), columns, self.complete))
 
     def _first(self, count: int | None) -> Self:
         return self if count is None or count >= len(self) else self._some(np.arange(count))

@@ -1,5 +1,7 @@
 """Counts by layer and by unit, gathered from patterns as they stream past."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from regions._base import Bits, Ints
@@ -10,7 +12,7 @@ class Tally:
     """Patterns must come in the traversal's order, in which those with the same prefix are neighbours."""
 
     def __init__(self, problem: Problem) -> None:
-        self._offsets = problem.layer_offsets
+        self._problem, self._offsets = problem, problem.layer_offsets
         self._first_changes = np.zeros(len(self._offsets) - 1, dtype=np.int64)
         self._ever_on, self._ever_off = np.zeros((2, problem.pattern_bytes), dtype=np.uint8)
         self._last: Bits | None = None
@@ -36,14 +38,12 @@ class Tally:
     @property
     def dead(self) -> list[Ints]:
         """For each layer, the units that are off in every region."""
-        return self._unset(self._ever_on)
+        return self._in_state(self._ever_on, 0)
 
     @property
     def always_on(self) -> list[Ints]:
-        return self._unset(self._ever_off)
+        return self._in_state(~self._ever_off, 1)
 
-    def _unset(self, packed: Bits) -> list[Ints]:
-        bits = np.unpackbits(packed, bitorder="little")
-        return [
-            np.flatnonzero(bits[a:b] == 0) for a, b in zip(self._offsets, self._offsets[1:], strict=False)
-        ]
+    def _in_state(self, packed: Bits, state: int) -> list[Ints]:
+        bits = self._problem.network_patterns(self._problem.unpack(packed))
+        return [np.flatnonzero(bits[a:b] == state) for a, b in pairwise(self._problem.network_offsets)]

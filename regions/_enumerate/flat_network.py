@@ -19,7 +19,7 @@ from regions._enumerate.kernels.state import (
 )
 from regions._exact.numbers import grain
 from regions._jit.simd import padded
-from regions._model import Problem, Stage
+from regions._model import Problem, Stage, require_writable, written_out
 
 _SPARSE_BELOW = 0.1
 _CACHED_WEIGHTS = 1 << 16  # more than fit in a core's own cache as float64
@@ -33,7 +33,8 @@ class FlatNetwork:
     """
 
     def __init__(self, problem: Problem) -> None:
-        self.stages = (*problem.stages, problem.polytope)
+        require_writable(written_out(problem.stages))
+        self.stages, self._noise = (*problem.stages, problem.polytope), problem.noise
         self.gates, self.inputs = problem.gate_count, problem.dim
         self._number_nodes(problem.dim)
         self.bias, self.slope = np.zeros(self.first_side), np.ones(self.first_side)
@@ -57,7 +58,8 @@ class FlatNetwork:
     @cached_property
     def heuristics(self) -> Heuristics:
         terms = [np.diff(self.link_offsets)[self.nodes(index)] for index in range(len(self.stages))]
-        return choose_heuristics(self.stages, self.inputs, terms, self.exact_below(0))
+        chosen = choose_heuristics(self.stages, self.inputs, terms, self.exact_below(0))
+        return chosen._replace(precise=False) if self._noise else chosen  # a second float would be noise
 
     def nodes(self, index: int) -> Ints:
         return self.first_node[index] + np.arange(self.stages[index].width, dtype=np.int64)
@@ -128,6 +130,7 @@ class FlatNetwork:
         )
         self.largest_bias = np.array([abs(stage.bias).max(initial=0) for stage in self.stages])
         self.underflow = np.array([TINY * (abs(weights) < _LEAST_WEIGHT).any() for _, _, weights in links])
+        self.underflow[: self._noise] = 1.0
         self._grains = [
             (grain(weights), grain(stage.bias), 0 if stage.slopes is None else grain(stage.slopes))
             for stage, (_, _, weights) in zip(self.stages, links, strict=True)

@@ -25,8 +25,8 @@ from regions._enumerate.kernels.state import (
 )
 from regions._enumerate.prepared import PreparedProblem
 from regions._exact.numbers import integer_row, nearest_floats, rational
-from regions._exact.rows import ExactRows
 from regions._exact.simplex import interior_point
+from regions._exact.unfolded import ExactForms
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 RAISED = 3  # in ``overflow``: the oracle raised
@@ -48,8 +48,8 @@ class Oracle:
         ws.oracle = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
 
     @cached_property
-    def _exact(self) -> ExactRows:
-        return ExactRows(self._prepared.exact, self._prepared.frame.input_rows())
+    def _exact(self) -> ExactForms:
+        return self._prepared.exact.rows(self._prepared.frame.input_rows())
 
     def _answer(self, question: int) -> int:
         try:

@@ -7,7 +7,7 @@ from typing import Any
 from regions._base import InputError, Ints
 from regions._enumerate.flat_network import FlatNetwork
 from regions._enumerate.frame import MAX_VERTEX_DIM, Frame
-from regions._exact.rows import ExactStages
+from regions._exact.unfolded import ExactWeights, exact_weights
 from regions._model import Problem
 
 ENGINES = ("auto", "lp", "vertex")
@@ -33,8 +33,8 @@ class PreparedProblem:
         return self._like.flat_net if self._like else FlatNetwork(self.problem)
 
     @cached_property
-    def exact(self) -> ExactStages:
-        return self._like.exact if self._like else ExactStages((*self.problem.stages, self.problem.polytope))
+    def exact(self) -> ExactWeights:
+        return self._like.exact if self._like else exact_weights(self.problem)
 
     @cached_property
     def frame(self) -> Frame:
@@ -51,8 +51,8 @@ class PreparedProblem:
         return self.frame.bounded and self.frame.dim <= MAX_VERTEX_DIM
 
     def sharpened(self) -> "PreparedProblem | None":
-        """For reading rows with two floats each, which is far cheaper than rationals; None if it does already."""
-        if self.flat_net.heuristics.precise:
+        """For reading rows with two floats each, which is far cheaper than rationals; None if that gains nothing."""
+        if self.flat_net.heuristics.precise or self.problem.noise:
             return None
         prepared = PreparedProblem(self.problem, self)
         prepared.frame, prepared.flat_net = self.frame, copy(self.flat_net)

@@ -107,6 +107,8 @@ class Run:
         )
 
     def __iter__(self) -> Iterator[TaskResult]:
+        if self._must_stop():
+            return
         with self._deadline.absorbing():
             self._pool = self._workers.pool(partial(Walker, self.prepared, self._engine))
             self._started = time.monotonic()

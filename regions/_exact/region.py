@@ -8,24 +8,24 @@ from flint import fmpz_mat
 from regions._base import Bits, Floats, Ints, RegionsError
 from regions._exact.numbers import Rational, integer_row, nearest_float, nearest_floats, rational, unscaled
 from regions._exact.polyhedra import Generators, generators, volume
-from regions._exact.rows import ExactRows, ExactStages
 from regions._exact.simplex import interior_point, maximize
+from regions._exact.unfolded import ExactForms, ExactWeights
 from regions._model import Problem
 
 
 class RationalRegion:
     """Given by its ``facets``. Its shape is worked out in the domain's free coordinates."""
 
-    def __init__(self, problem: Problem, weights: ExactStages, pattern: Bits, facets: Ints) -> None:
+    def __init__(self, problem: Problem, weights: ExactWeights, pattern: Bits, facets: Ints) -> None:
         self._problem, self._weights, self._pattern, self._facets = problem, weights, pattern, facets
 
-    def _forms(self, root: Floats) -> ExactRows:
-        forms = ExactRows(self._weights, root)
+    def _forms(self, root: Floats) -> ExactForms:
+        forms = self._weights.rows(root)
         forms.select(self._pattern)
         return forms
 
     @cached_property
-    def _in_all_coordinates(self) -> ExactRows:
+    def _in_all_coordinates(self) -> ExactForms:
         return self._forms(np.eye(self._problem.dim, self._problem.dim + 1))
 
     def outputs(self) -> list[list[Rational]]:

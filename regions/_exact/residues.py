@@ -6,6 +6,7 @@ residues. The primes are small enough for floats to multiply matrices of residue
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -14,12 +15,13 @@ from regions._exact.numbers import primes_below
 from regions._model import Problem, Step, forward
 
 _NUMBERS_PER_BATCH = 1 << 18
+_TRIALS = 4
 _LEAST_EXPONENT, _GREATEST_EXPONENT = -1126, 971  # of the last bit of a 53-bit mantissa
 
 
 def primes(problem: Problem) -> Iterator[int]:
     """Odd primes, from the largest whose sums of products stay below 2**52."""
-    terms = max(sum(linear.shape[1] for _, linear in stage.sources) for stage in problem.stages) + 2
+    terms = max(sum(linear.shape[1] for _, linear in stage.sources) for stage in problem.exact_stages) + 2
     return primes_below(math.isqrt(2**53 // terms) + 1)
 
 
@@ -38,7 +40,7 @@ class Residues:
             ones * self._of(np.where(problem.lower == problem.upper, problem.lower, 0))
         )
         self._inputs[:, problem.free] = whole[:, :-1]
-        self._stages = stages = [stage.mapped(self._of) for stage in problem.stages]
+        self._stages = stages = [stage.mapped(self._of) for stage in problem.exact_stages]
         self.batch = max(1, _NUMBERS_PER_BATCH // (len(probes) * sum(stage.width for stage in stages)))
 
     @classmethod
@@ -64,7 +66,7 @@ class Residues:
     def _steps(self, patterns: Bits) -> Iterator[Step]:
         """Indexed [pattern, probe, unit]; the first axis has length 1 until there is a gate."""
         checkpoint()
-        held = self.problem.stage_states(patterns[:, None])
+        held = self.problem.exact_states(patterns[:, None])
         return forward(self._stages, self._inputs[None], held, self._ones, self.reduce)
 
     def outputs(self, patterns: Bits) -> Floats:
@@ -79,7 +81,8 @@ class Residues:
             for stage, z, states, _ in self._steps(patterns)
             if states is not None
         )
-        return np.concatenate([np.empty((*shape, 0)), *forms], axis=2)
+        walls, fold = np.concatenate([np.empty((*shape, 0)), *forms], axis=2), self.problem.fold
+        return walls[:, :, fold.gates] if fold and fold.noise else walls
 
     def may_vanish(self, forms: Floats, owners: Ints, walls: Ints) -> Bits:
         """Which of ``forms[owner]`` may be multiples of its wall: none is missed, and few are wrongly taken.
@@ -88,3 +91,20 @@ class Residues:
         """
         first, second = forms[owners, 0, walls, None], forms[owners, 1, walls, None]
         return self.reduce(forms[owners, 0] * second - forms[owners, 1] * first) == 0
+
+
+def agree_modulo_primes(first: Problem, second: Problem) -> bool:
+    """Whether networks with the same gates have the same walls and outputs.
+
+    Each trial holds the gates at random and takes a random input. If the forms differ, nearly every trial shows it.
+    """
+    random = np.random.default_rng(0)
+    largest = min(next(primes(first)), next(primes(second)))
+    for trial, prime in enumerate(islice(primes_below(largest + 1), _TRIALS)):
+        probe = np.append(random.integers(1, prime, first.dim), 1)[None]
+        on = (random.random((1, first.gate_count)) < (0.9 if trial else 1)).view(np.uint8)
+        one, other = (Residues(problem, prime, probe) for problem in (first, second))
+        gaps = one.walls(on) - other.walls(on), one.outputs(on) - other.outputs(on)
+        if any((gap % prime).any() for gap in gaps):
+            return False
+    return True

@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 from flint import fmpz_mat
 
-from regions._base import Bits, Floats, Ints, checkpoint, ragged_offsets, ragged_take
+from regions._base import Bits, Floats, Ints, checkpoint, ragged_offsets
+from regions._exact.limbs import exact_product
 from regions._exact.numbers import Integers, Rational, grain, scaled_integers, unscaled
 from regions._model import Dense, LinearMap, Stage
 
 _SPARSE_BELOW = 0.15
+_MOST_AS_INTEGERS, _LEAST_BULK = 1 << 22, 1 << 16  # entries
 
 
 class _IntegerMatrix:
@@ -18,13 +20,21 @@ class _IntegerMatrix:
 
     def __init__(self, source: int, linear: LinearMap) -> None:
         self.source, self.linear, self.shape = source, linear, linear.shape
-        self.offsets, self.columns, self.entries = linear.rows()
-        self.exponent = grain(self.entries)
-        self.dense = isinstance(linear, Dense) and len(self.entries) > _SPARSE_BELOW * linear.weights.size
+        self.exponent = grain(linear.weights)
+        self.dense = (
+            isinstance(linear, Dense)
+            and linear.size <= _MOST_AS_INTEGERS
+            and np.count_nonzero(linear.weights) > _SPARSE_BELOW * linear.size
+        )
+
+    def is_bulk(self, units: Ints) -> bool:
+        """Whether a product with the whole map, in limbs, is quicker than these rows one entry at a time."""
+        entries = min(len(units) * self.linear.terms, len(units) * self.linear.size // self.shape[0] * 2)
+        return not self.dense and entries > _LEAST_BULK + 16 * sum(self.shape) + self.linear.size // 50
 
     @cached_property
     def whole(self) -> Integers:
-        return scaled_integers(self.linear.matrix() if self.dense else self.entries, self.exponent)
+        return scaled_integers(self.linear.matrix(), self.exponent)
 
     @cached_property
     def flint(self) -> fmpz_mat:
@@ -42,6 +52,9 @@ class ExactStages:
         self.bias_exponents = [grain(stage.bias) for stage in stages]
         self.slope_exponents = [0 if stage.slopes is None else grain(stage.slopes) for stage in stages]
         self.gate_offsets = ragged_offsets(np.array([stage.width * stage.gated for stage in stages]))
+
+    def rows(self, root: Floats) -> "ExactRows":
+        return ExactRows(self, root)
 
 
 class ExactRows:
@@ -83,9 +96,12 @@ class ExactRows:
                 self._compute(earlier, wanted)
         return self._rows[stage][units]
 
-    def rationals(self, stage: int) -> list[list[Rational]]:
+    def rationals(self, stage: int, units: Ints | None = None) -> list[list[Rational]]:
         """The rows of a stage; -1 gives the network's outputs."""
-        return [unscaled(row, self.exponents[stage]) for row in self.integers(stage)]
+        return [unscaled(row, self.exponents[stage]) for row in self.integers(stage, units)]
+
+    def exponent(self, stage: int) -> int:
+        return self.exponents[stage]
 
     def gate_row(self, gate: int) -> tuple[Integers, int]:
         """The form that is >= 0 where ``gate`` has its state in the pattern, as integers and an exponent."""
@@ -123,16 +139,14 @@ class ExactRows:
             wanted = np.unique(np.concatenate(needed.pop(index)))
             wanted = wanted[~self._known[index][wanted]]
             blocks = self._weights.blocks[index]
-            if len(wanted) > 2 and all(block.dense for block in blocks):
+            all_dense = len(wanted) > 2 and all(block.dense for block in blocks)
+            if all_dense or any(block.is_bulk(wanted) for block in blocks):
                 wanted = np.arange(len(self._known[index]))
             work.append((index, wanted))
             for block in blocks:
                 if block.source and len(wanted):
-                    read = (
-                        np.arange(block.shape[1])
-                        if block.dense
-                        else block.columns[ragged_take(block.offsets, wanted)[0]]
-                    )
+                    reads_all = block.dense or block.is_bulk(wanted)
+                    read = np.arange(block.shape[1]) if reads_all else block.linear.rows(wanted)[1]
                     needed.setdefault(block.source - 1, []).append(read[self._live(block.source, read)])
         return work[::-1]
 
@@ -160,8 +174,11 @@ class ExactRows:
                 return block.whole[units] @ values
             entries = (block.flint * fmpz_mat(values.tolist())).entries()
             return np.array([int(entry) for entry in entries], dtype=object).reshape(-1, self.columns)[units]
-        picks, offsets = ragged_take(block.offsets, units)
-        terms = self._values(block.source, block.columns[picks]) * block.whole[picks, None]
+        if block.is_bulk(units):
+            values = self._values(block.source, np.arange(block.shape[1]))
+            return exact_product(block.linear, values, block.exponent)[units]
+        offsets, columns, entries = block.linear.rows(units)
+        terms = self._values(block.source, columns) * scaled_integers(entries, block.exponent)[:, None]
         sums = np.zeros((len(units), self.columns), dtype=object)
         filled = offsets[:-1] < offsets[1:]
         sums[filled] = np.add.reduceat(terms, offsets[:-1][filled])

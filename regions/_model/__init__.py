@@ -1,12 +1,13 @@
 """What a question is about: linear maps, stages, networks, domains, properties, and their composition."""
 
-from regions._model.composition import attached, pruned, with_probes
+from regions._model.composition import attached, probed, pruned, with_probes
 from regions._model.convolution import Convolution
 from regions._model.domains import Box, Domain, Polytope, Slice, fit_domain
+from regions._model.fold import ARITHMETICS, Fold
 from regions._model.head import Head, HeadOutput
 from regions._model.linear import MOST_WRITTEN_OUT, Dense, Diagonal, LinearMap, Sparse, require_writable
 from regions._model.network import ModelFile, Network
 from regions._model.passes import Step, backward, forward, outputs_of
 from regions._model.problem import Problem
 from regions._model.provenance import provenance, provenance_texts
-from regions._model.stage import Stage, connections
+from regions._model.stage import Stage, connections, written_out

@@ -28,11 +28,15 @@ def pruned(stages: Sequence[Stage]) -> tuple[Stage, ...]:
     return tuple(_renumbered(stages[value - 1], values) for value in values if value)
 
 
-def with_probes(network: Network, probes: Sequence[Stage]) -> Network:
+def probed(stages: Sequence[Stage], probes: Sequence[Stage]) -> tuple[Stage, ...]:
     """The same function, with more gates. The ``probes`` read the input as value 0 and the output as value 1."""
-    last, size = len(network._stages), network.output_dim
+    last, size = len(stages), stages[-1].width
     again = Stage(((0, Sparse.identity(size)),), np.zeros(size))
-    return network._with_stages(attached(attached(network._stages, probes, 0, last), [again], last))
+    return attached(attached(stages, probes, 0, last), [again], last)
+
+
+def with_probes(network: Network, probes: Sequence[Stage]) -> Network:
+    return network._with_stages(probed(network._stages, probes))
 
 
 def _renumbered(stage: Stage, values: Sequence[int] | Mapping[int, int]) -> Stage:

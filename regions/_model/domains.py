@@ -124,6 +124,11 @@ class Slice:
         object.__setattr__(plane, "anchors", real_array(anchors, "the slice's points"))
         return plane
 
+    def _within(self, domain: Box | Polytope) -> "Slice":
+        part = Slice(self.origin, self.directions, domain)
+        object.__setattr__(part, "anchors", self.anchors)
+        return part
+
     def embed(self, t: Any) -> Floats:
         """The network inputs at the coordinates ``t``."""
         rows, bare = point_rows(t, len(self.directions))

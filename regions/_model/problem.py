@@ -1,6 +1,6 @@
 """A network on a domain, in the coordinates that results are given in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from regions._base import Bits, Floats, InputError, Ints, ragged_offsets
 from regions._model.composition import attached
 from regions._model.domains import Box, Domain, Polytope, Slice, fit_domain
-from regions._model.linear import Dense
+from regions._model.fold import Fold
+from regions._model.linear import MOST_WRITTEN_OUT, Dense
 from regions._model.network import Network
-from regions._model.stage import Stage
+from regions._model.stage import Stage, written_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,8 @@ class Problem:
     The domain is ``lower <= x <= upper`` and ``A x <= b``. Its inequalities and the gates share one
     numbering, of *walls*: the gates in pattern order, the ``dim`` lower sides, the ``dim`` upper sides, then
     the rows of ``A``.
+
+    With a ``fold``, the stages are the fold's, and so are the gates, patterns and walls.
     """
 
     network: Network
@@ -29,6 +32,7 @@ class Problem:
     upper: Floats
     A: Floats
     b: Floats
+    fold: Fold | None = None
 
     @classmethod
     def of(cls, network: Network, domain: Domain | None) -> "Problem":
@@ -43,6 +47,44 @@ class Problem:
         assert isinstance(inner, Polytope)
         endless = np.full(inner.A.shape[1], np.inf)
         return cls(network, domain, stages, -endless, endless, inner.A, inner.b)
+
+    def folded(self, fold: Fold | None) -> "Problem":
+        return self if fold is None else replace(self, stages=fold.stages, fold=fold)
+
+    @cached_property
+    def _without_fold(self) -> "Problem":
+        return Problem.of(self.network, self.domain)
+
+    @property
+    def unfolded(self) -> "Problem":
+        return self if self.fold is None else self._without_fold
+
+    @property
+    def is_writable(self) -> bool:
+        """Whether the network could be worked on without a fold."""
+        return written_out(self.network._stages) <= MOST_WRITTEN_OUT
+
+    @property
+    def arithmetic(self) -> str:
+        return "exact" if self.fold is None or self.fold.exact else "float64"
+
+    @property
+    def noise(self) -> int:
+        """How many leading stages only stand for errors. If any do, exact numbers need the network itself."""
+        return 0 if self.fold is None else self.fold.noise
+
+    @property
+    def exact_stages(self) -> tuple[Stage, ...]:
+        return self.unfolded.stages if self.noise else self.stages
+
+    def exact_states(self, patterns: Bits) -> list[Bits | None]:
+        """Like ``stage_states``, for the ``exact_stages``."""
+        if self.noise:
+            return self.unfolded.stage_states(self.network_patterns(patterns))
+        return self.stage_states(patterns)
+
+    def network_patterns(self, patterns: Bits) -> Bits:
+        return patterns if self.fold is None else self.fold.patterns(patterns)
 
     @property
     def dim(self) -> int:
@@ -64,15 +106,28 @@ class Problem:
         return np.flatnonzero(self.lower < self.upper)
 
     @cached_property
-    def layer_offsets(self) -> Ints:
-        """Where each hidden layer starts in a pattern, then the pattern's length."""
+    def network_offsets(self) -> Ints:
+        """Where each hidden layer starts in the network's pattern, then that pattern's length."""
         return ragged_offsets(np.array(self.network.widths, dtype=np.int64))
+
+    @cached_property
+    def layer_offsets(self) -> Ints:
+        """Likewise among its own gates. A fold may have none of a layer."""
+        return (
+            self.network_offsets
+            if self.fold is None
+            else np.searchsorted(self.fold.gates, self.network_offsets)
+        )
+
+    @cached_property
+    def _stage_offsets(self) -> Ints:
+        return ragged_offsets(np.array([stage.width * stage.gated for stage in self.stages]))
 
     @cached_property
     def pool_starts(self) -> Ints:
         """For each gate, the first gate of its pool, or -1."""
         starts = np.full(self.gate_count, -1)
-        for first, stage in zip(self.layer_offsets, self.network._layers, strict=False):
+        for first, stage in zip(self._stage_offsets, self.stages, strict=False):
             if stage.pools is not None:
                 starts[first : first + stage.width] = first + np.repeat(
                     stage.pools[:-1], np.diff(stage.pools)
@@ -124,13 +179,16 @@ class Problem:
 
     def stage_states(self, pattern: Bits) -> list[Bits | None]:
         """The part of ``pattern`` that belongs to each stage; None for an affine stage."""
-        layers = iter(np.split(pattern, self.layer_offsets[1:-1], axis=-1))
-        return [next(layers) if stage.gated else None for stage in self.stages]
+        parts = np.split(pattern, self._stage_offsets[1:-1], axis=-1)
+        return [part if stage.gated else None for stage, part in zip(self.stages, parts, strict=True)]
 
     def wall_units(self, walls: Ints) -> Ints:
         """A row (layer, unit) for each wall. Hidden layers count from 1; layer 0 is the domain."""
         layers = np.searchsorted(self.layer_offsets, walls, side="right")
         units = walls - self.layer_offsets[layers - 1]
+        if self.fold is not None:
+            gates = walls < self.gate_count
+            units[gates] = self.fold.gates[walls[gates]] - self.network_offsets[layers[gates] - 1]
         if len(self.b):
             units = np.where(walls >= self.gate_count, units - 2 * self.dim, units)
         return np.column_stack([np.where(walls >= self.gate_count, 0, layers), units])

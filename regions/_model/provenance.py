@@ -18,10 +18,10 @@ def provenance(network: Network) -> dict[str, Any]:
     }
 
 
-def provenance_texts(network: Network) -> dict[str, str]:
+def provenance_texts(facts: dict[str, Any]) -> dict[str, str]:
     """For formats whose values are all text. The notes are one to a line."""
-    facts = provenance(network) | {"notes": "\n".join(network.notes)}
-    return {name: printable(value or "") for name, value in facts.items()}
+    facts = facts | {"notes": "\n".join(facts["notes"])}
+    return {name: printable(str(value or "")) for name, value in facts.items()}
 
 
 def printable(text: str) -> str:

@@ -92,6 +92,11 @@ class Stage:
         return np.repeat(np.flatnonzero(states), np.diff(self.pools))
 
 
+def written_out(stages: Iterable[Stage]) -> int:
+    """How many more numbers the stages' maps would take if they were written out."""
+    return sum(linear.size - linear.weights.size for stage in stages for _, linear in stage.sources)
+
+
 def connections(stages: Iterable[Stage]) -> int:
     """How many entries the stages' maps would have if they were written out."""
     return sum(linear.size for stage in stages for _, linear in stage.sources)

@@ -9,6 +9,6 @@ from regions._parallel.deadline import (
     current_deadline,
     with_grace,
 )
-from regions._parallel.progress import on_terminal, progress, warn
-from regions._parallel.threads import in_background, watched
+from regions._parallel.progress import inform, on_terminal, progress, warn
+from regions._parallel.threads import in_background, in_parallel, watched
 from regions._parallel.workers import Workers, finished

@@ -40,6 +40,12 @@ def progress(unit: str) -> Iterator[Callable[[int, int | None], None]]:
         yield show
 
 
+def inform(message: str) -> None:
+    """Only a command says this."""
+    if say := _ON_TERMINAL.get():
+        say(message)
+
+
 def warn(message: str, in_python: str = "", in_commands: str = "") -> None:
     """With advice for each kind of user. A ``RuntimeWarning`` points at the first line outside the package."""
     if say := _ON_TERMINAL.get():

@@ -3,9 +3,10 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
 from contextvars import copy_context
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from regions._base import Bits, checkpoint
 from regions._parallel.deadline import POLL_SECONDS
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -36,6 +38,21 @@ def watched(work: Callable[[], Result]) -> Result:
     while not wait([future], POLL_SECONDS).done:
         checkpoint()
     return future.result()
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    """The results in order, for work that has checkpoints and spends its time outside the interpreter."""
+    running: deque[Future[Result]] = deque()
+    for item in items:
+        checkpoint()
+        if threads == 1:
+            yield work(item)
+            continue
+        running.append(in_background(partial(work, item)))
+        if len(running) == threads:
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
 
 
 class ThreadPool:

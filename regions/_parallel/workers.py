@@ -26,9 +26,12 @@ class Workers:
         elif count is not None:
             self._threads = whole_number(count, "the number of workers")
         else:
-            self._threads = (
-                len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-            )
+            self._threads = _cores()
+
+    @property
+    def local_threads(self) -> int:
+        """For work that stays on this machine."""
+        return self._threads if self.client is None else _cores()
 
     @property
     def slots(self) -> int:
@@ -45,6 +48,10 @@ class Workers:
     def pool(self, make: Callable[[Bits], Any]) -> ThreadPool | ClusterPool:
         """For a cluster, ``make`` must be able to be pickled."""
         return ThreadPool(make) if self.client is None else ClusterPool(make, self.client)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def finished(

@@ -66,7 +66,8 @@ class Atlas {
     const found = [];
     for (let i = this.rowOffsets[region]; i < this.rowOffsets[region + 1]; i++) {
       const row = [...this.rows.subarray(i * (this.dim + 1), (i + 1) * (this.dim + 1))];
-      found.push({ bound: row.pop(), normal: row, layer: this.rowUnits[2 * i], unit: this.rowUnits[2 * i + 1] });
+      const [layer, unit] = this.rowUnits.subarray(2 * i, 2 * i + 2);
+      found.push({ bound: row.pop(), normal: row, layer, unit, gate: this.rowGates[i] });
     }
     return found;
   }

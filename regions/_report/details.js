@@ -31,8 +31,8 @@ function mapRows(atlas, region, x) {
 }
 
 function inequalityRows(atlas, region, shownLayer) {
-  return atlas.inequalities(region).map(({ normal, bound, layer, unit }) => {
-    const state = layer && atlas.state(region, atlas.layerOffsets[layer - 1] + unit) ? "on" : "off";
+  return atlas.inequalities(region).map(({ normal, bound, layer, unit, gate }) => {
+    const state = layer && atlas.state(region, gate) ? "on" : "off";
     const write = (spell) => `${formula(normal, 0, atlas.variables, spell)} ≤ ${signed(spell(bound))}`;
     return row(write, layer ? `layer ${layer}, unit ${unit} ${state}` : "domain", layer > shownLayer);
   });
@@ -55,7 +55,7 @@ function showDetails(atlas, { region, place }, layer, kept) {
     element("p", { id: "place", title: x.join(" ") }, `At ${at}. ${atlas.dim > 1 ? "Area" : "Length"} ${rounded(atlas.sizes[region])}.`),
     ...section("affine-map", "Affine map", mapRows(atlas, region, x)),
     ...section("inequalities", "Inequalities", inequalityRows(atlas, region, layer)),
-    ...section("pattern", "Pattern", patternRows(atlas, region, layer)),
+    ...section("pattern", atlas.folded ? "Pattern of the units that may switch" : "Pattern", patternRows(atlas, region, layer)),
   );
 }
 

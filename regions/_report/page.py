@@ -6,11 +6,11 @@ from importlib.resources import files
 from string import Template
 
 from regions._api.description import claim, counts_by_layer
-from regions._base import __version__, html_table, paragraphs
+from regions._base import IN_FLOATS, __version__, html_table, paragraphs
 from regions._check.report import CheckReport
 from regions._complex.pieces import linear_pieces
 from regions._complex.subdivision import Subdivision
-from regions._report.payload import payload
+from regions._report.payload import payload, shown_outputs
 from regions.plot._scene import Scene
 
 _SCRIPTS = ("atlas.js", "canvas.js", "details.js", "controls.js")
@@ -33,7 +33,9 @@ def report_html(
         caption=paragraphs(_captions(part, scene)),
         summary=_summary(part, scene, level) + paragraphs(f"Note: {note}" for note in part.network.notes),
         counts=counts_by_layer(part),
-        check=_check(check),
+        check=_check(check)
+        if part._problem.is_writable
+        else paragraphs(["Not run: the network is too large."]),
         version=__version__,
         style=(assets / "page.css").read_text(encoding="utf-8"),
         script="\n".join((assets / script).read_text(encoding="utf-8") for script in _SCRIPTS),
@@ -47,6 +49,8 @@ def _captions(part: Subdivision, scene: Scene) -> list[str]:
         captions.append(
             f"The map is the plane of {' and '.join(scene.names)} through the middle of the domain."
         )
+    if (shown := len(shown_outputs(scene.part))) < part.network.output_dim:
+        captions.append(f"The page holds the maps of the {shown} largest outputs only.")
     if scene.chosen_by:
         captions.append(f"The window was chosen to show {scene.chosen_by}; the regions go on beyond it.")
     return captions
@@ -56,11 +60,12 @@ def _summary(part: Subdivision, scene: Scene, level: tuple[float | None, int] | 
     rows: list[tuple[str, object]] = [("Network", part.network._shape), ("Domain", part.domain)]
     if part.network._file is not None:
         rows += zip(("Model file", "SHA-256"), part.network._file, strict=True)
+    how = "(exact)" if part.arithmetic == "exact" else IN_FLOATS
     rows.append(
-        ("Activation regions", f"{len(part):,} (exact)" if part.complete else f"at least {len(part):,}")
+        ("Activation regions", f"{len(part):,} {how}" if part.complete else f"at least {len(part):,}")
     )
-    if part.complete:
-        rows.append(("Linear pieces", f"{len(linear_pieces(part)):,} (exact)"))
+    if part.complete and (part._problem.is_writable or not part._problem.noise):
+        rows.append(("Linear pieces", f"{len(linear_pieces(part)):,} {how}"))
     if level is None or scene.part.dim != 2:
         return html_table((), rows, "summary")
     found = scene.decision(*level)

@@ -9,9 +9,9 @@ import shapely
 from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
-from regions._base import Floats, InputError
+from regions._base import Floats, InputError, Ints
 from regions._complex.subdivision import Subdivision
-from regions._model import Slice
+from regions._model import Slice, outputs_of
 from regions.plot._classes import class_key
 from regions.plot._colours import ACCENT, INK, class_colours, layer_colours, pattern_colours, tint
 from regions.plot._line import Curve
@@ -20,37 +20,52 @@ from regions.plot._overlays import label_colours
 from regions.plot._scene import Scene, subscripted
 
 _BYTES_OF_A_SHAPE = 200  # four corners and four inequalities
+_FEW_OUTPUTS, _SAMPLES = 10, 1000
 _MOST_BYTES = 200 << 20  # of arrays; a browser cannot hold much more in one string
 
 
 def require_room(part: Subdivision) -> None:
-    size = len(part) * (24 * part.network.output_dim + part._problem.gate_count // 8 + _BYTES_OF_A_SHAPE)
-    if size > _MOST_BYTES:
+    if (size := _size(part, min(part.network.output_dim, _FEW_OUTPUTS))) > _MOST_BYTES:
         raise InputError(
             f"a report of {len(part):,} regions needs about {size >> 20:,} MB, over the limit of "
             f"{_MOST_BYTES >> 20} MB; use a smaller --box, or regions plot"
         )
 
 
+def _size(part: Subdivision, outputs: int) -> int:
+    return len(part) * (24 * outputs + part._problem.gate_count // 8 + _BYTES_OF_A_SHAPE)
+
+
+def shown_outputs(part: Subdivision) -> Ints:
+    """All of them if there is room, or else those that come nearest to the top."""
+    if _size(part, part.network.output_dim) <= _MOST_BYTES:
+        return np.arange(part.network.output_dim)
+    values = outputs_of(part._problem.stages, part.points[:: 1 + len(part) // _SAMPLES])
+    return np.sort(np.argsort(-(values - values.max(axis=1, keepdims=True)).max(axis=0))[:_FEW_OUTPUTS])
+
+
 def payload(scene: Scene, level: tuple[float | None, int] | None) -> dict[str, Any]:
     part, problem = scene.part, scene.part._problem
     rows, gates = part.inequalities(), problem.layer_offsets.tolist()
     colours = [pattern_colours(part._packed, end, problem.gate_count) for end in gates[1:] or gates]
+    outputs = shown_outputs(part)
     view = _plane(scene, level) if part.dim == 2 else _line(scene)
     view["arrays"] |= {
         "rows": _encoded(np.column_stack([rows.A, rows.b]), "<f8"),
         "rowUnits": _encoded(rows.units, "<i4"),
+        "rowGates": _encoded(part._facets[0], "<i4"),
         "rowOffsets": _encoded(rows.offsets, "<i4"),
         "patterns": _encoded(part._packed, "u1"),
-        "maps": _encoded(np.dstack([part.weights, part.biases]), "<f8"),
+        "maps": _encoded(part._joined(lambda batch: batch.maps[:, outputs]), "<f8"),
         "sizes": _encoded(part.volumes, "<f8"),
         "colours": _encoded(np.round(255 * np.array(colours)), "u1"),
     }
     return view | {
         "dim": part.dim,
-        "outputNames": [subscripted("y", index) for index in range(part.network.output_dim)],
+        "outputNames": [subscripted("y", index) for index in outputs],
         "variables": scene.names,
         "layerOffsets": gates,
+        "folded": problem.fold is not None,
         "layerCounts": part.layer_counts,
         "layerColours": [to_hex(colour) for colour in layer_colours(len(gates) - 1)],
         "accent": ACCENT,

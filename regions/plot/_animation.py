@@ -24,6 +24,7 @@ def animate(
     captions: Sequence[str] | None = None,
     data: Any = None,
     labels: Any = None,
+    arithmetic: str = "auto",
     **options: Any,
 ) -> FuncAnimation:
     """A frame for each model or partition, all in the window of the last. Save it with ``.save("out.gif")``.
@@ -38,7 +39,7 @@ def animate(
     )
     if len(captions) != len(sources):
         raise InputError(f"got {len(captions)} captions for {len(sources)} checkpoints")
-    last = scene_of(sources[-1], domain, [1, 2], data, labels)
+    last = scene_of(sources[-1], domain, [1, 2], data, labels, arithmetic=arithmetic)
     scenes = [*(last.showing(source) for source in sources[:-1]), last]
     draw = partition if last.part.dim == 2 else function
     canvas = axes_for(ax, (7.0, 5.4) if last.part.dim == 2 else (7.2, 4.2))

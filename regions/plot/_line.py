@@ -61,6 +61,7 @@ def function(
     data: Any = None,
     labels: Any = None,
     legend: bool = True,
+    arithmetic: str = "auto",
 ) -> Axes:
     """The graph over one input or a line, with each breakpoint coloured by the layer that made it.
 
@@ -72,7 +73,7 @@ def function(
         pieces: leave out the breakpoints at which the map does not change.
         data, labels: inputs to mark, and the value at each.
     """
-    scene = scene_of(source, domain, [1], data, labels)
+    scene = scene_of(source, domain, [1], data, labels, arithmetic=arithmetic)
     part, graph = scene.part, Curve.of(scene.part)
     shown = _outputs(scene, graph, 0 if output is None and hinges else output)
     groups = linear_pieces(part).labels[graph.order] if pieces else graph.order

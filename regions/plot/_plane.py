@@ -37,6 +37,7 @@ def partition(
     data: Any = None,
     labels: Any = None,
     legend: bool = True,
+    arithmetic: str = "auto",
 ) -> Axes:
     """The regions of two inputs or a 2-D slice, with each edge coloured by the layer that made it.
 
@@ -50,9 +51,12 @@ def partition(
         pieces: merge neighbouring regions that have the same affine map.
         layer: show the partition as it is after this hidden layer, counted from 1.
         data, labels: points to draw over the regions, and a class or a value for each.
+        arithmetic: as for ``regions.analyze``. The title says which was used.
     """
     deciding = fill == "class" or bool(boundary) or level is not None
-    scene = scene_of(source, domain, [2], data, labels, level=(level, output) if deciding else None)
+    scene = scene_of(
+        source, domain, [2], data, labels, level=(level, output) if deciding else None, arithmetic=arithmetic
+    )
     check_output(scene.part.network, output)
     fill = _chosen_fill(scene, fill, pieces, layer)
     ax = axes_for(ax, (6.6, 5.4))
@@ -84,13 +88,14 @@ def layers(
     axes: Any = None,
     data: Any = None,
     labels: Any = None,
+    arithmetic: str = "auto",
     **options: Any,
 ) -> Any:
     """A panel for each hidden layer, showing the partition after it. Returns the array of axes.
 
     ``options`` are those of ``partition``. The legend and any boundary go on the last panel.
     """
-    scene = scene_of(source, domain, [2], data, labels)
+    scene = scene_of(source, domain, [2], data, labels, arithmetic=arithmetic)
     depth = len(scene.part.network.widths)
     if not 1 <= depth <= _MOST_PANELS:
         raise InputError(f"panels need 1 to {_MOST_PANELS} hidden layers, but the network has {depth}")

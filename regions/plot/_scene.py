@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regions._base import Floats, InputError, checkpoint, point_rows, real_array
+from regions._base import IN_FLOATS, Floats, InputError, checkpoint, point_rows, real_array
 from regions._complex.decision import Decision, deciding_problem
 from regions._complex.subdivision import Subdivision
 from regions._io.readers import Model, load
@@ -39,7 +39,7 @@ class Scene:
     def decision(self, level: float | None, output: int) -> Decision:
         if (level, output) not in self.decisions:
             cells: Subdivision = Subdivision._of(
-                deciding_problem(self.part._problem, level, output), **self.limits
+                deciding_problem(self.part._problem, level, output), **{**self.limits, "arithmetic": None}
             )
             self.decisions[level, output] = Decision(cells, level, output)
         return self.decisions[level, output]
@@ -102,6 +102,8 @@ class Scene:
 
     def headline(self, count: int, noun: str = "activation region") -> str:
         amount = f"{count:,} {noun}{'' if count == 1 else 's'}"
+        if self.part.arithmetic != "exact":
+            return f"{amount} {IN_FLOATS}" if self.part.complete else f"Incomplete: {amount} {IN_FLOATS}"
         return f"{amount} (exact)" if self.part.complete else f"At least {amount} (incomplete)"
 
 
@@ -118,13 +120,16 @@ def scene_of(
     *,
     names: Sequence[str] | None = None,
     level: tuple[float | None, int] | None = None,
+    arithmetic: str = "auto",
     **limits: Any,
 ) -> Scene:
     """``source`` is a scene, a partition or a model. A chosen window takes in the boundary at ``level``."""
     if isinstance(source, Scene):
         return source
     given = source if isinstance(source, Subdivision) else None
-    network = load(source)
+    network, limits = load(source), limits | {"arithmetic": arithmetic}
+    if given is not None and arithmetic == "exact" != given.arithmetic:
+        domain, given = domain or given.domain, None
     problem = given._problem if given is not None and domain is None else Problem.of(network, domain)
     anchors = problem.domain.anchors if isinstance(problem.domain, Slice) else None
     problem = without_fixed_inputs(problem)
@@ -134,6 +139,10 @@ def scene_of(
     lower, upper = extent(problem)
     endless, chosen_by = ~np.isfinite([lower, upper]), None
     if endless.any():
+        if points is None and not problem.is_writable:
+            raise InputError(
+                "so large a network needs a bounded window; regions.window, or --window N, gives one"
+            )
         chosen_by = "the regions" if points is None else "the data"
         low, high = (
             around_structure(problem if level is None else deciding_problem(problem, *level))

@@ -35,12 +35,13 @@ def surface(
     output: int = 0,
     data: Any = None,
     legend: bool = True,
+    arithmetic: str = "auto",
 ) -> Any:
     """The graph of one output over two inputs or a 2-D slice: a flat facet for each region.
 
     ``data`` gives the window if the domain is unbounded, and is marked on the surface's floor.
     """
-    scene = scene_of(source, domain, [2], data)
+    scene = scene_of(source, domain, [2], data, arithmetic=arithmetic)
     part, mesh = scene.part, Mesh.of(scene.part)
     heights = mesh.values(part, check_output(part.network, output))
     scale = value_scale(heights, None)
@@ -71,9 +72,10 @@ def cells(
     data: Any = None,
     labels: Any = None,
     legend: bool = True,
+    arithmetic: str = "auto",
 ) -> Any:
     """The regions of three inputs, coloured by pattern. Up to 400 are shrunk apart, to show inner ones."""
-    scene = scene_of(source, domain, [3], data, labels)
+    scene = scene_of(source, domain, [3], data, labels, arithmetic=arithmetic)
     part, gates = scene.part, scene.part._problem.gate_count
     walls, offsets = part._facets
     owners = ragged_owners(offsets)
@@ -103,9 +105,10 @@ def decision_surface(
     data: Any = None,
     labels: Any = None,
     legend: bool = True,
+    arithmetic: str = "auto",
 ) -> Any:
     """Where the class changes among three inputs: the largest output, or the side of ``level`` for one."""
-    scene = scene_of(source, domain, [3], data, labels, level=(level, output))
+    scene = scene_of(source, domain, [3], data, labels, level=(level, output), arithmetic=arithmetic)
     decision = scene.decision(level, output)
     owners, rows, beyond = decision._crossings
     ax = _framed(ax, scene.lower, scene.upper, scene.names, 1)

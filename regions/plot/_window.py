@@ -53,9 +53,7 @@ def within(problem: Problem, lower: Floats, upper: Floats) -> Domain:
     inner: Box | Polytope = Box(lower, upper)
     if len(problem.b):
         inner = Polytope(np.vstack([problem.A, -sides, sides]), np.concatenate([problem.b, -lower, upper]))
-    if not isinstance(problem.domain, Slice):
-        return inner
-    return Slice(problem.domain.origin, problem.domain.directions, inner)
+    return problem.domain._within(inner) if isinstance(problem.domain, Slice) else inner
 
 
 def middle_plane(problem: Problem) -> Domain:

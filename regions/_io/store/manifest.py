@@ -11,8 +11,10 @@ from typing import Any
 
 from regions._base import InputError, file_error, whole_file
 
-FORMAT, VERSION = "regions partition", 1
+FORMAT, VERSION = "regions partition", 2
+FOLD = "fold.npz"
 SUFFIX, MANIFEST, NETWORK, DOMAIN, SHARDS = ".regions", "manifest.json", "network.npz", "domain.npz", "shards"
+_ADDED_IN_2 = ("fold_sha256", "has_convolutions", "arithmetic")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class Manifest:
     domain_sha256: str
     position: str | None = ""
     shards: tuple[Shard, ...] = ()
+    fold_sha256: str | None = None
+    has_convolutions: bool = False
+    arithmetic: str = "exact"
 
     @property
     def regions(self) -> int:
@@ -48,6 +53,8 @@ class Manifest:
     def write(self, folder: Path) -> None:
         facts = {"format": FORMAT, "version": VERSION, "complete": self.complete, "regions": self.regions}
         facts |= asdict(self)
+        if self.fold_sha256 is None and not self.has_convolutions:  # so that older releases can open it
+            facts = {name: value for name, value in facts.items() if name not in _ADDED_IN_2} | {"version": 1}
         write_durably(folder / MANIFEST, json.dumps(facts | {"sha256": _seal(facts)}, indent=1).encode())
 
     @classmethod
@@ -68,7 +75,12 @@ class Manifest:
                 raise ValueError("its checksum does not match")
             shards = tuple(Shard(**shard) for shard in facts["shards"])
             return cls(
-                facts["domain"], facts["network_sha256"], facts["domain_sha256"], facts["position"], shards
+                facts["domain"],
+                facts["network_sha256"],
+                facts["domain_sha256"],
+                facts["position"],
+                shards,
+                **{name: facts[name] for name in _ADDED_IN_2 if facts["version"] > 1},
             )
 
 

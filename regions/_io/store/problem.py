@@ -1,36 +1,30 @@
 """The network and the domain of a saved partition, as named arrays that keep every bit."""
 
-import io
 import json
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from regions._base import InputError
-from regions._io.store.manifest import DOMAIN, NETWORK, Manifest, checked_bytes, damage_to, write_durably
+from regions._exact.residues import agree_modulo_primes
+from regions._io.store.arrays import Arrays, present, read_arrays, stage_arrays, stored_stages, write_arrays
+from regions._io.store.fold import read_fold, write_fold
+from regions._io.store.manifest import DOMAIN, NETWORK, Manifest, damage_to
 from regions._model import (
     Box,
     Convolution,
-    Dense,
     Domain,
     Head,
     HeadOutput,
-    LinearMap,
     ModelFile,
     Network,
     Polytope,
     Problem,
     Slice,
-    Sparse,
-    Stage,
 )
-
-Arrays = dict[str, NDArray[Any]]
 
 
 def write_problem(folder: Path, problem: Problem) -> Manifest:
@@ -47,15 +41,25 @@ def write_problem(folder: Path, problem: Problem) -> Manifest:
     anchors = {"anchors": domain.anchors if isinstance(domain, Slice) else None}
     return Manifest(
         str(domain),
-        _write(folder / NETWORK, _network_arrays(network) | _present(labels)),
-        _write(folder / DOMAIN, _domain_arrays(domain) | _present(anchors)),
+        write_arrays(folder / NETWORK, stage_arrays(network._stages) | present(labels)),
+        write_arrays(folder / DOMAIN, _domain_arrays(domain) | present(anchors)),
+        fold_sha256=write_fold(folder, problem.fold),
+        arithmetic=problem.arithmetic,
+        has_convolutions=any(
+            isinstance(linear, Convolution) for s in network._stages for _, linear in s.sources
+        ),
     )
+
+
+def read_problem(folder: Path, manifest: Manifest) -> Problem:
+    problem = Problem.of(read_network(folder, manifest), read_domain(folder, manifest))
+    return problem.folded(read_fold(folder, manifest, problem))
 
 
 def read_network(folder: Path, manifest: Manifest) -> Network:
     with damage_to(folder / NETWORK):
-        arrays = _read(folder / NETWORK, manifest.network_sha256)
-        stages = [_stage(arrays, f"stage{k}", name) for k, name in enumerate(arrays["names"].tolist(), 1)]
+        arrays = read_arrays(folder / NETWORK, manifest.network_sha256)
+        stages = stored_stages(arrays)
         classes = arrays["classes"].tolist() if "classes" in arrays else None
         network = Network._from_stages(
             stages, arrays["input_shape"].tolist(), arrays["notes"].tolist(), classes, _head(arrays)
@@ -78,7 +82,7 @@ def _head(arrays: Arrays) -> Head | None:
 
 def read_domain(folder: Path, manifest: Manifest) -> Domain:
     with damage_to(folder / DOMAIN):
-        arrays = _read(folder / DOMAIN, manifest.domain_sha256)
+        arrays = read_arrays(folder / DOMAIN, manifest.domain_sha256)
         inner = Polytope(arrays["A"], arrays["b"]) if "A" in arrays else Box(arrays["lower"], arrays["upper"])
         if "origin" not in arrays:
             return inner
@@ -89,7 +93,7 @@ def read_domain(folder: Path, manifest: Manifest) -> Domain:
 
 def require_same(folder: Path, manifest: Manifest, problem: Problem) -> None:
     """Names and notes may differ; no number may."""
-    if not _equal(_network_arrays(read_network(folder, manifest)), _network_arrays(problem.network)):
+    if not _same_network(read_network(folder, manifest), problem.network):
         raise InputError(f"cannot resume {folder}: it was made with a different network")
     if not _equal(_domain_arrays(read_domain(folder, manifest)), _domain_arrays(problem.domain)):
         other = "" if manifest.domain == str(problem.domain) else f", not {problem.domain}"
@@ -98,32 +102,20 @@ def require_same(folder: Path, manifest: Manifest, problem: Problem) -> None:
         )
 
 
-def _network_arrays(network: Network) -> Arrays:
-    arrays: dict[str, Any] = {}
-    for number, stage in enumerate(network._stages, start=1):
-        parts = {"bias": stage.bias, "slopes": stage.slopes, "pools": stage.pools}
-        parts["sources"] = np.array([source for source, _ in stage.sources], dtype=np.int64)
-        for index, (_, linear) in enumerate(stage.sources):
-            parts |= {f"matrix{index}{suffix}": array for suffix, array in linear.arrays().items()}
-        arrays |= {f"stage{number}.{name}": part for name, part in parts.items()}
-    return _present(arrays)
-
-
-def _stage(arrays: Arrays, prefix: str, name: str) -> Stage:
-    sources = enumerate(arrays[f"{prefix}.sources"].tolist())
-    return Stage(
-        tuple((source, _map(arrays, f"{prefix}.matrix{index}")) for index, source in sources),
-        arrays[f"{prefix}.bias"],
-        arrays.get(f"{prefix}.slopes"),
-        arrays.get(f"{prefix}.pools"),
-        name,
-    )
-
-
-def _map(arrays: Arrays, name: str) -> LinearMap:
-    if name in arrays:
-        return Dense(arrays[name])
-    return Convolution.stored(arrays, name) if f"{name}.kernel" in arrays else Sparse.stored(arrays, name)
+def _same_network(first: Network, second: Network) -> bool:
+    """A convolution may be stored as a matrix, so stages that differ are compared by what they compute."""
+    if _equal(stage_arrays(first._stages), stage_arrays(second._stages)):
+        return True
+    if (first.input_dim, first.widths, first.output_dim) != (
+        second.input_dim,
+        second.widths,
+        second.output_dim,
+    ):
+        return False
+    gates = [
+        stage_arrays([replace(s, sources=(), bias=s.bias[:0]) for s in n._layers]) for n in (first, second)
+    ]
+    return _equal(*gates) and agree_modulo_primes(Problem.of(first, None), Problem.of(second, None))
 
 
 def _domain_arrays(domain: Domain) -> Arrays:
@@ -134,19 +126,5 @@ def _domain_arrays(domain: Domain) -> Arrays:
     return {"A": domain.A, "b": domain.b}
 
 
-def _present(values: dict[str, Any]) -> Arrays:
-    return {name: np.asarray(value) for name, value in values.items() if value is not None}
-
-
 def _equal(first: Arrays, second: Arrays) -> bool:
     return first.keys() == second.keys() and all(np.array_equal(first[name], second[name]) for name in first)
-
-
-def _write(path: Path, arrays: dict[str, Any]) -> str:
-    buffer = io.BytesIO()
-    np.savez(buffer, **arrays)
-    return write_durably(path, buffer.getvalue())
-
-
-def _read(path: Path, sha256: str) -> Arrays:
-    return dict(np.load(io.BytesIO(checked_bytes(path, sha256)), allow_pickle=False))

@@ -5,14 +5,13 @@ from pathlib import Path
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.table import RegionTable
 from regions._io.store.manifest import Manifest, checked_bytes, shard_name
-from regions._io.store.problem import read_domain, read_network
+from regions._io.store.problem import read_problem
 from regions._io.store.shards import Shards
-from regions._model import Problem
 
 
 def read_table_in(folder: Path) -> RegionTable:
     manifest = Manifest.read(folder)
-    problem = Problem.of(read_network(folder, manifest), read_domain(folder, manifest))
+    problem = read_problem(folder, manifest)
     check_shards(folder, manifest)
     return table_in(folder, manifest, PreparedProblem(problem))
 

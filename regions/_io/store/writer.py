@@ -18,7 +18,9 @@ from filelock import FileLock, Timeout
 from regions._base import IncompleteError, InputError, counted, file_error, whole_file
 from regions._complex.subdivision import Subdivision
 from regions._enumerate.run import Run
+from regions._enumerate.search import Search
 from regions._enumerate.table import Columns, RegionTable
+from regions._io.store.fold import read_fold, write_fold
 from regions._io.store.manifest import SHARDS, Manifest, shard_name
 from regions._io.store.problem import require_same, write_problem
 from regions._io.store.reader import check_shards, table_in
@@ -79,10 +81,26 @@ class FolderWriter:
             ) from error
 
 
-def record(run: Run, folder: Path, resume: bool) -> RegionTable:
-    """Like ``Run.collect``, but into a folder."""
+def record(search: Search, problem: Problem, folder: Path, resume: bool) -> RegionTable:
+    """Like ``search.start(problem).collect()``, but into a folder."""
+    if not resume:
+        _require_new(folder)  # before a long fold
+    stored = _stored_problem(folder, problem, search.arithmetic) if resume else None
+    run = search.start_as_is(stored or search.folded(problem, may_be_long=True))
     with writer_at(folder, run.prepared.problem, resume) as writer:
         return writer.record(run)
+
+
+def _stored_problem(folder: Path, problem: Problem, arithmetic: str) -> Problem | None:
+    """As the regions in the folder refer to it: folded or not. None if there are no regions yet."""
+    if not os.path.exists(folder):
+        return None
+    require_same(folder, manifest := Manifest.read(folder), problem)
+    if not manifest.shards:
+        return None
+    if arithmetic == "exact" != manifest.arithmetic:
+        raise InputError(f"cannot resume {folder} in exact arithmetic: it was begun in {manifest.arithmetic}")
+    return problem.folded(read_fold(folder, manifest, problem))
 
 
 def save_partition(part: Subdivision, folder: Path) -> None:
@@ -100,9 +118,7 @@ def save_partition(part: Subdivision, folder: Path) -> None:
 @contextmanager
 def writer_at(folder: Path, problem: Problem, resume: bool) -> Iterator[FolderWriter]:
     """The only writer of a new folder or, with ``resume``, of one that may already hold part of the run."""
-    if is_old := resume and os.path.exists(folder):
-        require_same(folder, Manifest.read(folder), problem)
-    else:
+    if not (is_old := resume and os.path.exists(folder)):
         _require_new(folder)
         with whole_file(folder) as scratch:
             (scratch / SHARDS).mkdir(parents=True)
@@ -110,6 +126,12 @@ def writer_at(folder: Path, problem: Problem, resume: bool) -> Iterator[FolderWr
     with _locked(folder):
         writer = FolderWriter(folder, Manifest.read(folder))
         check_shards(folder, writer.manifest)
+        if is_old and not writer.manifest.shards:  # it may have been stopped before its fold was done
+            replace(writer.manifest, fold_sha256=None).write(folder)
+            fold = write_fold(folder, problem.fold)
+            writer.manifest = replace(
+                writer.manifest, fold_sha256=fold, arithmetic=problem.arithmetic, position=""
+            )
         _remove_leftovers(folder, writer.manifest)
         try:
             yield writer

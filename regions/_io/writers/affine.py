@@ -7,7 +7,7 @@ import numpy as np
 
 from regions._base import InputError
 from regions._complex.subdivision import Subdivision
-from regions._io.writers.listing import require_finite
+from regions._io.writers.listing import export_facts, require_finite
 from regions._model import Slice, provenance_texts
 
 _MAT_BYTES = 1 << 31  # for one variable of a version 5 file
@@ -41,11 +41,16 @@ def write_mat(part: Subdivision, path: Path) -> None:
 def _arrays(part: Subdivision) -> dict[str, Any]:
     H, k, units, offsets = part.inequalities()
     require_finite(H, k, part.weights, part.biases, part.points)
+    patterns = part.patterns if part._problem.is_writable else part._problem.unpack(part._packed)
     arrays: dict[str, Any] = {"H": H, "k": k, "units": units, "offsets": offsets}
-    arrays |= {"F": part.weights, "g": part.biases, "patterns": part.patterns, "points": part.points}
+    arrays |= {"F": part.weights, "g": part.biases, "patterns": patterns, "points": part.points}
     if isinstance(part.domain, Slice):
         arrays |= {"origin": part.domain.origin, "directions": part.domain.directions}
-    return arrays | {"complete": part.complete, "domain": str(part.domain)} | provenance_texts(part.network)
+    return (
+        arrays
+        | {"complete": part.complete, "domain": str(part.domain)}
+        | provenance_texts(export_facts(part))
+    )
 
 
 def _cells(items: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from regions._base import checkpoint, ragged_owners
 from regions._complex.adjacency import neighbours
 from regions._complex.subdivision import Subdivision
-from regions._io.writers.listing import pattern_texts
+from regions._io.writers.listing import export_facts, pattern_texts
 from regions._model import provenance_texts
 
 _KEYS = (
@@ -25,7 +25,7 @@ def write_graphml(part: Subdivision, path: Path) -> None:
     with path.open("w", encoding="utf-8") as stream:
         stream.write('<?xml version="1.0" encoding="UTF-8"?>\n')
         stream.write('<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
-        origin = {name: escape(text) for name, text in provenance_texts(part.network).items()}
+        origin = {name: escape(text) for name, text in provenance_texts(export_facts(part)).items()}
         for owner, name, kind in (*_KEYS, *(("graph", name, "string") for name in origin)):
             stream.write(f'<key id="{name}" for="{owner}" attr.name="{name}" attr.type="{kind}"/>\n')
         facts = _data(complete=str(part.complete).lower(), domain=escape(str(part.domain)), **origin)

@@ -25,8 +25,19 @@ def finite_batches(part: Subdivision) -> Iterator[RegionBatch]:
         yield batch
 
 
-def pattern_texts(batch: RegionBatch) -> list[str]:
-    return [digits.tobytes().decode() for digits in batch.patterns + ord("0")]
+def pattern_texts(batch: RegionBatch) -> Iterator[str]:
+    """Of a very large network only the units that may switch, which ``export_facts`` names."""
+    listed = (
+        map(batch.problem.network_patterns, batch.patterns) if batch.problem.is_writable else batch.patterns
+    )
+    return ((pattern + ord("0")).tobytes().decode() for pattern in listed)
+
+
+def export_facts(part: Subdivision) -> dict[str, Any]:
+    problem, facts = part._problem, provenance(part.network) | {"arithmetic": part.arithmetic}
+    if problem.fold is not None and not problem.is_writable:
+        facts["pattern_units"] = problem.fold.gates.tolist()
+    return facts
 
 
 def _records(part: Subdivision) -> Iterator[dict[str, Any]]:
@@ -52,7 +63,7 @@ def write_json(part: Subdivision, path: Path) -> None:
         "complete": part.complete,
         "domain": str(part.domain),
         "widths": part.network.widths,
-        **provenance(part.network),
+        **export_facts(part),
     }
     with path.open("w", encoding="utf-8", newline="") as stream:
         stream.write(json.dumps(head).removesuffix("}") + ', "regions": [')
@@ -71,7 +82,7 @@ def write_csv(part: Subdivision, path: Path) -> None:
         table.writerow(["region", "complete", *arrays])
         for index, record in enumerate(_records(part)):
             record["pattern"] = [*map(int, record["pattern"])]
-            record["provenance"] = {} if index else provenance(part.network)
+            record["provenance"] = {} if index else export_facts(part)
             table.writerow(
                 [index, part.complete, *(json.dumps(record[name], separators=(",", ":")) for name in arrays)]
             )

@@ -10,7 +10,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from regions._base import InputError, Ints, whole_file
 from regions._io.readers import Model, load
 from regions._io.readers.limits import check_bytes
-from regions._model import Dense, LinearMap, Sparse, Stage, provenance_texts, require_writable
+from regions._model import Dense, LinearMap, Sparse, Stage, provenance, provenance_texts, require_writable
 
 _OPSET, _IR_VERSION = 17, 8
 _MOST_BYTES = 1900 << 20  # protobuf holds 2 GiB
@@ -52,7 +52,7 @@ def save_onnx(net: Model, path: str | os.PathLike[str]) -> None:
         ir_version=_IR_VERSION,
         opset_imports=[helper.make_opsetid("", _OPSET)],
     )
-    helper.set_model_props(model, provenance_texts(network))
+    helper.set_model_props(model, provenance_texts(provenance(network)))
     with whole_file(path) as scratch:
         scratch.write_bytes(model.SerializeToString())
 

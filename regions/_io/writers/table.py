@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from regions._complex.subdivision import Subdivision
-from regions._io.writers.listing import finite_batches, pattern_texts
+from regions._io.writers.listing import export_facts, finite_batches, pattern_texts
 from regions._model import provenance_texts
 
 
@@ -34,7 +34,7 @@ def _tables(part: Subdivision) -> Iterator[pa.Table]:
         columns = {
             "region": np.arange(start, start + len(batch)),
             "complete": np.full(len(batch), part.complete),
-            "pattern": pa.array(pattern_texts(batch), pa.string()),
+            "pattern": pa.array(list(pattern_texts(batch)), pa.string()),
             "point": _nested(batch.columns.points),
             "facets": np.diff(batch.facets[1]),
         }
@@ -44,7 +44,7 @@ def _tables(part: Subdivision) -> Iterator[pa.Table]:
         for name, rows in (("A", A), ("b", b), ("units", units)):
             columns[name] = pa.ListArray.from_arrays(offsets.astype(np.int32), _nested(rows))
         columns |= {"weight": _nested(batch.maps[:, :, :-1]), "bias": _nested(batch.maps[:, :, -1])}
-        yield pa.table(columns, metadata=provenance_texts(part.network))
+        yield pa.table(columns, metadata=provenance_texts(export_facts(part)))
         start += len(batch)
 
 
