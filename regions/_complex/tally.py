@@ -19,6 +19,7 @@ class Tally:
 
     def add(self, packed: Bits) -> None:
         if not packed.size:
+            self._last = packed[-1] if len(packed) else self._last
             return
         self._ever_on |= np.bitwise_or.reduce(packed)
         self._ever_off |= ~np.bitwise_and.reduce(packed)

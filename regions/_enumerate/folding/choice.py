@@ -20,6 +20,7 @@ from regions._parallel import current_deadline, inform, progress, warn
 LEAST_CONNECTIONS = 1_000_000  # a smaller network is quick as it is
 MOST_OPEN = 7000  # the small network has half the square of this in weights
 
+_WEIGHTS_PER_CONNECTION = 0.5  # beyond this, the small network is no quicker than the network itself
 _LONG_SECONDS, _HOPELESS_SECONDS = 900.0, 7 * 86_400.0
 _SUGGESTED_REGIONS = 50_000
 
@@ -59,7 +60,8 @@ class Folding:
         exact, writable = self.is_exact(problem), problem.is_writable
         tangent = Tangent(problem, lower / 2 + upper / 2)
         outlook = tangent.outlook(lower, upper)
-        most_open = min(MOST_OPEN, math.isqrt(connections(problem.stages))) if writable else MOST_OPEN
+        weights = _WEIGHTS_PER_CONNECTION * connections(problem.stages) if writable else math.inf
+        most_open = int(min(MOST_OPEN, math.sqrt(2 * weights)))
         regions = min(outlook.regions, self.max_regions or math.inf)
         seconds_left = current_deadline().seconds_left
         folds = outlook.units <= most_open and not (

@@ -1,18 +1,19 @@
 """Which gates keep their state on a window, from bounds on their inputs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from regions._base import Bits, Floats, Ints, ragged_owners
-from regions._enumerate.folding.influence import Influence
-from regions._enumerate.kernels.state import SAFETY, TINY
+from regions._base import Floats, Ints, checkpoint, ragged_owners
+from regions._enumerate.folding.bounds import Forms, Ranges, Variables
 from regions._model import Stage
 
-_ROUNDING = 2.0**-38  # of a sum over the variables, relative to the sizes of its terms
+_BLEND = 2.0**-50  # the rounding in mixing two numbers
+_NUMBERS_PER_CHUNK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -41,83 +42,89 @@ class Gates:
         return np.where(self.on & self.off, 0.0, stage.gains(self.on.view(np.uint8)))
 
 
-@dataclass(frozen=True)
-class Ranges:
-    """Numbers within ``radius`` of ``centre``. Of that, ``doubt`` is owed to the error of fixed-point numbers."""
+class Decided(NamedTuple):
+    """``with_outputs`` adds a variable for each group of open gates, which is costly if there are very many."""
 
-    centre: Floats
-    radius: Floats
-    doubt: Floats
-
-    @classmethod
-    def between(cls, lower: Floats, upper: Floats) -> "Ranges":
-        return cls(lower / 2 + upper / 2, upper / 2 - lower / 2 + TINY, np.zeros(len(lower)))
-
-    @classmethod
-    def zeros(cls, count: int) -> "Ranges":
-        return cls(*np.zeros((3, count)))
-
-    @property
-    def lower(self) -> Floats:
-        return self.centre - self.radius
-
-    @property
-    def upper(self) -> Floats:
-        return self.centre + self.radius
-
-    @property
-    def may_be_ties(self) -> bool:
-        """Whether some are zero for all that the numbers can tell, but not provably."""
-        return bool((abs(self.centre) + self.radius < 4 * self.doubt).any())
-
-    def joined(self, more: "Ranges") -> "Ranges":
-        return Ranges(*map(np.append, vars(self).values(), vars(more).values()))
-
-    def add(self, places: Ints | slice, more: "Ranges") -> None:
-        for total, part in zip(vars(self).values(), vars(more).values(), strict=True):
-            total[places] += part
-
-    def of_forms(self, variables: Ints, coefficients: Floats, errors: Floats | float) -> "Ranges":
-        """Of the sums of these of its variables, with a row of ``coefficients`` for each."""
-        centre, radius = self.centre[variables], self.radius[variables]
-        sizes = abs(centre) + radius
-        reach, used = np.stack([radius + _ROUNDING * sizes, np.ones(len(sizes))]) @ abs(coefficients)
-        doubt = SAFETY * (sizes @ errors if np.ndim(errors) == 2 else sizes.sum() * errors)
-        return Ranges(centre @ coefficients, reach + doubt + TINY * (used + doubt != 0), doubt)
+    gates: Gates
+    with_outputs: Callable[[], Variables]
+    may_be_ties: bool
 
 
-def rectifier_gates(stage: Stage, z: Ranges) -> tuple[Gates, Ranges]:
-    """And the ranges of the open gates' outputs."""
-    assert stage.slopes is not None
-    gates = Gates(z.upper > 0, z.lower <= 0)
-    leak = stage.slopes[gates.open] * z.lower[gates.open]
-    return gates, Ranges.between(np.minimum(leak, 0), np.maximum(leak, z.upper[gates.open]))
+FormsOf = Callable[[Ints], Forms]  # the inputs of some of a stage's gates
 
 
-def pool_gates(stage: Stage, z: Ranges, margins: Callable[[Ints, Ints], Ranges]) -> tuple[Gates, Ranges]:
-    """``margins`` gives the ranges of differences between candidates, which is tighter than comparing theirs."""
+def rectifier_gates(stage: Stage, z: Ranges, variables: Variables, forms_of: FormsOf) -> Decided:
+    slopes = stage.slopes
+    assert slopes is not None
+    lower, upper = z.lower, z.upper
+    for units in _chunks(np.flatnonzero((lower <= 0) & (upper > 0)), variables):
+        lower[units], upper[units] = variables.bounds(forms_of(units))
+    gates = Gates(upper > 0, lower <= 0)
+
+    def with_outputs() -> Variables:
+        low, high, leaks = lower[gates.open], upper[gates.open], slopes[gates.open]
+        slope, height = _relaxed(low, high)
+        forms, rest = forms_of(gates.open), (1 - leaks) * height
+        line = forms.scaled(leaks + (1 - leaks) * slope)
+        return variables.joined(
+            line._replace(errors=line.errors + _BLEND * (1 + abs(leaks)) * abs(forms.coefficients)),
+            Ranges.between(np.minimum(rest, 0), np.maximum(rest, 0)),
+            Ranges.between(np.minimum(leaks * low, 0), np.maximum(leaks * low, high)),
+        )
+
+    return Decided(gates, with_outputs, z.may_be_ties)
+
+
+def pool_gates(stage: Stage, z: Ranges, variables: Variables, forms_of: FormsOf) -> Decided:
+    """Each candidate is compared with its pool's leader as one form, which is tighter than their two ranges."""
     assert stage.pools is not None
     lower, upper, pools = z.lower, z.upper, ragged_owners(stage.pools)
     leaders = np.flatnonzero(stage.states(z.centre[None])[0])
-    everyone, their_leaders = np.arange(stage.width), leaders[pools]
-    rivals = np.flatnonzero(_may_win(upper - lower[their_leaders], everyone, their_leaders))
-    gaps = margins(rivals, their_leaders[rivals])
-    equal = (gaps.centre == 0) & (gaps.radius == 0)
-    on = np.zeros(stage.width, dtype=bool)
-    on[rivals] = _may_win(gaps.upper, rivals, their_leaders[rivals]) & ~equal
-    np.minimum.at(leaders, pools[rivals[equal]], rivals[equal])  # the first of equals wins
+    their_leaders = leaders[pools]
+    on = _may_win(upper - lower[their_leaders], np.arange(stage.width), their_leaders)
+    zeros = np.flatnonzero(z.sizes == 0)
+    on[zeros[1:][np.diff(pools[zeros]) == 0]] = False  # the first of equals wins
+    least, most, may_be_ties = np.zeros(stage.width), np.full(stage.width, -np.inf), False
+    for rivals in _chunks(np.flatnonzero(on), variables):
+        gaps = forms_of(rivals) - forms_of(their_leaders[rivals])
+        least[rivals], most[rivals] = variables.bounds(gaps)
+        may_be_ties |= variables.box.of_forms(slice(None), *gaps).may_be_ties
+        equal = (least[rivals] == 0) & (most[rivals] == 0)
+        on[rivals] = _may_win(most[rivals], rivals, their_leaders[rivals]) & ~equal
+        np.minimum.at(leaders, pools[rivals[equal]], rivals[equal])
+    most[~on] = -np.inf
     on[leaders] = True
     gates = Gates(on, ~on | (np.bincount(pools[on]) > 1)[pools])
-    starts = gates.groups(stage)[:-1]
-    return gates, Ranges.between(*(np.maximum.reduceat(side[gates.open], starts) for side in (lower, upper)))
+
+    def with_outputs() -> Variables:
+        """The leader, plus the excess of its strongest rival, plus at most that of the next."""
+        starts = gates.groups(stage)[:-1]
+        ranked = gates.open[np.lexsort((-most[gates.open], pools[gates.open]))]
+        strongest, second = ranked[starts], ranked[starts + 1]
+        slope, height = _relaxed(np.minimum(least[strongest], 0), np.maximum(most[strongest], 0))
+        a, b = forms_of(their_leaders[strongest]), forms_of(strongest)
+        errors = a.errors + b.errors + _BLEND * (abs(a.coefficients) + abs(b.coefficients))
+        return variables.joined(
+            Forms(a.coefficients + slope * (b.coefficients - a.coefficients), errors),
+            Ranges.between(np.zeros(len(starts)), height + np.maximum(most[second], 0)),
+            Ranges.between(*(np.maximum.reduceat(side[gates.open], starts) for side in (lower, upper))),
+        )
+
+    return Decided(gates, with_outputs, may_be_ties)
 
 
-def _may_win(most_gap: Floats, candidates: Ints, leaders: Ints) -> Bits:
+def _may_win(most_gap: Floats, candidates: Ints, leaders: Ints) -> NDArray[np.bool_]:
     return np.where(candidates < leaders, most_gap >= 0, most_gap > 0) & (candidates != leaders)
 
 
-def difference(variables: Ranges, first: Ints, second: Ints, influence: Influence) -> Ranges:
-    """What an influence adds to ``z[first] - z[second]``."""
-    assert influence.z is not None
-    (a, a_errors), (b, b_errors) = influence.z.at(first), influence.z.at(second)
-    return variables.of_forms(influence.variables, a - b, a_errors + b_errors)
+def _relaxed(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+    """Between these, ``max(z, 0) - slope * z`` runs from 0 to ``height``."""
+    slope = np.divide(upper, upper - lower, out=np.zeros(len(upper)), where=upper > lower)
+    return slope, np.maximum(-slope * lower, (1 - slope) * upper)
+
+
+def _chunks(units: Ints, variables: Variables) -> Iterator[Ints]:
+    size = 1 + _NUMBERS_PER_CHUNK // len(variables)
+    for start in range(0, len(units), size):
+        checkpoint()
+        yield units[start : start + size]

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regions._base import Floats, Ints
-from regions._enumerate.folding.gates import Gates, Ranges, difference, pool_gates, rectifier_gates
+from regions._enumerate.folding.bounds import Forms, Ranges, Variables
+from regions._enumerate.folding.gates import Gates, pool_gates, rectifier_gates
 from regions._enumerate.folding.influence import ONE, Coefficients, Influence
 from regions._model import Dense, Stage
 from regions._parallel import in_parallel
@@ -101,23 +102,27 @@ class Folder:
         return self._gates_of_halves(lower, upper, splits)
 
     def _sweep(self, lower: Floats, upper: Floats, budget: float) -> tuple[dict[int, Gates], list[Reading]]:
-        variables = Ranges.between(np.append(lower, 1.0), np.append(upper, 1.0))
+        variables = Variables.of_window(lower, upper)
         influences, gates = [self._of_coordinates(len(lower))], {}
         readings: list[Reading] = []
         for index, stage in enumerate(self._stages):
-            z = self._enter(influences, index, variables if stage.gated else None, budget)
+            z = self._enter(influences, index, variables.box if stage.gated else None, budget)
             if not stage.gated:
                 readings += self._leave(influences, index, None)
                 continue
-            if stage.pools is None:
-                gates[index], outputs = rectifier_gates(stage, self._checked(z))
-            else:
-                gates[index], outputs = pool_gates(stage, z, partial(self._margins, influences, variables))
+            decide = rectifier_gates if stage.pools is None else pool_gates
+            forms_of = partial(_forms, influences, len(variables))
+            gates[index], with_outputs, may_be_ties = decide(stage, z, variables, forms_of)
+            if may_be_ties and self._stops_at_ties:
+                raise Unfoldable(
+                    "two values look equal all over the window, which rounded numbers cannot prove"
+                )
             self._require_few(gates)
+            more = with_outputs()
             readings += self._leave(influences, index, gates[index])
             influences = [influence for influence in influences if influence.values]
-            influences += self._of_gates(index, gates[index], len(variables.centre))
-            variables = variables.joined(outputs)
+            influences += self._of_gates(index, gates[index], len(variables))
+            variables = more
             self._show(index, len(self._stages))
         return gates, readings
 
@@ -162,17 +167,6 @@ class Folder:
 
         return filter(None, in_parallel(work, influences, self._threads))
 
-    def _margins(self, influences: list[Influence], variables: Ranges, first: Ints, second: Ints) -> Ranges:
-        total, reaching = Ranges.zeros(len(first)), [each for each in influences if each.z is not None]
-        for part in in_parallel(partial(difference, variables, first, second), reaching, self._threads):
-            total.add(slice(None), part)
-        return self._checked(total)
-
-    def _checked(self, ranges: Ranges) -> Ranges:
-        if self._stops_at_ties and ranges.may_be_ties:
-            raise Unfoldable("two values look equal all over the window, which rounded numbers cannot prove")
-        return ranges
-
     def _require_few(self, gates: dict[int, Gates]) -> None:
         if sum(len(found.open) for found in gates.values()) > self._most_open:
             raise TooManyOpen
@@ -198,3 +192,11 @@ class Folder:
             own = Coefficients(self._arithmetic.numbers(np.eye(len(run))), units[run], stage.width)
             influences.append(Influence(self._arithmetic, first_variable + run, {index + 1: own}))
         return influences
+
+
+def _forms(influences: list[Influence], variables: int, units: Ints) -> Forms:
+    forms = Forms(*np.zeros((2, variables, len(units))))
+    for influence in influences:
+        if influence.z is not None:
+            forms.coefficients[influence.variables], forms.errors[influence.variables] = influence.z.at(units)
+    return forms
