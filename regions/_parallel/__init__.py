@@ -10,5 +10,5 @@ from regions._parallel.deadline import (
     with_grace,
 )
 from regions._parallel.progress import inform, on_terminal, progress, warn
-from regions._parallel.threads import in_background, in_parallel, watched
+from regions._parallel.threads import in_background, in_parallel, one_blas_thread, watched
 from regions._parallel.workers import Workers, finished

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar
@@ -53,6 +54,15 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], threads: 
             yield running.popleft().result()
     while running:
         yield running.popleft().result()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Our own threads share the work out better, and the user has said how many there may be."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 class ThreadPool:

@@ -1,10 +1,12 @@
 """Small convolutional networks with what makes folding hard: skips, max-pools and ties."""
 
 import numpy as np
-import torch
-from torch import nn
+import pytest
 
 import regions
+
+torch = pytest.importorskip("torch")
+nn = torch.nn
 
 SHAPE = (2, 6, 6)
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-import torch
-from large.models import SHAPE, Awkward, network, plane
+from large.models import SHAPE, Awkward, network, plane, torch
 
 import regions
 from regions._api.partition import Partition

@@ -15,7 +15,7 @@ from regions._enumerate.folding.sweep import Folder, TooManyOpen, Unfoldable
 from regions._enumerate.frame import MAX_VERTEX_DIM, Frame
 from regions._exact.fixed import FixedArithmetic
 from regions._model import ARITHMETICS, Fold, Network, Problem, Slice, connections
-from regions._parallel import current_deadline, inform, progress, warn
+from regions._parallel import current_deadline, inform, one_blas_thread, progress, warn
 
 LEAST_CONNECTIONS = 1_000_000  # a smaller network is quick as it is
 MOST_OPEN = 7000  # the small network has half the square of this in weights
@@ -100,10 +100,8 @@ def fold(
     gives_up: bool,
 ) -> Fold:
     """With ``gives_up``, ties that would each cost an exact pass through the network raise Unfoldable."""
-    from threadpoolctl import threadpool_limits
-
     arithmetic = FixedArithmetic(problem.stages, lower / 2 + upper / 2) if exact else RoundedArithmetic()
-    with threadpool_limits(1), progress("layers") as show, np.errstate(all="ignore"):
+    with one_blas_thread(), progress("layers") as show, np.errstate(all="ignore"):
         folder = Folder(problem.stages, arithmetic, threads, most_open, show, stops_at_ties=gives_up)
         gates, readings = folder.fold(lower, upper)
     return folded_network(problem, gates, readings, abs(Frame.of(problem).input_rows()).sum(axis=1), exact)

@@ -9,6 +9,7 @@ import numpy as np
 from regions._base import Floats, rough
 from regions._enumerate.folding.sweep import MEMORY_BUDGET
 from regions._model import Dense, Problem, connections, forward
+from regions._parallel import one_blas_thread
 
 _NEAREST = 1 << 16  # walls that are kept
 _TRIALS = 20_000
@@ -80,18 +81,21 @@ class Tangent:
     """The network as it is around ``point``, with every wall taken to go straight on."""
 
     @np.errstate(all="ignore")
+    @one_blas_thread()
     def __init__(self, problem: Problem, point: Floats) -> None:
         self.point, self._stages, self._free = point, problem.stages, problem.free
         held = [step.states for step in forward(problem.stages, point[None])]
         rows = np.vstack([point, np.eye(problem.dim)[self._free]])
-        walls, stages, started = [np.empty((0, len(rows)))], [np.empty(0, np.int64)], time.perf_counter()
-        for index, step in enumerate(forward(problem.stages, rows, held, np.eye(len(rows), 1))):
+        walls, stages, self._pass_seconds = [np.empty((0, len(rows)))], [np.empty(0, np.int64)], 0.0
+        steps = forward(problem.stages, rows, held, np.eye(len(rows), 1))
+        for index in range(len(problem.stages)):
+            started, step = time.thread_time(), next(steps)
+            self._pass_seconds += (time.thread_time() - started) / len(rows)
             if step.states is not None:
                 margins = step.stage.margins(step.z, step.states)
                 scaled = (margins / abs(margins[1:]).sum(axis=0)).T
                 walls.append(scaled[np.isfinite(scaled[:, 0])])
                 stages.append(np.full(len(walls[-1]), index))
-        self._pass_seconds = (time.perf_counter() - started) / len(rows)
         # Nearest first. A wall's constant is the radius of the smallest cube around the point that it meets.
         order = np.argsort(abs(np.vstack(walls)[:, 0]))
         self._walls, self._stage_of = np.vstack(walls)[order], np.concatenate(stages)[order]
