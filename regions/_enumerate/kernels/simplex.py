@@ -29,12 +29,16 @@ from regions._jit.simd import (
 )
 
 AT, UP, DOWN, COSTS, HEADER = range(5)  # AT, UP, DOWN: where each nonbasic variable is, and may go
+WIDE = 32  # floats in a line, from which a pivot costs more than the work around it
 
 _NO_VARIABLE = 1 << 62
 _NO_MARGIN = 1e-11
 _LEAST_PIVOT = 1e-11
 _SLACK_MAY_MISS, _BOX_MAY_MISS = 1 / 2, 1 / 8  # shares of the margin, which leave the point inside
-_TIE_BREAK = 1e-13  # added to each cost, so that the larger pivot wins a tie
+_TIE_BREAK = 1e-16  # added to each cost, so that the larger pivot wins a tie
+_LEAST_COST = 1e-13
+_PERTURB_FROM, _PERTURB_EVERY = 3, 16  # pivots
+_GOLDEN = 0.618034
 
 
 @routine
@@ -125,6 +129,17 @@ def shed(lp: Tableaux, cell: int) -> None:
 
 
 @routine
+def _steepness(lp: Tableaux, cell: int, index: int) -> float:
+    """The squared length of a line's rates."""
+    rates, squares = line(lp, cell, HEADER + index), splat(0.0)
+    value, rates[lp.variables + 1] = rates[lp.variables + 1], 0.0
+    for j in range(0, lp.span, VLEN):
+        squares = multiply_add(load(rates, j), load(rates, j), squares)
+    rates[lp.variables + 1] = value
+    return total(squares)
+
+
+@routine
 def _worst_line(lp: Tableaux, cell: int, margin: float) -> tuple[int, float]:
     """The basic variable furthest out of bounds and its way back, or -1 once most of the margin is real."""
     values, worst, gap, excess = tail(line(lp, cell, HEADER), lp.variables + 1), -1, 0.0, 0.0
@@ -132,6 +147,8 @@ def _worst_line(lp: Tableaux, cell: int, margin: float) -> tuple[int, float]:
         variable, value = min(lp.basic[cell * lp.room + i], lp.variables + 1), values[i * lp.span]
         way = min(max(value, lp.lower[variable]), lp.upper[variable]) - value
         beyond = abs(way) - margin * (_SLACK_MAY_MISS if variable > lp.variables else _BOX_MAY_MISS)
+        if lp.span >= WIDE and beyond > 0:  # by distance, which saves more pivots than it costs
+            beyond = way * way / _steepness(lp, cell, i)
         better = beyond > excess
         worst, gap, excess = (i if better else worst), (way if better else gap), max(beyond, excess)
     return worst, gap
@@ -230,15 +247,29 @@ def _pivot(lp: Tableaux, cell: int, leaving: int, column: int, bound: float) -> 
 
 
 @routine
+def _perturb(lp: Tableaux, cell: int) -> None:
+    """Give each variable a small cost of its own for leaving its bound.
+
+    Cuts that depend on few units can cancel, which leaves every cost zero and the pivots without a direction.
+    """
+    costs, up, down = line(lp, cell, COSTS), line(lp, cell, UP), line(lp, cell, DOWN)
+    for j in range(lp.variables + 1):
+        cost = _LEAST_COST * (1 + j * _GOLDEN - math.floor(j * _GOLDEN))
+        costs[j] = max(costs[j], cost) if up[j] == 0 else min(costs[j], -cost) if down[j] == 0 else costs[j]
+
+
+@routine
 def solve(lp: Tableaux, cell: int) -> bool:
     """Pivot until the point has a good margin (true), or none seems left."""
-    for _ in range(50 + 10 * lp.lines[cell]):
+    for pivots in range(50 + 10 * lp.lines[cell]):
         margin = best_margin(lp, cell)
         if not margin > _NO_MARGIN or lp.stop[0]:
             return False
         leaving, gap = _worst_line(lp, cell, margin)
         if leaving < 0:
             return True
+        if pivots % _PERTURB_EVERY == _PERTURB_FROM:
+            _perturb(lp, cell)
         column = _enter(lp, cell, leaving, gap)
         if column < 0:
             return False

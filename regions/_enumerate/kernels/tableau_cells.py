@@ -4,13 +4,14 @@ from regions._base import Ints
 from regions._enumerate.kernels.conflicts import forget_conflicts, note_conflict, recall
 from regions._enumerate.kernels.cuts import cell_point, height_at, write_cut
 from regions._enumerate.kernels.programs import catch_up, has_interior, recentre
-from regions._enumerate.kernels.simplex import copy_tableau, reset
+from regions._enumerate.kernels.simplex import WIDE, copy_tableau, reset
 from regions._enumerate.kernels.state import ABOVE, BELOW, CROSSES, SAFETY, TINY, UNIT, ZERO, TableauCells
 from regions._enumerate.kernels.ties import halted, is_zero
 from regions._jit.compiler import routine, tail
 from regions._jit.simd import VLEN, above, load, magnitude, multiply_add, splat, store
 
 _SIFT_FROM = 12  # with fewer gates to come, testing them early saves less than it costs
+_SIFT_EVERY = 4  # branchings
 _WORTH_KEEPING = 0.25  # the share of its margin that a point may be left with after a cut
 
 
@@ -133,7 +134,7 @@ def sift(ws: TableauCells, cell: int, spare: int, nodes: Ints, count: int, enter
         forget_conflicts(ws, ws.stage_of[nodes[0]])
         if ws.bounded:
             count = _sift_on_box(ws, ws.stage_of[nodes[0]], nodes)
-    if count < _SIFT_FROM or not (entering or ws.depth % 4 == 0):
+    if count < _SIFT_FROM or not (entering or (ws.span < WIDE and ws.depth % _SIFT_EVERY == 0)):
         return count
     kept, undecided = 0, nodes[count - 1]
     for i in range(count):
