@@ -4,6 +4,7 @@ import numpy as np
 
 from regions._base import IN_FLOATS, Bits, Floats, counted, html_table
 from regions._complex.cell import Cell
+from regions._complex.signs import is_large
 from regions._complex.subdivision import Subdivision
 from regions._model import Problem, Slice
 
@@ -37,9 +38,12 @@ def pattern_text(problem: Problem, pattern: Bits) -> str:
 def describe_region(region: Cell) -> str:
     problem = region._problem
     variable = "t" if isinstance(problem.domain, Slice) else "x"
-    maps = zip(region.weight, region.bias, strict=True)
-    outputs = [f"y{k} = {formula(weights, bias, variable)}" for k, (weights, bias) in enumerate(maps)]
-    if problem.gate_count * len(problem.free) > _QUICK_FACETS:
+    if large := is_large(problem):
+        outputs = [f"y = weight {variable} + bias, which are worked out when they are read"]
+    else:
+        maps = zip(region.weight, region.bias, strict=True)
+        outputs = [f"y{k} = {formula(weights, bias, variable)}" for k, (weights, bias) in enumerate(maps)]
+    if large or problem.gate_count * len(problem.free) > _QUICK_FACETS:
         conditions = ["A x <= b, which is worked out when A or b is read"]
     else:
         conditions = _conditions(region, variable) or ["no inequality applies"]

@@ -61,7 +61,7 @@ class Cell:
 
     @property
     def bias(self) -> Floats:
-        return self._batch.maps[self._index, :, -1].copy()
+        return self._batch.biases[self._index].copy()
 
     @property
     def point(self) -> Floats:

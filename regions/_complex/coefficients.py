@@ -5,6 +5,7 @@ Slopes and constants are judged apart, since a large one would hide that the oth
 
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,15 +33,13 @@ def float_maps(prepared: PreparedProblem, columns: Columns) -> tuple[Floats, Fla
     if backwards := problem.dim >= max(_BACKWARDS_FROM, shape[1]):
         maps = _backwards(problem, patterns, 1)
         squares = _backwards(problem, patterns, 2)
-        slopes, constants = _doubts(
-            maps, *_NOISE * np.sqrt([squares[..., :-1].sum(axis=2), squares[..., -1]])
-        )
+        slopes, constants = doubts_of_map(maps, squares[..., :-1].sum(axis=2), squares[..., -1])
     else:
         rows, *doubts = _forwards(prepared, columns, maps=True)
         maps, (slopes, constants) = rows.reshape(*shape, problem.dim + 1), (d.reshape(shape) for d in doubts)
     if len(regions := np.flatnonzero(slopes.any(axis=1))):  # a clamp's slopes cancel in most regions
         flat = np.zeros_like(slopes)
-        flat[regions] = _seem_flat(problem, patterns[regions])
+        flat[regions] = seem_flat(problem, patterns[regions])
         maps[flat, :-1], slopes[flat] = 0.0, False
     garbled = np.logical_or.reduce(slopes | constants, axis=1)
     if garbled.any() and not backwards and (sharp := prepared.sharpened()):
@@ -65,6 +64,11 @@ def rounded_wall(row: list[Rational]) -> Floats:
     if steepest and not (rational(1e-290) < steepest and max(steepest, abs(row[-1])) < rational(1e308)):
         row = [entry / max(steepest, abs(row[-1]) / 2**1000) for entry in row]
     return nearest_floats(row)
+
+
+def doubts_of_map(rows: Floats, slope_squares: Any, constant_squares: Any) -> tuple[Flags, Flags]:
+    """Whether the slopes and the constant of each row are garbled, given the sums of their terms' squares."""
+    return _doubts(rows, _NOISE * np.sqrt(slope_squares), _NOISE * np.sqrt(constant_squares))
 
 
 def _doubts(rows: Floats, slope_errors: Floats, constant_errors: Floats) -> tuple[Flags, Flags]:
@@ -94,7 +98,7 @@ def _backwards(problem: Problem, patterns: Bits, power: int) -> Floats:
     return maps
 
 
-def _seem_flat(problem: Problem, patterns: Bits) -> Flags:
+def seem_flat(problem: Problem, patterns: Bits) -> Flags:
     """For each pattern and output, whether the slope in a random direction is zero modulo two large primes."""
     endless = np.full(problem.dim, np.inf)
     everywhere, flat = replace(problem, lower=-endless, upper=endless), []

@@ -8,6 +8,7 @@ import numpy as np
 
 from regions._base import Bits, Floats
 from regions._complex.locate import Locator
+from regions._complex.signs import is_large
 from regions._enumerate.prepared import PreparedProblem
 from regions._exact.numbers import nearest_float, nearest_floats, rational
 from regions._model import Problem, Stage, forward
@@ -19,8 +20,13 @@ _SWAMPED = 1e-6  # what rounding could change by this share is redone in rationa
 
 def distances_to_boundaries(problem: Problem, points: Floats, order: float) -> Floats:
     distances = np.full(len(points), np.inf)
-    if problem.gate_count:
-        ruler = _Ruler(PreparedProblem(problem), {1: math.inf, 2: 2.0, math.inf: 1.0}[order])
+    prepared, dual = PreparedProblem(problem), {1: math.inf, 2: 2.0, math.inf: 1.0}[order]
+    if problem.gate_count and is_large(problem):
+        from regions._complex.screening import screened_distance
+
+        distances[:] = [screened_distance(problem, Locator(prepared).signs(x), dual) for x in points]
+    elif problem.gate_count:
+        ruler = _Ruler(prepared, dual)
         for start in range(0, len(points), ruler.batch):
             distances[start : start + ruler.batch] = ruler.measure(points[start : start + ruler.batch])
     return distances

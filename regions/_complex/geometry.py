@@ -1,5 +1,6 @@
 """Facets, inequalities, maps and shapes, rebuilt from what is stored for a run of regions."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -7,11 +8,15 @@ import numpy as np
 
 from regions._base import Bits, Floats, InputError, Ints, ragged_offsets
 from regions._complex.coefficients import float_maps, float_walls, rounded_wall
+from regions._complex.jacobians import constant_terms, fill_slopes
+from regions._complex.signs import is_large
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.rebuild import Shapes, facets_by_programs, shapes_by_vertices
 from regions._enumerate.table import Columns
 from regions._exact.numbers import nearest_floats
 from regions._exact.region import RationalRegion
+
+_MOST_IN_MAPS = 250_000_000  # a ResNet at 224 px has 151 million
 
 
 class Inequalities(NamedTuple):
@@ -58,9 +63,30 @@ class RegionBatch:
     @cached_property
     def maps(self) -> Floats:
         """For each region and output: the weights, then the bias."""
+        if is_large(self.problem):
+            return self._maps_by_passes()
         maps, garbled = float_maps(self.prepared, self.columns)
         for region in np.flatnonzero(garbled).tolist():
             maps[region] = [nearest_floats(row) for row in self.rational(region, with_facets=False).outputs()]
+        return maps
+
+    @cached_property
+    def biases(self) -> Floats:
+        if is_large(self.problem):
+            return np.array([constant_terms(self.problem, pattern) for pattern in self.patterns])
+        return self.maps[:, :, -1]
+
+    def _maps_by_passes(self) -> Floats:
+        shape = len(self), self.problem.network.output_dim, self.problem.dim + 1
+        if math.prod(shape) > _MOST_IN_MAPS:
+            raise InputError(
+                f"the map has {shape[1]:,} rows of {shape[2] - 1:,} slopes, and the limit is {_MOST_IN_MAPS:,} "
+                "numbers; use a Slice, or keep fewer outputs"
+            )
+        maps = np.empty(shape)
+        maps[:, :, -1] = self.biases
+        for pattern, rows in zip(self.patterns, maps, strict=True):
+            fill_slopes(self.problem, pattern, rows[:, :-1])
         return maps
 
     @cached_property

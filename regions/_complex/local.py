@@ -31,8 +31,8 @@ def cell_at(prepared: PreparedProblem, x: Floats) -> Cell:
     problem, locator = prepared.problem, Locator(prepared)
     if not locator.contains(x[None])[0]:
         raise InputError(f"the input lies outside {problem.domain}")
-    packed = locator.packed_patterns(x[None])
-    inner = locator.nearby_interior_point(x, problem.unpack(packed[0]))
+    pattern, inner = locator.pattern_and_interior_point(x)
+    packed = np.packbits(pattern[None], axis=1, bitorder="little")
     return Cell(RegionBatch(prepared, Columns.of_patterns(problem, packed, inner[None])), 0)
 
 

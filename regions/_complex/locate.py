@@ -10,6 +10,7 @@ from operator import mul
 import numpy as np
 
 from regions._base import Bits, Floats, InputError
+from regions._complex.signs import Signs, is_large
 from regions._enumerate.kernels.state import SAFETY, UNIT
 from regions._enumerate.prepared import PreparedProblem
 from regions._exact.numbers import Rational, integer_row, nearest_floats, rational
@@ -43,21 +44,50 @@ class Locator:
         for start in range(0, len(points), step):
             patterns, unsure = self.float_patterns(points[start : start + step])
             for index in np.flatnonzero(unsure.any(axis=1)):
-                self._settle(points[start + index], patterns[index], unsure[index])
+                if is_large(self._problem):
+                    patterns[index] = self.signs(points[start + index]).pattern
+                else:
+                    self._settle(points[start + index], patterns[index], unsure[index])
             packed[start : start + step] = np.packbits(patterns, axis=1, bitorder="little")
         return packed
 
+    def signs(self, x: Floats) -> Signs:
+        """For a large network. Warns if any is not proved."""
+        signs = Signs(self._prepared, x, self._inwards(x))
+        signs.warn_if_unproved()
+        return signs
+
     @np.errstate(all="ignore")
-    def nearby_interior_point(self, x: Floats, pattern: Bits) -> Floats:
-        """``x`` if it is surely interior, else a point a small step away; NaN if floats find none."""
-        problem = self._problem
+    def pattern_and_interior_point(self, x: Floats) -> tuple[Bits, Floats]:
+        """The point is ``x`` if that is surely interior, else a small step away; NaN if floats find none."""
+        if is_large(self._problem):
+            signs = self.signs(x)
+            is_interior = not signs.on_boundary and self._is_inside(x)
+            return signs.pattern, x if is_interior else self._off_the_boundary(x, signs)
+        pattern = self._problem.unpack(self.packed_patterns(x[None])[0])
         steps = np.append(0.0, 2.0 ** -np.arange(10, 50, 4)) * max(1.0, abs(x).max())
         points = x + steps[:, None] * nearest_floats(self._inwards(x))
         patterns, unsure = self.float_patterns(points)
         good = (patterns == pattern).all(axis=1) & ~unsure.any(axis=1)
-        good &= ((problem.lower < points) & (points < problem.upper))[:, problem.free].all(axis=1)
-        inside = (point for point in points[good] if min(self._slacks(point), default=1) > 0)
-        return next(inside, np.full(problem.dim, np.nan))
+        return pattern, next(filter(self._is_inside, points[good]), np.full(len(x), np.nan))
+
+    def _off_the_boundary(self, x: Floats, signs: Signs) -> Floats:
+        """Half way to the next boundary along the step, since a shorter step would be bent more by rounding."""
+        inwards = self._inwards(x)
+        step = nearest_floats(inwards)
+        rooms = signs.margins / abs(signs.slopes(step))
+        length = np.fmin.reduce(rooms, initial=max(1.0, abs(x).max()) / 1024) / 2
+        point = next(filter(self._is_inside, (x + length / 16**k * step for k in range(8))), None)
+        if point is not None:
+            there = Signs(self._prepared, point, inwards)
+            if not there.on_boundary and np.array_equal(there.pattern, signs.pattern):
+                return point
+        return np.full(len(x), np.nan)
+
+    def _is_inside(self, x: Floats) -> bool:
+        """Strictly."""
+        between = (self._problem.lower < x) & (x < self._problem.upper)
+        return bool(between[self._problem.free].all()) and min(self._slacks(x), default=1) > 0
 
     @cached_property
     def _magnitudes(self) -> list[list[LinearMap]]:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -46,21 +45,28 @@ class Convolution(LinearMap):
     def _positions(self) -> int:
         return math.prod(self.input_shape[2:])
 
-    @cached_property
-    def _inverse_table(self) -> Ints:
-        inverse = np.full((self._positions + 1, self._table.shape[1]), -1)
-        inverse[self._table, np.arange(self._table.shape[1])] = np.arange(len(self._table))[:, None]
-        return inverse[:-1]
-
     def _apply(self, x: Floats) -> Floats:
         matrices = self.weights.reshape(*self.weights.shape[:2], -1)
         return _correlate(x.reshape(-1, self.input_shape[1], self._positions), self._table, matrices)
 
     def _apply_transposed(self, y: Floats) -> Floats:
-        groups, channels, _, inner = self.weights.shape
-        matrices = self.weights.swapaxes(1, 2).reshape(groups, -1, inner).swapaxes(1, 2)
-        images = y.reshape(-1, groups * channels, len(self._table))
-        return _correlate(images, self._inverse_table, matrices)
+        """Each position that is not zero adds a patch to the input."""
+        groups, outer, window, inner = self.weights.shape
+        images, slots = y.reshape(-1, groups * outer, len(self._table)), self._positions + 1
+        image, position = np.nonzero(images.any(axis=1))
+        pixels = np.zeros((len(images) * slots, groups, inner))  # an image's slot 0 takes the padding
+        matrices, step = self.weights.reshape(groups, outer, -1), max(1, _GATHERED // (groups * self.terms))
+        for start in range(0, len(image), step):
+            if start:
+                checkpoint()
+            chosen, places = image[start : start + step], position[start : start + step]
+            patches = images[chosen, :, places].reshape(-1, groups, outer).swapaxes(0, 1) @ matrices
+            targets = chosen * slots + 1 + self._table[places].T
+            for target, patch in zip(
+                targets, patches.reshape(groups, -1, window, inner).swapaxes(0, 2), strict=True
+            ):
+                pixels[target] += patch
+        return pixels.reshape(len(images), slots, groups * inner)[:, 1:].swapaxes(1, 2)
 
     def matrix(self) -> Any:
         from scipy.sparse import csr_array

@@ -93,6 +93,7 @@ class Sparse(LinearMap):
         self._pattern = csr_array(entries, shape=shape)
         self._pattern.check_format()
         self.weights, self.shape = self._pattern.data, self._pattern.shape
+        self._terms = int(np.diff(self._pattern.indptr).max(initial=0))
 
     @classmethod
     def identity(cls, size: int) -> "Sparse":
@@ -105,7 +106,7 @@ class Sparse(LinearMap):
 
     @property
     def terms(self) -> int:
-        return int(np.diff(self._pattern.indptr).max(initial=0))
+        return self._terms
 
     @cached_property
     def _selection(self) -> Ints | slice | None:
@@ -131,7 +132,7 @@ class Sparse(LinearMap):
         return matrix
 
     def rows(self, units: Ints | None = None) -> Entries:
-        offsets, columns, weights = self._pattern.indptr.astype(np.int64), self._pattern.indices, self.weights
+        offsets, columns, weights = self._pattern.indptr, self._pattern.indices, self.weights
         if units is not None:
             places, offsets = ragged_take(offsets, units)
             columns, weights = columns[places], weights[places]
