@@ -18,7 +18,7 @@ from regions._exact.fixed import Fixed
 from regions._exact.fixed_pass import fixed_forward
 from regions._exact.gradients import ExactGradients
 from regions._exact.numbers import Rational, nearest_floats, rational
-from regions._exact.rows import ExactRows
+from regions._exact.unfolded import ExactForms
 from regions._model import MOST_WRITTEN_OUT, Problem, Stage, connections, forward
 from regions._parallel import warn
 
@@ -104,8 +104,8 @@ class Signs:
         return tied
 
     @cached_property
-    def _exact(self) -> ExactRows:
-        return ExactRows(self._prepared.exact, self._x[:, None])
+    def _exact(self) -> ExactForms:
+        return self._prepared.exact.rows(self._x[:, None])
 
     @cached_property
     def _along_step(self) -> Iterator[Fixed] | None:
