@@ -152,13 +152,17 @@ class Locator:
         """A direction from x into the interior of the domain, and otherwise of no special kind."""
         problem = self._problem
         active = problem.A[np.array([slack == 0 for slack in self._slacks(x)], dtype=bool)]
+        lengths = np.random.default_rng(0).uniform(0.5, 1, problem.dim) * (problem.lower < problem.upper)
         if active.any():
             rows = [[*integer_row(-row), 0] for row in active if row.any()]
             direction = interior_point(rows, [-1] * problem.dim, [1] * problem.dim)
             if direction is None:
                 raise InputError("the polytope is flat, so it has no interior")
-            return direction
-        lengths = np.random.default_rng(0).uniform(0.5, 1, problem.dim) * (problem.lower < problem.upper)
+            # A corner of the cube has equal coordinates, along which a pool's candidates would stay tied.
+            bent = (
+                [*map(rational, (nearest_floats(direction) + lengths / 8**k).tolist())] for k in range(1, 16)
+            )
+            return next((d for d in bent if all(sum(map(mul, row, d)) > 0 for row in rows)), direction)
         return [rational(value) for value in np.where(x == problem.lower, lengths, -lengths).tolist()]
 
 

@@ -25,11 +25,16 @@ _MOST_BYTES = 200 << 20  # of arrays; a browser cannot hold much more in one str
 
 
 def require_room(part: Subdivision) -> None:
-    if (size := _size(part, min(part.network.output_dim, _FEW_OUTPUTS))) > _MOST_BYTES:
+    if (size := _size(part, _fewest_outputs(part))) > _MOST_BYTES:
         raise InputError(
             f"a report of {len(part):,} regions needs about {size >> 20:,} MB, over the limit of "
             f"{_MOST_BYTES >> 20} MB; use a smaller --box, or regions plot"
         )
+
+
+def _fewest_outputs(part: Subdivision) -> int:
+    """On a small window of an image classifier, few of the many classes matter."""
+    return min(part.network.output_dim, _FEW_OUTPUTS) if part._problem.fold else part.network.output_dim
 
 
 def _size(part: Subdivision, outputs: int) -> int:
@@ -41,7 +46,9 @@ def shown_outputs(part: Subdivision) -> Ints:
     if _size(part, part.network.output_dim) <= _MOST_BYTES:
         return np.arange(part.network.output_dim)
     values = outputs_of(part._problem.stages, part.points[:: 1 + len(part) // _SAMPLES])
-    return np.sort(np.argsort(-(values - values.max(axis=1, keepdims=True)).max(axis=0))[:_FEW_OUTPUTS])
+    return np.sort(
+        np.argsort(-(values - values.max(axis=1, keepdims=True)).max(axis=0))[: _fewest_outputs(part)]
+    )
 
 
 def payload(scene: Scene, level: tuple[float | None, int] | None) -> dict[str, Any]:

@@ -143,9 +143,9 @@ def test_a_sign_that_is_not_proved_is_named(monkeypatch):
 
 def test_terms_that_cancel(monkeypatch):
     count_as_large(monkeypatch)
-    net = regions.Network([[[1.0], [1e-30], [1.0]], [[1, 1, -1]]], [[1, 1e-30, 1], None])
+    net = regions.Network([[[1.0], [1e-30], [1.0]], [[1, 1, -1]]], [[1, 2.0**-60, 1], None])
     region = regions.region_at(net, [1.0])
-    assert region.bias == pytest.approx([1e-30], abs=1e-40)
+    assert region.bias.tolist() == [2.0**-60]
     with pytest.warns(RuntimeWarning, match="slopes of output 0"):
         region.weight  # noqa: B018
 

@@ -126,7 +126,8 @@ def writer_at(folder: Path, problem: Problem, resume: bool) -> Iterator[FolderWr
     with _locked(folder):
         writer = FolderWriter(folder, Manifest.read(folder))
         check_shards(folder, writer.manifest)
-        if is_old and not writer.manifest.shards:  # it may have been stopped before its fold was done
+        has_fold = problem.fold is not None or writer.manifest.fold_sha256 is not None
+        if is_old and has_fold and not writer.manifest.shards:  # it may have stopped before its fold was done
             replace(writer.manifest, fold_sha256=None).write(folder)
             fold = write_fold(folder, problem.fold)
             writer.manifest = replace(
