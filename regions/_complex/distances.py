@@ -8,6 +8,7 @@ import numpy as np
 
 from regions._base import Bits, Floats
 from regions._complex.locate import Locator
+from regions._complex.screening import screened_distance
 from regions._complex.signs import is_large
 from regions._enumerate.prepared import PreparedProblem
 from regions._exact.numbers import nearest_float, nearest_floats, rational
@@ -22,8 +23,6 @@ def distances_to_boundaries(problem: Problem, points: Floats, order: float) -> F
     distances = np.full(len(points), np.inf)
     prepared, dual = PreparedProblem(problem), {1: math.inf, 2: 2.0, math.inf: 1.0}[order]
     if problem.gate_count and is_large(problem):
-        from regions._complex.screening import screened_distance
-
         distances[:] = [screened_distance(problem, Locator(prepared).signs(x), dual) for x in points]
     elif problem.gate_count:
         ruler = _Ruler(prepared, dual)

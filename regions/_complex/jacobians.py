@@ -11,6 +11,7 @@ from regions._model import Problem, backward, outputs_of
 from regions._parallel import progress, warn
 
 _NUMBERS_PER_PASS = 1 << 21  # in the widest stage
+_BITS_THAT_MAY_CANCEL = 100  # a constant that is smaller still, against its terms, is given as zero
 
 
 @np.errstate(all="ignore")
@@ -18,7 +19,8 @@ def constant_terms(problem: Problem, pattern: Bits) -> Floats:
     held, origin = problem.stage_states(pattern), np.zeros(problem.dim)
     constants = outputs_of(problem.stages, origin, held)
     if doubts_of_map(constants[:, None], 0.0, _squares(problem, pattern, 0.0))[1].any():
-        (values,), errors = deque(fixed_forward(problem.stages, origin, held), maxlen=1)[0].floats()
+        steps = fixed_forward(problem.stages, origin, held, more_bits=_BITS_THAT_MAY_CANCEL)
+        (values,), errors = deque(steps, maxlen=1)[0].floats()
         constants = np.where(abs(values) > errors, values, 0.0)
     return constants
 

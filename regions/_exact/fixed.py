@@ -77,9 +77,9 @@ class _Weights:
 class FixedArithmetic:
     """For these stages, with a precision that suits inputs like ``x``. Only the speed depends on that."""
 
-    def __init__(self, stages: Sequence[Stage], x: Floats) -> None:
+    def __init__(self, stages: Sequence[Stage], x: Floats, more_bits: int = 0) -> None:
         growth = _growth(stages, x)
-        precisions = np.minimum(_SPARE_BITS + growth[-1] - np.append(0, growth), _MOST_BITS)
+        precisions = np.minimum(_SPARE_BITS + more_bits + growth[-1] - np.append(0, growth), _MOST_BITS)
         terms = max(sum(linear.terms for _, linear in stage.sources) for stage in stages) + 1
         self.bits = limb_bits(terms * (int(precisions[0]) // 8 + 3))
         self._lengths = np.ceil(precisions / self.bits).astype(int) + 1  # the top limb may hold a single bit
@@ -126,8 +126,9 @@ class FixedArithmetic:
 
     def _shortened(self, limbs: Floats, place: int, error: Floats, length: int) -> Fixed:
         end = next((i + 1 for i in range(len(limbs) - 1, 0, -1) if limbs[i].any()), 1)
-        start = next((i for i in range(max(0, end - length), end) if limbs[i].any()), 0)
-        unit = max(float(np.ldexp(1.0, self.bits * (place + start))), _LEAST)
+        cut = max(0, end - length)
+        start = next((i for i in range(cut, end) if limbs[i].any()), 0)
+        unit = max(float(np.ldexp(1.0, self.bits * (place + cut))), _LEAST)
         error = _at_least(error * _UPWARDS + np.where(limbs[:start].any(axis=(0, 1)), unit, 0.0))
         return Fixed(limbs[start:end].astype(np.float32), place + start, self.bits, error)
 

@@ -10,10 +10,11 @@ from regions._model import Dense, Stage
 
 
 def fixed_forward(
-    stages: Sequence[Stage], x: Floats, held: Sequence[Bits | None], biased: bool = True
+    stages: Sequence[Stage], x: Floats, held: Sequence[Bits | None], biased: bool = True, more_bits: int = 0
 ) -> Iterator[Fixed]:
     """Each stage's ``z``. Its states are read from ``held`` only afterwards, so the caller can decide them."""
-    arithmetic = FixedArithmetic(stages, x if x.any() else x + 1)  # at zero, there may be nothing to measure
+    typical = x if x.any() else x + 1  # at zero, there may be nothing to measure
+    arithmetic = FixedArithmetic(stages, typical, more_bits)
     last_reader = {source: index for index, stage in enumerate(stages) for source, _ in stage.sources}
     values, constant = {0: arithmetic.numbers(x[None])}, arithmetic.numbers(np.full((1, 1), float(biased)))
     for index, stage in enumerate(stages):

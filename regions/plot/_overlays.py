@@ -70,9 +70,11 @@ def draw_anchors(ax: Axes, scene: Scene, heights: Floats | None = None) -> None:
     if scene.anchors is None or not isinstance(domain, Slice):
         return
     places = scene.anchors if heights is None else np.column_stack([scene.anchors, heights])
+    room = 1e-9 * (scene.upper - scene.lower)
+    shown = ((scene.lower - room <= scene.anchors) & (scene.anchors <= scene.upper + room)).all(axis=1)
     ax.scatter(
-        places[:, 0],
-        places[:, 1],
+        places[shown, 0],
+        places[shown, 1],
         s=42,
         color=INK,
         edgecolors="white",
@@ -81,7 +83,8 @@ def draw_anchors(ax: Axes, scene: Scene, heights: Floats | None = None) -> None:
         gid="anchors",
     )
     side = min(40.0, size_in_points(ax).min() / 8)
-    for name, place, values in zip("pqr", places, domain.embed(scene.anchors), strict=False):
+    for index in np.flatnonzero(shown):
+        name, place, values = "pqr"[index], places[index], domain.embed(scene.anchors[index])
         image = _as_image(values, scene.part.network.input_shape)
         if image is None:
             text = ax.annotate(
