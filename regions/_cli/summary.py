@@ -14,6 +14,7 @@ from regions._model import Network, Problem
 from regions._parallel import current_deadline
 
 _LISTED_UNITS = 6
+_MOST_SUMMED = 20_000  # inputs; with more, a bound takes minutes to add up exactly
 
 
 def network_facts(network: Network) -> dict[str, Any]:
@@ -41,15 +42,24 @@ def upper_bound(problem: Problem) -> tuple[str, str]:
         return "1", "no unit can switch"
     chain = all([k for k, _ in stage.sources] == [index] for index, stage in enumerate(network._stages))
     kinds = {stage.kind for stage in gated}
-    if chain and kinds == {"ReLU"}:
+    if chain and kinds == {"ReLU"} and dim <= _MOST_SUMMED:
         return large_number(theory.serra_upper_bound(dim, network.widths)), "Serra et al."
     # A pool's winner is settled by comparing each two candidates.
     cuts = [
         stage.width if stage.pools is None else int(np.diff(stage.pools) @ (np.diff(stage.pools) - 1)) // 2
         for stage in gated
     ]
+    if dim > _MOST_SUMMED:
+        digits = sum(_digits_of_zaslavsky(dim, count) for count in cuts)
+        return f"10^{math.ceil(digits)}", "Zaslavsky, layer by layer, rounded up"
     bound = math.prod(theory.zaslavsky(dim, count) for count in cuts if count)
     return large_number(bound), "Zaslavsky, layer by layer"
+
+
+def _digits_of_zaslavsky(dim: int, cuts: int) -> float:
+    """No fewer: the binomial coefficients up to ``dim`` add up to at most 2 to the entropy times ``cuts``."""
+    share = min(dim / max(cuts, 1), 0.5)
+    return -cuts * (share * math.log10(share) + (1 - share) * math.log10(1 - share))
 
 
 def large_number(number: int) -> str:

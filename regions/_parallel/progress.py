@@ -1,6 +1,7 @@
 """Showing how a long job is going: a bar and plain warnings in a command, and Python's warnings otherwise."""
 
 import inspect
+import logging
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -42,8 +43,8 @@ def progress(unit: str) -> Iterator[Callable[[int, int | None], None]]:
 
 def inform(message: str) -> None:
     """Only a command says this."""
-    if say := _ON_TERMINAL.get():
-        say(message)
+    if _ON_TERMINAL.get():
+        logging.getLogger("regions").warning(f"Note: {message}")
 
 
 def warn(message: str, in_python: str = "", in_commands: str = "") -> None:

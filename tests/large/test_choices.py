@@ -1,5 +1,6 @@
 """Which path and arithmetic a run takes, what it says about them, and choosing a window."""
 
+import math
 import re
 
 import numpy as np
@@ -8,7 +9,9 @@ from large.models import network, plane
 from networks import random_layers
 
 import regions
+from regions._cli import summary
 from regions._enumerate.folding import choice
+from regions._model import Problem
 
 
 @pytest.fixture(scope="module")
@@ -102,3 +105,11 @@ def test_a_window_is_centred_where_asked(wide, dim):
 def test_refusals(wide, call, cause):
     with pytest.raises(regions.InputError, match=cause):
         call(*wide)
+
+
+@pytest.mark.parametrize("units", [10, 45, 400])
+def test_the_bound_for_very_many_inputs_is_rounded_up(units, monkeypatch):
+    monkeypatch.setattr(summary, "_MOST_SUMMED", 10)
+    net = regions.Network(*random_layers(0, (20, units, units, 1)))
+    digits = 2 * math.log10(sum(math.comb(units, k) for k in range(21)))
+    assert digits <= int(summary.upper_bound(Problem.of(net, None))[0].removeprefix("10^")) < digits + 4

@@ -16,7 +16,8 @@ _TRIALS = 20_000
 _DIGITS = 9  # to which two walls must agree to count as one
 
 # Measured on ResNets and VGGs; docs/large.md compares the forecasts with runs.
-_EXACT_SLOWDOWN = 20.0
+_SHARE_OF_A_PASS = 0.45  # for one variable, since they go through in batches and reach only some units
+_EXACT_SLOWDOWN = 15.0
 _SECONDS_PER_WEIGHT = 2e-10  # in the traversal, for each region and weight of the small network
 _SPARSE_SLOWDOWN, _PASSES_TO_WRITE_OUT = 16.0, 500.0  # for the traversal of a convolution as it is
 _BYTES_PER_REGION = 100
@@ -63,7 +64,7 @@ class Outlook:
     is_dense: bool
 
     def fold_seconds(self, exact: bool) -> float:
-        return self.passes * self.pass_seconds * (_EXACT_SLOWDOWN if exact else 1)
+        return self.passes * _SHARE_OF_A_PASS * self.pass_seconds * (_EXACT_SLOWDOWN if exact else 1)
 
     def unfolded_seconds(self, regions: float) -> float:
         passes = regions if self.is_dense else _SPARSE_SLOWDOWN * regions + _PASSES_TO_WRITE_OUT
