@@ -25,6 +25,7 @@ import regions
 CASES = [
     ("resnet18", 224, "auto"),
     ("vgg11", 32, "float64"),
+    ("vgg11", 32, "exact"),
     ("resnet20", 32, "float64"),
     ("resnet20", 32, "exact"),
 ]
