@@ -1,74 +1,102 @@
-"""A quick first look in floats, which the exact check does not use. What it cannot pass goes to rationals."""
-
-from collections.abc import Iterator
+"""What floats can prove of a batch of regions, given hints. They never accuse a region's geometry."""
 
 import numpy as np
 
-from regions._base import Bits, Floats
-from regions._check import signs
-from regions._check.evidence import Evidence
-from regions._check.forms import ForwardPass
-from regions._check.rationals import UNDERFLOW, VANISHES, first_flaw, in_hull
+from regions._base import Bits, Floats, Ints, ragged_owners
+from regions._check.evidence import Adviser, Hints, Statement
+from regions._check.forms import UNDERFLOW, FloatForms
+from regions._check.kernels.confirm import confirm_boxes, confirm_multipliers
+from regions._check.layout import Layout
+from regions._jit.cache import Loop
 
-_NOISE = 2.0**-40  # of the root sum of squares of a coefficient's terms; too little only costs time
-_NUMBERS_PER_BATCH = 1 << 19
+_ORDINARY = (1e-280, 1e300)  # outside this range, a row is published at another scale
+
+_confirm_boxes, _confirm_multipliers = Loop(confirm_boxes), Loop(confirm_multipliers)
 
 
-class FloatJudge:
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence, self._inputs, problem = evidence, evidence.hull[None, :-1], evidence.problem
-        self._forward = ForwardPass(evidence.stages, lambda numbers: numbers)
-        all_on = np.ones((1, evidence.wall_count), np.uint8)
-        squares = ForwardPass(evidence.stages, lambda numbers: numbers**2, 1)(self._inputs**2, all_on)
-        self._noise, self._map_noise = (_NOISE * np.sqrt(s[0] + UNDERFLOW, order="C") for s in squares)
-        self._planes = in_hull(-evidence.A, evidence.b, evidence.hull)
-        self._maps = in_hull(evidence.weights, evidence.biases, evidence.hull)
-        self._points = np.column_stack([evidence.points[:, problem.free], np.ones(len(evidence.points))])
-        lower, upper = (np.append(side[problem.free], 1) for side in (problem.lower, problem.upper))
-        self._centre, self._radius = (lower + upper) / 2, (upper - lower) / 2
-        self._slack = self._noise @ (abs(self._centre) + self._radius)
+class Batch:
+    """``margins`` is indexed [region, coefficient, margin]. The *premises* of a region are its ``walls`` and
+    the sides of the domain that it lists, which are the finite entries of its ``bounds``.
+    """
 
-    def passes(self) -> Iterator[tuple[int, Bits]]:
-        """Each region that is right to within rounding, and the states on its facets."""
-        evidence, problem = self._evidence, self._evidence.problem
-        if not (np.isfinite(self._noise).all() and np.isfinite(self._map_noise).all()):
-            return
-        on_hull = ((evidence.points == problem.lower) | (problem.lower < problem.upper)).all(axis=1)
-        step = max(1, _NUMBERS_PER_BATCH // self._noise.size)
-        for start in range(0, len(on_hull), step):
-            batch = slice(start, start + step)
-            states = evidence.states(batch)
-            margins, maps = self._forward(self._inputs, states)
-            sound = on_hull[batch] & (abs(self._maps[batch] - maps) <= self._map_noise).all(axis=(1, 2))
-            # In a large network most margins are zero, or positive all over the box, and need no geometry.
-            middle, swing = margins @ self._centre, abs(margins) @ self._radius
-            zero, positive = (middle == 0) & (swing == 0), middle - swing > self._slack
-            for i in np.flatnonzero(sound).tolist():
-                if (
-                    facets := self._facets(start + i, states[i], margins[i], zero[i], positive[i])
-                ) is not None:
-                    yield start + i, facets
+    def __init__(self, layout: Layout, floats: FloatForms, states: Bits, said: Statement) -> None:
+        self._layout, self._reach, self._said = layout, floats.reach, said
+        self.walls, self.sides = layout.premises(said)
+        self.bounds = np.where(self.sides.take(layout.free, 2), layout.box, [[-np.inf], [np.inf]]).copy()
+        self.points = said.points.take(layout.free, 1)
+        self.margins, self._outputs = floats.forms(states)
+        self._rounding = floats.rounding(self.walls.shape[1])
+        self._noise, self._output_noise = (self._rounding * sizes[:, 0] for sizes in floats.sizes(states))
+        for column in (self.margins, self.walls, self.bounds, self.points):
+            column.flags.writeable = False  # the adviser sees them
 
-    def _facets(self, region: int, states: Bits, margins: Floats, zero: Bits, positive: Bits) -> Bits | None:
-        facets = self._evidence.facets(region)
-        walls = self._evidence.walls[facets]
-        valid, may_be_zero = self._evidence.tie_rules(states, walls)
-        if not (valid and (abs(self._planes[facets] - margins[walls]) <= self._noise[walls]).all()):
-            return None
-        settled = positive | (zero & may_be_zero)
-        settled[walls] = settled[-1] = False
-        rest = np.flatnonzero(~settled)
-        forms, noise, places = (
-            np.ascontiguousarray(margins[rest]),
-            self._noise[rest],
-            rest.searchsorted(walls),
+    def hints(self, adviser: Adviser) -> Hints:
+        """Copies, without those that make no sense, and with the boxes cut down to the domain."""
+        given = adviser(self.margins, self.walls, self.bounds, self.points)
+        boxes, multipliers = (np.asarray(given[i], np.float64) for i in (0, 3))
+        owners, targets = (np.asarray(given[i], np.int64) for i in (1, 2))
+        if boxes.shape != self.bounds.shape:
+            boxes = self.bounds
+        boxes = np.ascontiguousarray(np.clip(boxes, *self._layout.box))
+        shape = (owners.size, self.walls.shape[1])
+        if not (multipliers.shape == shape and owners.shape == targets.shape == shape[:1]):
+            return Hints(boxes, np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, shape[1])))
+        known = (owners >= 0) & (owners < len(boxes))
+        known &= (targets >= 0) & (targets < self._layout.margins + 2 * boxes.shape[2])
+        return Hints(boxes, owners[known], targets[known], multipliers.compress(known, axis=0))
+
+    def doubts(self, hints: Hints, may_be_zero: Bits) -> tuple[Bits, Bits]:
+        """For each region, whether its point or its box is in doubt, and which of its margins are.
+
+        Of the rest, the point makes each wall positive, and the premises imply that the region lies in the
+        domain and that each other margin is positive.
+        """
+        layout, (boxes, owners, targets, multipliers) = self._layout, hints
+        stretches = (abs(boxes) / self._reach[:-1]).max(axis=(1, 2), initial=1.0)
+        forms, where = (self.margins, self._noise), (boxes, stretches, UNDERFLOW)
+        placed, proved = _confirm_boxes(*forms, may_be_zero, self.walls, self.points, *where)
+        sound = _confirm_multipliers(
+            *forms, 2 * self._rounding * self._reach, self.walls, *where, owners, targets, multipliers
         )
-        if first_flaw(forms, noise, self._points[[region]], places, may_be_zero[rest]):
-            return None
-        marked = np.tile(np.maximum(states, zero * np.uint8(VANISHES)), (len(walls), 1))
-        marked[:, rest] = np.where(signs.vanishing(forms, noise, forms[places]), VANISHES, states[rest])
-        return marked
+        # A convex set that meets a box cannot leave it without touching a side.
+        proved = np.hstack([proved, (boxes == self.bounds).reshape(len(boxes), -1)])
+        proved[owners[sound], targets[sound]] = True
+        placed &= proved[:, layout.margins :].all(axis=1) & np.isfinite(stretches)
+        placed &= ((boxes[:, 0] <= self.points) & (self.points <= boxes[:, 1])).all(axis=1)
+        placed &= (self._said.points[:, layout.flat] == layout.fixed[layout.flat]).all(axis=1)
+        return ~placed, ~proved[:, : layout.margins]
 
-    def joins(self, region: int, other: int, facet: int) -> bool:
-        jump = self._maps[region] - self._maps[other]
-        return bool(signs.vanishing(jump, self._map_noise, self._planes[facet : facet + 1]).all())
+    def wrong_maps(self) -> Ints:
+        """The regions whose map in floats is further from the network than rounding can explain."""
+        wrong = self._differ(self._said.maps, self._outputs.transpose(0, 2, 1), self._output_noise)
+        return np.flatnonzero(wrong.any(axis=1))
+
+    def wrong_rows(self) -> Ints:
+        """Likewise for inequalities. The sides of a box are not rounded, and those of a flat one must be there."""
+        layout, said, problem = self._layout, self._said, self._layout.problem
+        if said.rows is None:
+            return np.empty(0, np.int64)
+        owners, margins = ragged_owners(said.offsets), layout.margins_of(said.walls)
+        true, noise = self.margins[owners, :, margins], self._noise[owners, margins]
+        steepest = abs(true[:, :-1]).max(axis=1, initial=0)
+        ordinary = (steepest > _ORDINARY[0]) & (abs(true).max(axis=1) < _ORDINARY[1])
+        wrong = self._differ(said.rows, true, noise) & ordinary
+
+        sides = np.flatnonzero(margins < 0)
+        high, axes = np.divmod(said.walls[sides] - layout.gates, problem.dim)
+        rows = said.rows[sides]
+        rows[np.arange(len(sides)), axes] -= 1 - 2 * high
+        rows[:, -1] -= np.where(high, problem.upper[axes], -problem.lower[axes])
+        wrong[sides] = rows.any(axis=1)
+        return np.union1d(owners[wrong], np.flatnonzero(~self.sides[:, :, layout.flat].all(axis=(1, 2))))
+
+    def _differ(self, stated: Floats, true: Floats, noise: Floats) -> Bits:
+        """Each of the two is allowed the noise. Nothing is said of a form that floats cannot hold."""
+        layout = self._layout
+        if layout.flat.any():
+            constants = stated @ np.append(layout.fixed, 1.0)
+            stated = np.concatenate([stated[..., layout.free], constants[..., None]], axis=-1)
+        gaps = stated - true
+        wrong = ~(np.abs(gaps, out=gaps) @ self._reach <= 2 * noise + UNDERFLOW) & np.isfinite(noise)
+        wrong[wrong] = np.isfinite(true[wrong]).all(axis=-1) & np.isfinite(self._reach).all()
+        return wrong

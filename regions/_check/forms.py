@@ -1,111 +1,104 @@
-"""The network as affine forms: a plain forward pass, with the gates held as a pattern says.
+"""The network as forms in floats: a forward pass with the gates held as a pattern says, and its error.
 
-A form is ``(a, c)`` for ``a @ x + c``, over the coordinates in which the domain is not flat. A *margin* is the
-form that must not be negative: z for a gate that is on, -z for one that is off, and the winner's lead for a
-candidate of a pool. The domain's inequalities follow the gates as one more layer, which is always on.
+In any order, a sum of n products is off by at most about n 2^-53 times the sum of their sizes. So a form is off
+by at most that, with n summed over the stages, times its *size*: what the network gives if every term is made
+positive and each input is at its ``reach``. The bound is on the sum over coefficients of error times reach.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any, cast
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat
 
-from regions._base import Bits, Floats, checkpoint
-from regions._model import Dense, Problem, Stage
+from regions._base import Bits, Floats, Ints, checkpoint
+from regions._check.kernels.gates import hold_gates
+from regions._check.layout import Layout
+from regions._jit.cache import Loop
 
-Numbers = Any  # an array of floats, or of rationals
+# No product of two such numbers underflows, so a size is zero only if its form is exactly zero. What the forms
+# themselves lose to underflow, times the greatest reach, is far below the rounding of such a product.
+_SMALLEST, _GREATEST_REACH = 2.0**-400, 2.0**200
+UNDERFLOW = _SMALLEST**2
+
+_hold_gates = Loop(hold_gates)
 
 
-class ForwardPass:
-    """``convert`` is applied to every stored number. With ``sign=1``, margins add what they would subtract."""
+def _size(numbers: Floats) -> Floats:
+    sizes = abs(numbers)
+    return np.maximum(sizes, _SMALLEST * (sizes > 0))
 
-    def __init__(self, stages: Sequence[Stage], convert: Callable[[Any], Numbers], sign: int = -1) -> None:
-        self._sign = sign
-        self._stages = [
-            Stage(
-                tuple((source, _multiplier(linear.matrix(), convert)) for source, linear in stage.sources),
-                convert(stage.bias),
-                convert(stage.slopes) if stage.gated else None,
-                stage.pools,
-            )
-            for stage in stages
-        ]
 
-    def __call__(self, inputs: Numbers, states: Bits) -> tuple[Numbers, Numbers]:
-        """The margins and the outputs for each row of ``states``. All forms are indexed [row, unit, coefficient]."""
-        values, margins, start = [inputs.transpose(0, 2, 1)], [], 0
-        for stage in self._stages:
+class FloatForms:
+    def __init__(self, layout: Layout) -> None:
+        ends = np.where(np.isfinite(layout.box), abs(layout.box), 1.0).max(axis=0)
+        self.reach = np.append(np.where(ends < _GREATEST_REACH, _size(ends), np.inf), 1.0)
+        corner = _size(layout.fixed)
+        corner[layout.free] = self.reach[:-1]
+        self.forms = _Pass(layout, layout.fixed, layout.free, of_sizes=False)
+        self.sizes = _Pass(layout, corner, layout.free[:0], of_sizes=True)
+        self._terms = sum(3 + sum(linear.terms for _, linear in stage.sources) for stage in layout.stages)
+
+    def rounding(self, walls: int) -> float:
+        """Times a size, this bounds a form's error even after adding as many others and evaluating the sum.
+
+        It is doubled, for the errors of second order and for the rounding of the sizes.
+        """
+        return 2.0**-52 * (self._terms + walls + len(self.reach) + 8)
+
+
+class _Pass:
+    """The input is ``origin`` plus the coordinates ``axes``."""
+
+    def __init__(self, layout: Layout, origin: Floats, axes: Ints, *, of_sizes: bool) -> None:
+        convert: Callable[[Floats], Floats] = _size if of_sizes else np.asarray
+        self._layout, self._convert = layout, convert
+        self._sign, self._smallest = (1.0, _SMALLEST) if of_sizes else (-1.0, 0.0)
+        self._stages: list[tuple[Floats, list[tuple[int, Any]], Floats | None, Ints]] = []
+        steady: dict[int, Floats] = {}  # the values that no gate has touched
+        for value, stage in enumerate(layout.stages, 1):
             checkpoint()
-            z = np.zeros((1, inputs.shape[2], stage.width), inputs.dtype)
-            z[:, -1] = stage.bias
-            for source, multiply in cast(Any, stage.sources):
-                forms = values[source]
-                z = np.add(
-                    z, multiply(forms.reshape(-1, forms.shape[2])).reshape(*forms.shape[:2], -1), order="C"
-                )
-            if stage.slopes is None:
-                values.append(outputs := z)
+            base, sources = np.zeros((len(axes) + 1, stage.width)), []
+            base[-1] = convert(stage.bias)
+            for source, linear in stage.sources:
+                matrix = linear.mapped(convert).matrix()
+                if source == 0:
+                    columns = matrix[:, axes]
+                    base[:-1] += (columns if isinstance(columns, np.ndarray) else columns.toarray()).T
+                    base[-1] += matrix @ origin
+                elif source in steady:
+                    base += steady[source] @ matrix.T
+                else:
+                    sources.append((source, matrix.T))
+            if not (sources or stage.gated):
+                steady[value] = convert(base)
+            slopes = None if stage.slopes is None else np.array(convert(stage.slopes), np.float64)
+            pools = np.array([] if stage.pools is None else stage.pools, np.int64)
+            self._stages.append((base[None], sources, slopes, pools))
+
+    def __call__(self, states: Bits) -> tuple[Floats, Floats]:
+        """The margins and the outputs, each indexed [region, coefficient, unit].
+
+        A stage is worked out once for each run of regions that agree on all the gates before it.
+        """
+        layout, values = self._layout, {}
+        margins = np.empty((len(states), self._stages[0][0].shape[1], layout.margins))
+        fresh = np.arange(len(states)) == 0
+        firsts, runs = np.zeros(1, np.int64), np.zeros(len(states), np.int64)
+        for value, (z, sources, slopes, pools) in enumerate(self._stages, 1):
+            checkpoint()
+            for source, matrix in sources:
+                forms, source_runs = values[source]
+                term = (forms.reshape(-1, forms.shape[2]) @ matrix).reshape(*forms.shape[:2], -1)
+                term = term if len(term) == len(firsts) else term[source_runs[firsts]]
+                z = np.add(term, z, out=term)
+            z, before = np.ascontiguousarray(self._convert(z)), runs if sources else np.zeros_like(runs)
+            if slopes is None:
+                values[value] = z, before
                 continue
-            on = states[:, None, start : start + stage.width]
-            start += stage.width
-            values.append(z * (on + (1 - on) * stage.slopes))
-            if stage.pools is None:
-                margins.append(z * (on + (1 - on) * np.int8(self._sign)))
-            else:
-                winners = np.add.reduceat(values[-1], stage.pools[:-1], axis=2)
-                margins.append(np.repeat(winners, np.diff(stage.pools), axis=2) + self._sign * z)
-        outputs = np.broadcast_to(outputs, (len(states), *outputs.shape[1:]))
-        return np.concatenate(margins, axis=2).transpose(0, 2, 1), outputs.transpose(0, 2, 1)
-
-
-def hull(problem: Problem) -> Floats:
-    """``(a, c) @ hull`` is the form ``a @ x + c`` without the coordinates that the domain holds fixed."""
-    basis = np.eye(problem.dim + 1)[:, [*problem.free, -1]]
-    basis[:-1, -1] = np.where(problem.lower == problem.upper, problem.lower, 0)
-    return basis
-
-
-def domain_stage(problem: Problem) -> Stage:
-    """The domain's inequalities, then ``1 >= 0``, which also stands in for each that says nothing."""
-    normals, offsets = -problem.A, problem.b
-    real = np.count_nonzero(normals, axis=1) > 0
-    if not len(offsets):
-        normals = np.vstack([np.eye(problem.dim), -np.eye(problem.dim)])
-        offsets = np.concatenate([-problem.lower, problem.upper])
-        real = np.isfinite(offsets)
-    matrix = np.vstack([normals * real[:, None], np.zeros(problem.dim)])
-    return Stage(((0, Dense(matrix)),), np.append(np.where(real, offsets, 1), 1.0), np.zeros(len(matrix)))
-
-
-def rationals(numbers: Any) -> Numbers:
-    """Floats or Fractions as the rationals that they are."""
-    given = np.asarray(numbers, object)
-    return np.array([fmpq(*number.as_integer_ratio()) for number in given.flat], object).reshape(given.shape)
-
-
-def whole(forms: Numbers) -> Numbers:
-    """A positive multiple of rational forms, in Python's integers, which are much quicker."""
-    numerators, _ = fmpq_mat(*forms.shape, list(forms.flat)).numer_denom()
-    return np.array([int(entry) for entry in numerators.entries()], object).reshape(forms.shape)
-
-
-def _multiplier(matrix: Any, convert: Callable[[Any], Numbers]) -> Any:
-    """The function ``forms @ matrix.T``."""
-    checkpoint()
-    if convert is not rationals:
-        floats = convert(matrix)
-        return lambda forms: (floats @ forms.T).T
-    if isinstance(matrix, np.ndarray):
-        dense = fmpq_mat(rationals(matrix.T).tolist())
-        return lambda forms: np.array((fmpq_mat(forms.tolist()) * dense).entries(), object)
-    sparse = matrix.tocoo()
-    entries = rationals(sparse.data)
-
-    def multiply(forms: Numbers) -> Numbers:
-        live = np.isin(sparse.col, np.nonzero(forms)[1])
-        sums = np.zeros((sparse.shape[0], len(forms)), object)
-        np.add.at(sums, sparse.row[live], forms.T[sparse.col[live]] * entries[live, None])
-        return sums.T
-
-    return multiply
+            span = layout.spans[value - 1]
+            fresh[1:] |= (states[1:, span] != states[:-1, span]).any(axis=1)
+            firsts, runs = np.flatnonzero(fresh), np.cumsum(fresh) - 1
+            held = before, runs, states, span.start, slopes, pools
+            values[value] = _hold_gates(z, *held, self._sign, self._smallest, margins), runs
+        outputs, runs = values[len(layout.stages) - 1]
+        return margins, outputs[runs]

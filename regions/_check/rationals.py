@@ -1,118 +1,144 @@
-"""One region against the network, in rationals. Nothing else may accuse a region."""
+"""What floats left in doubt about one region, settled without rounding, with or without hints."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from regions._base import Bits, Floats, Ints, RegionsError, Stopped
-from regions._check import signs
-from regions._check.evidence import Evidence
-from regions._check.forms import ForwardPass, Numbers, rationals, whole
-from regions._check.report import INEQUALITIES, MAPS, NON_EMPTY, Fault
+from regions._base import Bits, Floats, Ints
+from regions._check.integers import Dyadic, ExactForms, Whole
+from regions._check.layout import Layout
+from regions._check.report import COVER, INEQUALITIES, MAPS, NON_EMPTY
+from regions._check.simplex import first_not_implied, is_sum_of
 
-VANISHES = 2  # beside a gate's states 0 and 1
-UNDERFLOW = 1e-290  # covers the digits that tiny floats lose
-
-
-class Judgement(NamedTuple):
-    """``facets`` has the states of the walls on each facet. It is None unless the region is a true one."""
-
-    faults: list[Fault]
-    facets: Bits | None = None
+Finding = tuple[str, str]  # the claim that fails, and what the region does wrong
 
 
-def _fault(claim: str, region: int, detail: str) -> Fault:
-    return Fault(claim, (region,), f"region {region} {detail}")
+class Doubt(NamedTuple):
+    """``listed`` says which sides of the box are among the region's premises, beside its ``walls``.
 
+    Unless ``placed``, its point and the other sides are in doubt. ``forks`` is None if its walls are all forks.
+    ``supports`` is from ``Hints``.
+    """
 
-def first_flaw(
-    margins: Numbers, noise: Numbers, point: Numbers, walls: Ints, may_be_zero: Bits
-) -> tuple[str, int] | None:
-    """The claim that fails and the margin that shows it. The last margin must be ``1 >= 0``."""
-    if (margin := signs.first_not_positive(margins, noise, point, may_be_zero)) != signs.NONE:
-        return NON_EMPTY, margin
-    if (margin := signs.first_not_implied(margins, noise, np.append(walls, len(margins) - 1))) != signs.NONE:
-        return INEQUALITIES, margin
-    return None
-
-
-def in_hull(weights: Numbers, constants: Numbers, hull: Numbers) -> Numbers:
-    """Weights and constants as forms in the coordinates that ``hull`` leaves."""
-    return np.concatenate([weights, constants[..., None]], axis=-1) @ hull
+    region: int
+    states: Bits
+    point: Floats
+    walls: Ints
+    listed: Bits
+    placed: bool
+    margins: Ints
+    forks: Ints | None
+    supports: dict[int, Ints]
 
 
 class RationalJudge:
-    """Holds ``Region.exact()`` to the network without any tolerance, and the float columns to their rounding."""
+    def __init__(self, layout: Layout) -> None:
+        self._layout, self._forms = layout, ExactForms(layout)
+        self._finite = np.isfinite(layout.box)
+        ends = Dyadic(np.where(self._finite, layout.box, 0.0))
+        self._ends, self._one = ends.whole(), 1 << ends.shift
 
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence, problem = evidence, evidence.problem
-        self._forward = ForwardPass(evidence.stages, rationals)
-        self._sizes = ForwardPass(evidence.stages, abs, 1)
-        self._hull = rationals(evidence.hull)
-        # In any order, a sum of n products is off by at most n roundings of the sum of their sizes.
-        terms = (np.diff(linear.rows()[0]).max() for stage in problem.stages for _, linear in stage.sources)
-        self._rounding = 2.0**-53 * sum(count + 3 for count in terms)
-        self._planes: dict[int, Numbers] = {}
-        self._maps: dict[int, Numbers] = {}
-
-    def judge(self, region: int) -> Judgement:
-        evidence, walls = self._evidence, self._evidence.walls[self._evidence.facets(region)]
-        states = evidence.states(slice(region, region + 1))
-        valid, may_be_zero = evidence.tie_rules(states[0], walls)
+    def judge(self, doubt: Doubt) -> Iterator[Finding]:
+        layout = self._layout
+        (valid,), (may_be_zero,) = layout.tie_rules(doubt.states[None])
         if not valid:
-            return Judgement([_fault(NON_EMPTY, region, "has a pool without a single winner")])
-        try:
-            told = evidence.part[region].exact()
-        except Stopped:
-            raise
-        except RegionsError:
-            return Judgement([_fault(NON_EMPTY, region, "is empty: no input has its pattern")])
-        (margins,), (outputs,) = self._forward(self._hull[None, :-1], states)
-        forms, point = whole(margins), whole(rationals([[*told.point[evidence.problem.free], 1]]))
-        if flaw := first_flaw(forms, None, point, walls, may_be_zero):
-            verb = "has its point" if flaw[0] == NON_EMPTY else "reaches"
-            return Judgement([_fault(flaw[0], region, f"{verb} beyond {evidence.describe(flaw[1])}")])
+            yield NON_EMPTY, "has a pool without a single winner"
+            return
+        self._forms.hold(doubt.states)
+        margins = np.append(doubt.walls, np.setdiff1d(doubt.margins, doubt.walls))
+        forms, count = self._forms.margins(margins)[0], len(doubt.walls)
+        walls, zero = forms[:count], ~(forms != 0).any(axis=1)
+        if len(ties := margins[zero & ~may_be_zero[margins]]):
+            yield NON_EMPTY, f"breaks the rule for ties at {layout.describe(ties[0])}"
+            return
+        if not doubt.placed and (flaw := self._misplaced(walls[~zero[:count]], doubt.point)):
+            yield NON_EMPTY, flaw
+            return
 
-        self._planes[region] = in_hull(-rationals(told.A), rationals(told.b), self._hull)
-        self._maps[region] = in_hull(rationals(told.weight), rationals(told.bias), self._hull)
-        faults = list(self._misreports(region, states, margins[walls], outputs))
-        if any(fault.claim == INEQUALITIES for fault in faults):
-            return Judgement(faults)
-        vanishes = signs.vanishing(forms, None, forms[walls])
-        return Judgement(faults, np.where(vanishes, np.uint8(VANISHES), states))
+        unsettled = np.ones(len(margins), np.bool_)
+        for place, margin in enumerate(margins[count:].tolist(), count):
+            if (support := doubt.supports.get(margin)) is not None:
+                unsettled[place] = not is_sum_of(forms[place], walls[doubt.walls.searchsorted(support)])
+        margins, forms = margins[unsettled], forms[unsettled]
+        unlisted = self._finite & ~doubt.listed & (not doubt.placed)
+        goals = np.vstack([forms[count:], self._sides(unlisted)])
+        if (goal := self._first_not_implied(walls, ~unlisted, goals)) is not None:
+            beyond = layout.describe(margins[count + goal]) if count + goal < len(margins) else "the domain"
+            yield INEQUALITIES, f"reaches beyond {beyond}"
+        elif doubt.forks is not None:
+            yield from self._gaps(doubt)
 
-    def _misreports(self, region: int, states: Bits, planes: Numbers, outputs: Numbers) -> Iterator[Fault]:
-        """Where the numbers given for a true region are not the network's."""
-        evidence, facets = self._evidence, self._evidence.facets(region)
-        (margin_sizes,), (output_sizes,) = self._sizes(abs(evidence.hull[None, :-1]), states)
-        stored_planes = -evidence.A[facets], evidence.b[facets], margin_sizes[evidence.walls[facets]]
-        stored_map = evidence.weights[region], evidence.biases[region], output_sizes
-        if not self._nearly_inside(evidence.points[region], planes):
-            yield _fault(NON_EMPTY, region, "does not hold its point")
-        if not (np.array_equal(self._planes[region], planes) and self._rounded(planes, *stored_planes)):
-            yield _fault(INEQUALITIES, region, "has an inequality that is not its unit's")
-        if not (np.array_equal(self._maps[region], outputs) and self._rounded(outputs, *stored_map)):
-            yield _fault(MAPS, region, "has a map that differs from the network")
+    def _misplaced(self, walls: Whole, stated: Floats) -> str | None:
+        """The point must be inside or, since the region may hold no float, within two floats of it."""
+        problem, point = self._layout.problem, np.append(stated[self._layout.free], 1.0)
+        inside = np.isfinite(stated).all() and ((problem.lower <= stated) & (stated <= problem.upper)).all()
+        if inside:
+            point, spacing = Dyadic(np.array([point, np.spacing(abs(point) / 2)])).whole()
+            if (walls @ point > 0).all():
+                return None
+            inside = (walls @ point + 4 * abs(walls) @ spacing >= 0).all()
+        # If each wall is positive somewhere in the region, all are at the mean of those points.
+        for wall in walls:
+            if self._first_not_implied(walls, self._finite, -wall[None]) is None:
+                return "is empty: no input has its pattern"
+        return None if inside or np.isnan(stated).all() else "does not hold its point"
 
-    def joins(self, region: int, other: int, facet: int) -> bool:
-        plane = self._planes[region][facet - self._evidence.offsets[region]]
-        jump = self._maps[region] - self._maps[other]
-        return bool(signs.vanishing(whole(jump), None, whole(plane[None])).all())
+    def _gaps(self, doubt: Doubt) -> Iterator[Finding]:
+        """The region is all of its leaf if each wall that is no fork follows from the forks and the other walls."""
+        layout, forks = self._layout, np.asarray(doubt.forks)
+        kept = np.concatenate([forks, np.arange(layout.gates, layout.margins)])
+        loose = np.setdiff1d(doubt.walls, kept)
+        forms = self._forms.margins(np.append(loose, kept))[0]
+        for i, wall in enumerate(loose):
+            if self._first_not_implied(forms[i + 1 :], self._finite, forms[i : i + 1]) is not None:
+                yield COVER, f"has no neighbour across {layout.describe(wall)}"
+                return
 
-    def _rounded(self, true: Numbers, weights: Floats, constants: Floats, sizes: Floats) -> bool:
-        """Whether rounding explains how the stored forms differ from the true ones, where floats can hold them."""
-        held = np.isfinite(sizes).all(axis=1)
-        if not (np.isfinite(weights[held]).all() and np.isfinite(constants[held]).all()):
-            return False
-        stored = in_hull(rationals(weights[held]), rationals(constants[held]), self._hull)
-        return bool((abs(stored - true[held]) <= rationals(self._rounding * sizes[held] + UNDERFLOW)).all())
+    def _sides(self, chosen: Bits) -> Whole:
+        high, axes = np.nonzero(chosen)
+        forms, signs = np.zeros((len(axes), chosen.shape[1] + 1), object), (1 - 2 * high).astype(object)
+        forms[np.arange(len(axes)), axes], forms[:, -1] = signs * self._one, -signs * self._ends[high, axes]
+        return forms
 
-    def _nearly_inside(self, stored: Floats, planes: Numbers) -> bool:
-        """Whether the point is in the region or, since that may hold no float, within two floats of it."""
-        problem = self._evidence.problem
-        if not np.isfinite(stored).all() or (stored != problem.lower)[problem.lower == problem.upper].any():
-            return False
-        point = np.append(stored[problem.free], 1)
-        leeway = abs(planes) @ rationals(2 * np.spacing(abs(point)))
-        return bool((planes @ rationals(point) >= -leeway).all())
+    def _first_not_implied(self, walls: Whole, sides: Bits, goals: Whole) -> int | None:
+        """From the walls and these sides of the domain. A point is ``(x t, t)`` for some ``t > 0``."""
+        if not len(goals):
+            return None
+        sides, ends = sides & self._finite, self._ends
+        if self._finite.all():  # a convex set that goes past a side also goes only a little past it
+            lower, upper = np.where(sides, ends, 2 * ends - ends[::-1])
+            one = np.array([self._one], object)
+            return first_not_implied(walls, goals, np.append(lower, one), np.append(upper, one))
+        # The points form a cone, so the unit cube holds a multiple of each.
+        through_origin = sides & (ends == 0)
+        lower, upper = np.column_stack([np.where(through_origin, 0, [[-1], [1]]), [0, 1]]).astype(object)
+        return first_not_implied(
+            np.vstack([walls, self._sides(sides & ~through_origin)]), goals, lower, upper
+        )
+
+    def misreports(self, told: Any, walls: Ints) -> Iterator[Finding]:
+        """Where ``Region.exact()`` differs from the network, by any amount, for the region last judged."""
+        layout, problem, margins = self._layout, self._layout.problem, self._layout.margins_of(walls)
+        rows = np.column_stack([-told.A, told.b])
+        sides = [[*map(Fraction, row)] for row in problem.domain_rows(walls[margins < 0]).tolist()]
+        if not (
+            len(rows) == len(walls)
+            and rows[margins < 0].tolist() == sides
+            and self._equal(rows[margins >= 0], *self._forms.margins(margins[margins >= 0]))
+        ):
+            yield INEQUALITIES, "has an inequality that is not its unit's"
+        elif not (
+            told.point[layout.flat].tolist() == layout.fixed[layout.flat].tolist()
+            and (rows[~np.isin(walls, problem.flat_walls)] @ np.append(told.point, 1) > 0).all()
+        ):
+            yield NON_EMPTY, "does not hold its exact point"
+        if not self._equal(np.column_stack([told.weight, told.bias]), *self._forms.outputs()):
+            yield MAPS, "has a map that differs from the network"
+
+    def _equal(self, told: Any, forms: Whole, shifts: list[int]) -> bool:
+        layout = self._layout
+        fixed = np.array([*map(Fraction, layout.fixed[layout.flat].tolist()), 1], object)
+        told = np.column_stack([told[:, layout.free], told[:, np.append(layout.flat, True)] @ fixed])
+        return np.array_equal(told * np.array([1 << shift for shift in shifts], object)[:, None], forms)

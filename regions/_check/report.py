@@ -1,6 +1,6 @@
 """The claims of the theorem, and the verdict on each."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 NON_EMPTY, INEQUALITIES, DISJOINT, COVER, MAPS, CONTINUOUS = (
@@ -21,6 +21,9 @@ _CLAIMS = {
     MAPS: ("each region's affine map equals the network on it", (NON_EMPTY, INEQUALITIES)),
     CONTINUOUS: ("neighbouring maps agree on their shared facet", (MAPS,)),
 }
+_WALLS_ONLY = (
+    "each region's stored walls are exactly where its pattern holds (an exact check also reads its facets)"
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Claim:
 
 @dataclass(frozen=True, repr=False)
 class CheckReport:
-    """True if every claim holds. ``in_rationals`` counts the regions that were judged without rounding."""
+    """True if every claim holds. ``in_rationals`` counts the regions that floats did not settle alone."""
 
     claims: tuple[Claim, ...]
     regions: int
@@ -71,13 +74,16 @@ class CheckReport:
         return "\n".join(f"{claim.status:<8}{claim.name}: {claim.detail}" for claim in self.claims)
 
 
-def verdicts(faults: Sequence[Fault], complete: bool, stopped_by: str | None = None) -> tuple[Claim, ...]:
+def verdicts(
+    faults: Sequence[Fault], unknown: Mapping[str, str], stopped_by: str | None = None, *, facets: bool = True
+) -> tuple[Claim, ...]:
+    """``unknown`` gives the reason for each claim that could not be tried, and ``facets`` whether they were read."""
     claims: dict[str, Claim] = {}
     for name, (statement, premises) in _CLAIMS.items():
         found = sorted((fault for fault in faults if fault.claim == name), key=lambda fault: fault.regions)
         lacking = [premise for premise in premises if not claims[premise].ok]
-        if name == COVER and not complete:
-            claims[name] = Claim(name, "unknown", "the partition is incomplete")
+        if name in unknown:
+            claims[name] = Claim(name, "unknown", unknown[name])
         elif found and not (name == COVER and lacking):
             more = f" (and {len(found) - 1:,} more)" if len(found) > 1 else ""
             regions = sorted({region for fault in found for region in fault.regions})
@@ -87,5 +93,5 @@ def verdicts(faults: Sequence[Fault], complete: bool, stopped_by: str | None = N
         elif lacking:
             claims[name] = Claim(name, "unknown", f"this rests on the claim '{lacking[0]}'")
         else:
-            claims[name] = Claim(name, "holds", statement)
+            claims[name] = Claim(name, "holds", statement if facets or name != INEQUALITIES else _WALLS_ONLY)
     return tuple(claims.values())

@@ -8,7 +8,7 @@ import click
 
 from regions._api.partition import Partition
 from regions._base import checkpoint, counted
-from regions._check import refuse_high_dimension
+from regions._check import require_checkable
 from regions._check.report import CheckReport
 from regions._cli.ending import FAILED, INCOMPLETE
 from regions._cli.enumeration import Enumeration, enumeration_options
@@ -21,7 +21,9 @@ from regions._cli.subject import model_argument, read_subject
 @click.command("check")
 @model_argument
 @domain_options
-@click.option("--exact", is_flag=True, help="Do all of it in rational arithmetic. Slower, and a proof.")
+@click.option(
+    "--exact", is_flag=True, help="Use rationals throughout, and check each region's exact form too."
+)
 @enumeration_options
 def command(model: str, exact: bool, as_json: bool, **given: Any) -> None:
     """Check the regions and their maps, independently of the engines.
@@ -29,9 +31,12 @@ def command(model: str, exact: bool, as_json: bool, **given: Any) -> None:
     Under a time limit, or after Ctrl-C, as many regions are checked as there is time for.
     """
     enumeration, subject = Enumeration.take(given), read_subject(model, **given)
-    refuse_high_dimension(subject.problem.dim)
+    require_checkable(subject.problem)
     with enumeration.running():
-        rounds = Rounds(partial(enumeration.partition, subject), lambda part: finished_check(part, exact))
+        rounds = Rounds(
+            partial(enumeration.partition, subject),
+            lambda part: finished_check(part, exact, enumeration.workers),
+        )
     part, report = rounds.part, rounds.result
     if as_json:
         summary = {"ok": report.ok, "complete": part.complete, "domain": str(part.domain)}
@@ -42,9 +47,9 @@ def command(model: str, exact: bool, as_json: bool, **given: Any) -> None:
         click.get_current_context().exit(FAILED if report.failed else INCOMPLETE)
 
 
-def finished_check(part: Partition, exact: bool) -> CheckReport:
+def finished_check(part: Partition, exact: bool, workers: int | None = None) -> CheckReport:
     """Raises if the check was stopped with nothing to show."""
-    report = part.check(exact=exact)
+    report = part.check(exact=exact, workers=workers)
     if not report.failed and report.claims[0].status == "unknown":
         checkpoint()
     return report
@@ -52,5 +57,5 @@ def finished_check(part: Partition, exact: bool) -> CheckReport:
 
 def _heading(part: Partition, report: CheckReport) -> str:
     found = ("all " if part.complete else "the first ") + counted(len(part), "activation region")
-    how = "in rationals" if report.exact else "to within rounding (--exact uses rationals)"
+    how = "in rationals" if report.exact else "with every rounding error bounded"
     return f"Checked {found} on {part.domain}, {how}."

@@ -20,7 +20,7 @@ from platformdirs import user_cache_path
 from regions._base import __version__, off_the_clock
 
 _PACKAGE = Path(__file__).parents[1]
-_COMPILED = ("_jit/*.py", "*/kernels/*.py", "_check/signs.py")
+_COMPILED = ("_jit/*.py", "*/kernels/*.py")
 
 
 @cache
@@ -82,3 +82,15 @@ class Compiled:
                 exits.callback(gc.enable if gc.isenabled() else gc.disable)
                 gc.disable()  # it would scan numba's growing heap again and again
                 self.function.compile(types)
+
+
+class Loop(Compiled):
+    """A compiled function of arrays and numbers, which should have the same types in every call."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        super().__init__(function, nogil=True, error_model="numpy", **options)
+
+    def __call__(self, *arguments: Any) -> Any:
+        if not self.function.overloads:
+            self.ensure(*map(numba.typeof, arguments))
+        return self.function(*arguments)

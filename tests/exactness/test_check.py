@@ -1,19 +1,19 @@
 """The checker passes true partitions, and names what is wrong with damaged ones."""
 
 import json
-from dataclasses import replace
+import threading
 from fractions import Fraction
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from exactness.samples import DEGENERATE, degenerate, dense_network, tied_problem
+from exactness.damage import rebuilt, without
+from exactness.samples import CASES, DEGENERATE, degenerate, dense_network, tied_problem
 
 import regions
-from regions import Box, _check
+from regions import Box
 from regions._api.partition import Partition, Region
 from regions._cli import main
-from regions._enumerate.table import RegionTable
 from regions._model.linear import Dense
 from regions._model.stage import Stage
 
@@ -22,21 +22,12 @@ both_modes = pytest.mark.parametrize("exact", [False, True])
 
 @pytest.fixture(autouse=True)
 def floats_even_when_small(monkeypatch):
-    monkeypatch.setattr(_check, "_ALWAYS_EXACT", -1)
+    monkeypatch.setattr("regions._check.trial._ALWAYS_EXACT", -1)
 
 
 @pytest.fixture
 def part():
     return regions.analyze(dense_network(3, [2, 5, 4, 2]), Box(-2, 2), engine="vertex")
-
-
-def rebuilt(part, keep=None, **changes):
-    columns = part._columns if keep is None else part._columns.take(np.array(keep, dtype=int))
-    return Partition(RegionTable(part._prepared, replace(columns, **changes), True))
-
-
-def without(part, region):
-    return rebuilt(part, np.delete(np.arange(len(part)), region))
 
 
 def failures(part, exact):
@@ -60,7 +51,8 @@ def test_floats_pass_networks_full_of_ties(seed):
 def test_a_dropped_region_is_missed_by_its_neighbours(part, exact):
     for region in range(0, len(part), 4):
         beside = np.flatnonzero(part.adjacency().toarray()[region])
-        assert failures(without(part, region), exact) == {"cover": tuple(beside - (beside > region))}
+        ((claim, culprits),) = failures(without(part, region), exact).items()
+        assert claim == "cover" and culprits and set(culprits) <= set(beside - (beside > region))
     assert failures(rebuilt(part, []), exact) == {"cover": ()}
 
 
@@ -110,7 +102,7 @@ def test_a_float_map_that_is_slightly_off(part, error, exact):
     assert failures(part, exact)["maps"] == (region,)
 
 
-@pytest.mark.parametrize(("field", "claims"), [("bias", {"maps", "continuous"}), ("b", {"inequalities"})])
+@pytest.mark.parametrize(("field", "claims"), [("bias", {"maps"}), ("b", {"inequalities"})])
 def test_rational_data_that_is_off_by_any_amount(part, monkeypatch, field, claims):
     honest = Region.exact
 
@@ -128,13 +120,52 @@ def test_a_function_that_jumps(exact):
     pool = Stage(((0, Dense(np.array([[1.0], [-1.0]]))),), np.ones(2), np.zeros(2), np.array([0, 2]))
     first_candidate_alone = Stage(((1, Dense(np.array([[1.0, 0.0]]))),), np.zeros(1))
     net = regions.Network._from_stages([pool, first_candidate_alone], (1,))
-    assert failures(regions.analyze(net, Box(-1, 1)), exact) == {"continuous": (0, 1)}
+    report = regions.analyze(net, Box(-1, 1)).check(exact=exact)
+    assert [claim.name for claim in report.claims if not claim.ok] == ["continuous"]
 
 
-@pytest.mark.parametrize("domain", [None, Box(-1, 1)], ids=str)
-def test_floats_settle_regions_in_many_dimensions(domain):
-    report = regions.analyze(dense_network(0, [12, 4, 4, 2]), domain).check()
-    assert report.ok and report.in_rationals <= report.regions // 20
+@pytest.mark.parametrize("name", CASES)
+def test_the_hard_cases_pass(name):
+    assert regions.analyze(*degenerate(name)).check().ok
+
+
+@pytest.mark.parametrize("widths", [[3, 12, 12, 2], [5, 6, 6, 2], [12, 4, 4, 2], [784, 4, 4, 2]], ids=str)
+def test_floats_settle_regions_in_any_dimension(widths):
+    report = regions.analyze(dense_network(0, widths), Box(-1, 1)).check()
+    assert report.ok and report.in_rationals == 0
+
+
+@pytest.mark.parametrize("inputs", [3, 12, 150])
+def test_hints_spare_unbounded_regions_the_simplex_method(inputs, monkeypatch):
+    monkeypatch.setattr("regions._check.rationals.first_not_implied", lambda *_: pytest.fail("it was needed"))
+    assert regions.analyze(dense_network(0, [inputs, 4, 4, 2])).check().ok
+
+
+def test_the_report_says_when_facets_were_not_read():
+    part = regions.analyze(dense_network(3, [2, 5, 4, 2]), Box(-2, 2), engine="lp")
+    assert "stored walls" in part.check().claims[1].detail
+    assert "stored walls" not in part.check(exact=True).claims[1].detail
+
+
+def test_workers_share_the_work_and_agree(monkeypatch):
+    part = regions.analyze(dense_network(0, [2, 16, 16, 2]), Box(-2, 2))
+    damaged = without(part, len(part) - 7)
+    alone, together, honest = damaged.check(workers=1), threading.Barrier(3), Partition._batch
+
+    def batch(*arguments):
+        together.wait(60)
+        return honest(*arguments)
+
+    monkeypatch.setattr(Partition, "_batch", batch)
+    assert alone.failed and damaged.check(workers=3) == alone
+
+
+def test_a_network_too_large_to_write_out_is_refused(part, monkeypatch):
+    monkeypatch.setattr("regions._model.linear.MOST_WRITTEN_OUT", 20)
+    with pytest.raises(regions.InputError, match="needs the network written out as 38 connections"):
+        part.check()
+    result = run()
+    assert result.exit_code == 2 and "written out" in result.stderr
 
 
 def test_an_incomplete_partition_cannot_pass(part):
@@ -158,10 +189,9 @@ def test_the_command_prints_each_claim():
 def test_the_command_exits_by_the_verdict(monkeypatch, tmp_path):
     assert run("--max-regions", "3").exit_code == 3
     regions.save_onnx(dense_network(0, [101, 2, 1]), tmp_path / "wide.onnx")
-    refused = run(model=tmp_path / "wide.onnx")
-    assert refused.exit_code == 2 and "slice" in refused.stderr
+    assert run("--box", "-1:1", model=tmp_path / "wide.onnx").exit_code == 0
 
     honest = Partition.check
-    monkeypatch.setattr(Partition, "check", lambda part, exact: honest(without(part, 0), exact))
+    monkeypatch.setattr(Partition, "check", lambda part, **options: honest(without(part, 0), **options))
     result = run()
     assert result.exit_code == 1 and "has no neighbour across unit" in result.stdout

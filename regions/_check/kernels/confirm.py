@@ -1,0 +1,92 @@
+"""Which hints stand, with every rounding allowed for. Each test is written so that an overflow or a NaN fails it."""
+
+import numpy as np
+from numba.extending import register_jitable
+
+from regions._base import Bits, Floats, Ints
+
+_routine = register_jitable(forceinline=True, error_model="numpy", _nrt=False)
+
+
+@_routine
+def _exceeds(number: float, slack: float) -> bool:
+    return (number > slack) & (number < np.inf)
+
+
+def confirm_boxes(
+    margins: Floats,
+    noise: Floats,
+    may_be_zero: Bits,
+    walls: Ints,
+    points: Floats,
+    boxes: Floats,
+    stretches: Floats,
+    underflow: float,
+) -> tuple[Bits, Bits]:
+    """Whether each region's walls are positive at its point, and which margins are walls or positive on its box.
+
+    A margin without noise is zero everywhere. On a region's box, its noise grows by that region's stretch.
+    """
+    regions, size, total = margins.shape
+    inside, proved, lows = np.ones(regions, np.bool_), np.empty((regions, total), np.bool_), np.empty(total)
+    for region in range(regions):
+        forms, errors, stretch = margins[region], noise[region], stretches[region]
+        allowed, settled = may_be_zero[region], proved[region]
+        for m in range(total):
+            lows[m] = forms[size - 1, m]
+        for k in range(size - 1):
+            slopes, lower, upper = forms[k], boxes[region, 0, k], boxes[region, 1, k]
+            for m in range(total):
+                lows[m] += slopes[m] * (lower if slopes[m] > 0 else upper)
+        for m in range(total):
+            settled[m] = _exceeds(lows[m], (errors[m] + underflow) * stretch) | (errors[m] == 0) & allowed[m]
+        for m in walls[region]:
+            height = forms[size - 1, m]
+            for k in range(size - 1):
+                height += forms[k, m] * points[region, k]
+            inside[region] &= (
+                _exceeds(height, (errors[m] + underflow) * stretch) | (errors[m] == 0) & allowed[m]
+            )
+            settled[m] = True
+    return inside, proved
+
+
+def confirm_multipliers(
+    margins: Floats,
+    noise: Floats,
+    side_noise: Floats,
+    walls: Ints,
+    boxes: Floats,
+    stretches: Floats,
+    underflow: float,
+    owners: Ints,
+    targets: Ints,
+    multipliers: Floats,
+) -> Bits:
+    """Whether each target, less its multiples of the walls, is positive on the box.
+
+    Where no wall is negative, the target itself is then positive too. Multipliers that are not positive are left out.
+    """
+    _, size, total = margins.shape
+    dim, sound, form = size - 1, np.empty(len(owners), np.bool_), np.empty(size)
+    for hint in range(len(owners)):
+        region, target = owners[hint], targets[hint]
+        if target < total:
+            error = noise[region, target]
+            for k in range(size):
+                form[k] = margins[region, k, target]
+        else:
+            high, axis = divmod(target - total, dim)
+            form[:], error = 0.0, side_noise[axis]
+            form[axis], form[dim] = 1 - 2 * high, (2 * high - 1) * boxes[region, high, axis]
+        for place in range(walls.shape[1]):
+            multiplier, wall = multipliers[hint, place], walls[region, place]
+            if multiplier > 0:
+                error += multiplier * noise[region, wall]
+                for k in range(size):
+                    form[k] -= multiplier * margins[region, k, wall]
+        low = form[dim]
+        for k in range(dim):
+            low += form[k] * boxes[region, 0 if form[k] > 0 else 1, k]
+        sound[hint] = _exceeds(low, (error + underflow) * stretches[region])
+    return sound
