@@ -52,8 +52,11 @@ def convolutional_slice():
 
 WORKLOADS = {
     "d2_32x3_exact": lambda: (DATA / "bench" / "d2_32x3.onnx", SQUARE, True),
-    "d2_128x4": lambda: (DATA / "bench" / "d2_128x4.onnx", SQUARE, False),
-    "d10_8x2": lambda: (DATA / "bench" / "d10_8x2.onnx", SQUARE, False),
+    **{
+        name: lambda name=name: (DATA / "bench" / f"{name}.onnx", SQUARE, False)
+        for name in ("d2_128x4", "d5_8x3", "d10_8x2", "d784_8x2")
+    },
+    "d3_16x3_unbounded": lambda: (DATA / "bench" / "d3_16x3.onnx", None, False),
     "convolutional_slice": convolutional_slice,
 }
 
@@ -67,9 +70,10 @@ def measure(name):
     model, domain, exact = WORKLOADS[name]()
     net = regions.load(model)
     with threadpool_limits(1):
-        regions.analyze(net, domain, max_regions=200).check()  # loads the compiled code
+        regions.analyze(net, domain, max_regions=1000).check()  # loads the compiled code
         part, analysis = timed(lambda: regions.analyze(net, domain, workers=1))
-        report, check = timed(lambda: part.check(exact=exact))
+        report, check = timed(lambda: part.check(exact=exact, workers=1))
+        regions.analyze(net, domain, max_regions=10).adjacency()
         _, adjacency = timed(part.adjacency)
         found, pieces = timed(part.pieces)
     if not report.ok:
@@ -77,14 +81,14 @@ def measure(name):
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
     times = [f"{seconds:.2f} s" for seconds in (analysis, check, adjacency, pieces)]
     counts = [f"{number:,}" for number in (len(part), len(found), report.in_rationals)]
-    return [name, *counts, *times, f"{megabytes:,} MB"]
+    return [name, *counts, *times, f"{check / analysis:.0f}x", f"{megabytes:,} MB"]
 
 
 if __name__ == "__main__":
     print(
-        "| Workload | Regions | Pieces | In rationals | analyze | check | adjacency | pieces | Peak memory |"
+        "| Workload | Regions | Pieces | In rationals | analyze | check | adjacency | pieces | Ratio | Memory |"
     )
-    print("|---" * 9 + "|")
+    print("|---" * 10 + "|")
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         for row in pool.map(measure, sys.argv[1:] or WORKLOADS):
             print("|", " | ".join(row), "|", flush=True)

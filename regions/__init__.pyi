@@ -45,6 +45,7 @@ from ._complex.decision import Facet as Facet
 from ._complex.geometry import Inequalities as Inequalities
 from ._complex.pieces import Piece as Piece
 from ._complex.pieces import Pieces as Pieces
+from ._complex.volumes import VolumeEstimate as VolumeEstimate
 from ._enumerate.estimate.interval import Estimate as Estimate
 from ._enumerate.folding.forecast import Cost as Cost
 from ._io.readers import load as load

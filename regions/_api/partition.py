@@ -26,12 +26,21 @@ if TYPE_CHECKING:
 
     from regions._check.report import CheckReport
     from regions._complex.pieces import Pieces
+    from regions._complex.volumes import VolumeEstimate
 
 _MOST_REGIONS_DRAWN = 20_000  # so that evaluating a notebook's cell stays quick
 
 
 class Region(Cell):
     """The polyhedron ``A @ x <= b``, on which ``net(x) == weight @ x + bias``. On a slice, x stands for t."""
+
+    def estimate_volume(
+        self, *, population: int = 512, seed: int = 0, time_limit: float | None = None
+    ) -> "VolumeEstimate":
+        """For any dimension, and however small a share of a bounded domain. Raises IncompleteError if stopped."""
+        from regions._complex.volumes import by_splitting
+
+        return by_splitting(self, population, seed, time_limit)
 
     def __repr__(self) -> str:
         return describe_region(self)
@@ -60,6 +69,14 @@ class Partition(Subdivision[Region]):
         from regions._complex.pieces import linear_pieces
 
         return linear_pieces(self)
+
+    def estimate_volumes(
+        self, *, samples: int = 100_000, seed: int = 0, time_limit: float | None = None
+    ) -> "VolumeEstimate":
+        """From uniform samples of a bounded domain, in any dimension. If stopped, it uses those drawn so far."""
+        from regions._complex.volumes import by_counting
+
+        return by_counting(self, samples, seed, time_limit)
 
     def check(
         self, exact: bool = False, *, time_limit: float | None = None, workers: int | None = None

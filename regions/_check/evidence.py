@@ -1,12 +1,15 @@
 """What the checker is handed: a claim, which it judges, and hints, which it does not trust."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from regions._base import Bits, Floats, Ints
 from regions._model import Problem
+
+Flags: TypeAlias = NDArray[np.bool_]
 
 
 class Statement(NamedTuple):

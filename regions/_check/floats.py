@@ -3,7 +3,7 @@
 import numpy as np
 
 from regions._base import Bits, Floats, Ints, ragged_owners
-from regions._check.evidence import Adviser, Hints, Statement
+from regions._check.evidence import Adviser, Flags, Hints, Statement
 from regions._check.forms import UNDERFLOW, FloatForms
 from regions._check.kernels.confirm import confirm_boxes, confirm_multipliers
 from regions._check.layout import Layout
@@ -45,7 +45,7 @@ class Batch:
         known &= (targets >= 0) & (targets < self._layout.margins + 2 * boxes.shape[2])
         return Hints(boxes, owners[known], targets[known], multipliers.compress(known, axis=0))
 
-    def doubts(self, hints: Hints, may_be_zero: Bits) -> tuple[Bits, Bits]:
+    def doubts(self, hints: Hints, may_be_zero: Flags) -> tuple[Flags, Flags]:
         """For each region, whether its point or its box is in doubt, and which of its margins are.
 
         Of the rest, the point makes each wall positive, and the premises imply that the region lies in the
@@ -90,7 +90,7 @@ class Batch:
         wrong[sides] = rows.any(axis=1)
         return np.union1d(owners[wrong], np.flatnonzero(~self.sides[:, :, layout.flat].all(axis=(1, 2))))
 
-    def _differ(self, stated: Floats, true: Floats, noise: Floats) -> Bits:
+    def _differ(self, stated: Floats, true: Floats, noise: Floats) -> Flags:
         """Each of the two is allowed the noise. Nothing is said of a form that floats cannot hold."""
         layout = self._layout
         if layout.flat.any():

@@ -80,7 +80,7 @@ class _Pass:
 
         A stage is worked out once for each run of regions that agree on all the gates before it.
         """
-        layout, values = self._layout, {}
+        layout, values = self._layout, dict[int, tuple[Floats, Ints]]()
         margins = np.empty((len(states), self._stages[0][0].shape[1], layout.margins))
         fresh = np.arange(len(states)) == 0
         firsts, runs = np.zeros(1, np.int64), np.zeros(len(states), np.int64)

@@ -8,7 +8,7 @@ lead for a candidate of a pool. After the gates come the rows of a polytope, and
 import numpy as np
 
 from regions._base import Bits, Ints, ragged_owners
-from regions._check.evidence import Statement
+from regions._check.evidence import Flags, Statement
 from regions._model import Dense, Problem, Stage
 
 
@@ -32,7 +32,7 @@ class Layout:
         states[:, : self.gates] = self.problem.unpack(packed)
         return states
 
-    def tie_rules(self, states: Bits) -> tuple[Bits, Bits]:
+    def tie_rules(self, states: Bits) -> tuple[Flags, Flags]:
         """For each region, whether each pool has one winner, and which margins may be zero everywhere.
 
         A unit that is zero everywhere is off, and of equal candidates the first wins.
@@ -51,7 +51,7 @@ class Layout:
         beyond = walls - 2 * self.problem.dim
         return np.where(walls < self.gates, walls, np.where(beyond >= self.gates, beyond, -1))
 
-    def premises(self, said: Statement) -> tuple[Ints, Bits]:
+    def premises(self, said: Statement) -> tuple[Ints, Flags]:
         """For each region its walls as margins, padded with the last; and which sides of the box it lists."""
         count, margins, owners = len(said.points), self.margins_of(said.walls), ragged_owners(said.offsets)
         sides = np.full((count, 2 * self.problem.dim), said.rows is None)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regions._base import Bits, Floats, Ints
+from regions._check.evidence import Flags
 from regions._check.integers import Dyadic, ExactForms, Whole
 from regions._check.layout import Layout
 from regions._check.report import COVER, INEQUALITIES, MAPS, NON_EMPTY
@@ -26,7 +27,7 @@ class Doubt(NamedTuple):
     states: Bits
     point: Floats
     walls: Ints
-    listed: Bits
+    listed: Flags
     placed: bool
     margins: Ints
     forks: Ints | None
@@ -96,13 +97,13 @@ class RationalJudge:
                 yield COVER, f"has no neighbour across {layout.describe(wall)}"
                 return
 
-    def _sides(self, chosen: Bits) -> Whole:
+    def _sides(self, chosen: Flags) -> Whole:
         high, axes = np.nonzero(chosen)
         forms, signs = np.zeros((len(axes), chosen.shape[1] + 1), object), (1 - 2 * high).astype(object)
         forms[np.arange(len(axes)), axes], forms[:, -1] = signs * self._one, -signs * self._ends[high, axes]
         return forms
 
-    def _first_not_implied(self, walls: Whole, sides: Bits, goals: Whole) -> int | None:
+    def _first_not_implied(self, walls: Whole, sides: Flags, goals: Whole) -> int | None:
         """From the walls and these sides of the domain. A point is ``(x t, t)`` for some ``t > 0``."""
         if not len(goals):
             return None

@@ -17,7 +17,7 @@ _CLAIMS = {
     NON_EMPTY: ("each region has an interior point", ()),
     INEQUALITIES: ("each region's inequalities are exactly where its pattern holds", ()),
     DISJOINT: ("no two regions share an interior point", (NON_EMPTY, INEQUALITIES)),
-    COVER: ("each facet lies on the domain's boundary or has a region beyond it", (DISJOINT,)),
+    COVER: ("each input of the domain lies in a region", (DISJOINT,)),
     MAPS: ("each region's affine map equals the network on it", (NON_EMPTY, INEQUALITIES)),
     CONTINUOUS: ("neighbouring maps agree on their shared facet", (MAPS,)),
 }

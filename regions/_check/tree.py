@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from regions._base import Bits, paced
+from regions._check.evidence import Flags
 from regions._model import Problem
 
 _REVERSED = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
@@ -51,7 +52,7 @@ class Tree:
             last = leaf
             yield forks
 
-    def forks(self, regions: slice) -> Bits:
+    def forks(self, regions: slice) -> Flags:
         """For each region and gate, whether the way to its leaf forks there."""
         return np.unpackbits(self._forks[regions], axis=1, count=self._gates, bitorder="little").view(
             np.bool_

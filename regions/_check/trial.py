@@ -7,8 +7,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from regions._base import Bits, Ints, RegionsError, Stopped, checkpoint
-from regions._check.evidence import Adviser, Claimed, Statement
+from regions._base import Ints, RegionsError, Stopped, checkpoint
+from regions._check.evidence import Adviser, Claimed, Flags, Statement
 from regions._check.floats import Batch
 from regions._check.forms import FloatForms
 from regions._check.layout import Layout
@@ -129,15 +129,16 @@ class _Trial:
         ):
             faults += [_fault(regions.start + i, finding) for i in culprits[valid[culprits]].tolist()]
 
-        unplaced, unproved = np.ones(len(states), np.bool_), np.ones(states.shape, np.bool_)
+        unplaced: Flags = np.ones(len(states), np.bool_)
+        unproved: Flags = np.ones(states.shape, np.bool_)
         hints = None if self._exact else batch.hints(self._adviser)
         if hints:
             unplaced, unproved = batch.doubts(hints, may_be_zero)
             unproved[unplaced] = True
-        forks: Bits = np.ones(states.shape, np.bool_)
+        forks: Flags = np.ones(states.shape, np.bool_)
         if self._claimed.complete:
             forks[:, : layout.gates] = self._tree.forks(regions)
-        loose = ~np.take_along_axis(forks, batch.walls, axis=1).all(axis=1)
+        loose = np.logical_or.reduce(~np.take_along_axis(forks, batch.walls, axis=1), axis=1)
         for i in np.flatnonzero(unproved.any(axis=1) | loose | ~valid).tolist():
             doubt = Doubt(
                 regions.start + i,

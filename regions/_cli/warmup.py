@@ -50,4 +50,5 @@ def _queries(network: Network) -> object:
 
 
 def _checker(network: Network) -> object:
-    return regions.analyze(network, Box(-1, 1)).check()
+    part = regions.analyze(network, Box(-1, 1))
+    return part.check(), part[0].estimate_volume(population=16)

@@ -81,7 +81,10 @@ def _clip(
             ):
                 kept.append((_blend(inner, -outer_height, outer, inner_height), shared | bit))
         if len(kept) > MAX_VERTICES:
-            raise InputError(f"listing this region's vertices takes more than {MAX_VERTICES:,} of them")
+            raise InputError(
+                f"listing this region's vertices takes more than {MAX_VERTICES:,} of them; "
+                "for its volume, estimate_volume() needs none"
+            )
     return kept
 
 

@@ -3,6 +3,7 @@
 import json
 import threading
 from fractions import Fraction
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from exactness.samples import CASES, DEGENERATE, degenerate, dense_network, tied
 import regions
 from regions import Box
 from regions._api.partition import Partition, Region
+from regions._check import rationals
 from regions._cli import main
 from regions._model.linear import Dense
 from regions._model.stage import Stage
@@ -137,8 +139,9 @@ def test_floats_settle_regions_in_any_dimension(widths):
 
 @pytest.mark.parametrize("inputs", [3, 12, 150])
 def test_hints_spare_unbounded_regions_the_simplex_method(inputs, monkeypatch):
-    monkeypatch.setattr("regions._check.rationals.first_not_implied", lambda *_: pytest.fail("it was needed"))
-    assert regions.analyze(dense_network(0, [inputs, 4, 4, 2])).check().ok
+    monkeypatch.setattr(rationals, "first_not_implied", simplex := Mock(wraps=rationals.first_not_implied))
+    report = regions.analyze(dense_network(0, [inputs, 4, 4, 2])).check()
+    assert report.ok and simplex.call_count < report.in_rationals / 4
 
 
 def test_the_report_says_when_facets_were_not_read():

@@ -3,7 +3,8 @@
 import numpy as np
 from numba.extending import register_jitable
 
-from regions._base import Bits, Floats, Ints
+from regions._base import Floats, Ints
+from regions._check.evidence import Flags
 
 _routine = register_jitable(forceinline=True, error_model="numpy", _nrt=False)
 
@@ -16,13 +17,13 @@ def _exceeds(number: float, slack: float) -> bool:
 def confirm_boxes(
     margins: Floats,
     noise: Floats,
-    may_be_zero: Bits,
+    may_be_zero: Flags,
     walls: Ints,
     points: Floats,
     boxes: Floats,
     stretches: Floats,
     underflow: float,
-) -> tuple[Bits, Bits]:
+) -> tuple[Flags, Flags]:
     """Whether each region's walls are positive at its point, and which margins are walls or positive on its box.
 
     A margin without noise is zero everywhere. On a region's box, its noise grows by that region's stretch.
@@ -62,7 +63,7 @@ def confirm_multipliers(
     owners: Ints,
     targets: Ints,
     multipliers: Floats,
-) -> Bits:
+) -> Flags:
     """Whether each target, less its multiples of the walls, is positive on the box.
 
     Where no wall is negative, the target itself is then positive too. Multipliers that are not positive are left out.

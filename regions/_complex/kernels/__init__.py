@@ -1,0 +1,1 @@
+"""Compiled loops for what is derived from regions."""
