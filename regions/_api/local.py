@@ -14,7 +14,6 @@ from regions._base import (
     InputError,
     Ints,
     LazySequence,
-    checkpoint,
     counted,
     norm_order,
     point_rows,
@@ -24,10 +23,10 @@ from regions._base import (
 from regions._complex.distances import distances_to_boundaries
 from regions._complex.local import cells_around
 from regions._complex.locate import Locator
+from regions._enumerate.boxes import count_on_boxes
 from regions._enumerate.prepared import PreparedProblem
-from regions._enumerate.run import Run
 from regions._io.readers import Model, load
-from regions._model import Box, Domain, Problem
+from regions._model import Domain, Problem
 from regions._parallel import Deadline, Workers, best_effort, progress
 
 _MOSTLY_ALONE, _FEWEST_FOR_WARNING = 0.9, 10
@@ -160,12 +159,10 @@ def local_counts(
     points, _ = point_rows(inputs, network.input_dim)
     if (points - radius == points + radius).any():
         raise InputError(f"a radius of {radius:g} is lost in rounding beside inputs of this size")
-    counts, complete, prepared = np.ones(len(points), np.int64), np.zeros(len(points), bool), None
+    most = None if max_regions is None else whole_number(max_regions, "the region limit")
+    counts, complete = np.ones(len(points), np.int64), np.zeros(len(points), bool)
     with best_effort(time_limit), progress("inputs") as show:
-        for index, x in enumerate(points):
-            checkpoint()
+        for index, found, whole in count_on_boxes(network, points - radius, points + radius, threads, most):
+            counts[index], complete[index] = max(1, found), whole
             show(index, len(points))
-            prepared = PreparedProblem(Problem.of(network, Box(x - radius, x + radius)), prepared)
-            run = Run(prepared, threads, max_regions, keep=False)
-            counts[index], complete[index] = max(1, sum(batch.count for batch in run)), run.complete
     return LocalCounts(counts, complete, radius)

@@ -70,7 +70,7 @@ def group_inputs(stages: Sequence[Stage], axes: Ints) -> tuple[int, Ints, Floats
     count = padded(_GROUPS_FOR_A_UNIT * sum(linear.shape[0] for linear in blocks) + 2) - 2
     if not blocks or count * _INPUTS_FOR_A_GROUP > len(axes):
         return None
-    weights = np.vstack([linear.matrix() for linear in blocks])[:, axes]
+    weights = np.vstack([linear.apply_transposed(np.eye(linear.shape[0])) for linear in blocks])[:, axes]
     # Only the span of the rows matters, so no direction in it may count for more than another.
     moves = np.linalg.qr(np.nan_to_num(weights / abs(weights).max(axis=1, keepdims=True)).T)[0]
     centres = moves[np.argsort(-abs(moves).sum(axis=1))[:count]]

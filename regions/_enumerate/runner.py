@@ -9,7 +9,7 @@ from regions._base import Bits
 from regions._enumerate.kernels.state import Cells
 from regions._enumerate.oracle import Oracle
 from regions._enumerate.prepared import PreparedProblem
-from regions._enumerate.workspaces import tableau_cells, vertex_cells
+from regions._enumerate.workspaces import move_to_box, tableau_cells, vertex_cells
 from regions._jit.simd import padded
 
 _MORE_PLANES = 2
@@ -38,6 +38,17 @@ class Runner:
         )
         self.ws.stop = self.stop
         self.oracle.attach(self.ws)
+
+    def move_to(self, prepared: PreparedProblem) -> None:
+        """Go over to a problem that differs only in the sides of its box."""
+        alike = prepared.frame.bounded and self.prepared.frame.bounded
+        self.prepared, self.oracle = prepared, Oracle(prepared)
+        if alike:
+            move_to_box(prepared, self.ws)
+            self.oracle.attach(self.ws)
+        else:
+            self.engine = prepared.choose_engine("auto")
+            self._allocate()
 
     def call(self, kernel: Callable[[Any], int]) -> tuple[int, Any]:
         """The kernel's status and the workspace that it ran in. If that was too small, ``ws`` is now larger."""

@@ -43,7 +43,6 @@ def with_rows(prepared: PreparedProblem, ws: AnyRows, variables: int = 0) -> Any
     ws.dim, ws.gates, ws.all_stages = dim, flat_net.gates, len(prepared.problem.stages)
     ws.stages, ws.fixed_stages = (gated[-1] + 1, gated[0] + 1) if gated else (0, ws.all_stages)
     ws.pattern_bytes, ws.first_side = prepared.problem.pattern_bytes, flat_net.first_side
-    ws.exact_below = flat_net.exact_below(grain(np.append(prepared.frame.centre, prepared.frame.scale)))
     ws.reads_inputs = np.array(
         [[source for source, _ in s.sources] == [0] for s in flat_net.stages], np.uint8
     )
@@ -71,7 +70,7 @@ def _allocate_nodes(prepared: PreparedProblem, ws: RowState, columns: int) -> No
     ws.stage_of = np.append(flat_net.stage_of, np.full(extra, -1))
     ws.wall = np.append(flat_net.wall, np.full(extra, -1))
     ws.twin = np.append(flat_net.twin, 2 * np.arange(flat_net.first_side, nodes))
-    ws.central = np.pad(flat_net.unbiased * (not prepared.frame.centre.any()), (0, extra))
+    ws.central = np.zeros(nodes, np.uint8)
     ws.on = (np.arange(nodes) >= flat_net.first_input).astype(np.uint8)
     ws.on_words = ws.on.view(np.int64)
     ws.rival = np.full(nodes, -1)
@@ -83,6 +82,8 @@ def _allocate_nodes(prepared: PreparedProblem, ws: RowState, columns: int) -> No
 def _write_frame(prepared: PreparedProblem, ws: RowState) -> None:
     """The rows of the inputs, of the box's sides and of the constant, all exact."""
     frame, dim, inputs = prepared.frame, ws.dim, prepared.problem.dim
+    ws.exact_below = prepared.flat_net.exact_below(grain(np.append(frame.centre, frame.scale)))
+    ws.central[: ws.first_side] = prepared.flat_net.unbiased * (not frame.centre.any())
     rows, axes = ws.rows.reshape(-1, ws.stride), np.arange(dim)
     first, sides = prepared.flat_net.first_input, ws.first_side + np.arange(2 * dim)
     rows[axes, first + frame.axes], rows[dim, first : first + inputs] = frame.scale, frame.centre
@@ -99,6 +100,16 @@ def _write_frame(prepared: PreparedProblem, ws: RowState) -> None:
     ws.wall[polytope] = ws.gates + 2 * inputs + np.arange(len(polytope))
     ws.limits = polytope if frame.bounded else np.append(sides[np.isfinite(constants)], polytope)
     ws.limit_count = len(ws.limits)
+
+
+def move_to_box(prepared: PreparedProblem, ws: Cells) -> None:
+    """From another bounded frame with the same axes."""
+    _write_frame(prepared, ws)
+    ws.is_prepared = 0
+    if isinstance(ws, TableauCells):
+        _write_bounds(prepared.frame, ws)
+    elif isinstance(ws, VertexCells):
+        ws.lower, ws.upper, ws.folded_from = prepared.frame.lower, prepared.frame.upper, ws.stages
 
 
 def _cells(prepared: PreparedProblem, ws: Cells, cell_bytes: int, most_asked: int, unknowns: int) -> None:

@@ -9,7 +9,15 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from exactness.damage import rebuilt, without
-from exactness.samples import CASES, DEGENERATE, degenerate, dense_network, tied_problem
+from exactness.samples import (
+    CASES,
+    DEGENERATE,
+    NUMBERS,
+    degenerate,
+    dense_network,
+    tied_network,
+    tied_problem,
+)
 
 import regions
 from regions import Box
@@ -135,6 +143,14 @@ def test_the_hard_cases_pass(name):
 def test_floats_settle_regions_in_any_dimension(widths):
     report = regions.analyze(dense_network(0, widths), Box(-1, 1)).check()
     assert report.ok and report.in_rationals == 0
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_many_inputs_behind_a_narrow_layer_full_of_ties(seed):
+    random = np.random.default_rng(seed)
+    net = tied_network(random, 130, list(NUMBERS.values())[seed % len(NUMBERS)])
+    lower = random.choice([-0.25, 0], 130)
+    assert regions.analyze(net, Box(lower, lower + random.choice([0, 0.1, 0.25], 130))).check().ok
 
 
 @pytest.mark.parametrize("inputs", [3, 12, 150])

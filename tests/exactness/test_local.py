@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 from exactness.compare import patterns_of
-from exactness.samples import dense_network, tied_problem
+from exactness.samples import NUMBERS, dense_network, tied_network, tied_problem
 from reference import Reference, value
 from scipy.sparse.csgraph import shortest_path
 
@@ -113,3 +113,15 @@ def test_a_gradient_lost_to_cancellation_still_gives_its_distance():
 def test_bad_input(call, message):
     with pytest.raises(regions.RegionsError, match=message):
         call(dense_network(0, [2, 3, 1]))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_one_workspace_for_many_boxes_counts_as_one_for_each(seed, monkeypatch):
+    monkeypatch.setattr("regions._enumerate.boxes._FEW_REGIONS", 3)
+    random = np.random.default_rng(seed)
+    inputs, numbers = (2, 4, 7, 150)[seed % 4], ("ternary", "tenths", "nudged")[seed % 3]
+    net = tied_network(random, inputs, NUMBERS[numbers])
+    points = random.integers(-2, 3, (40, inputs)) * random.choice([0, 0.25, 0.3, 1e-320, 1e9], (40, 1))
+    expected = [regions.count(net, Box(x - 0.25, x + 0.25)) for x in points]
+    found = regions.local_counts(net, points, 0.25, workers=1 + seed % 2)
+    assert found.counts.tolist() == expected and found.complete.all()
