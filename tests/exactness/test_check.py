@@ -22,7 +22,7 @@ from exactness.samples import (
 import regions
 from regions import Box
 from regions._api.partition import Partition, Region
-from regions._check import rationals
+from regions._check import simplex
 from regions._cli import main
 from regions._model.linear import Dense
 from regions._model.stage import Stage
@@ -148,16 +148,16 @@ def test_floats_settle_regions_in_any_dimension(widths):
 @pytest.mark.parametrize("seed", range(20))
 def test_many_inputs_behind_a_narrow_layer_full_of_ties(seed):
     random = np.random.default_rng(seed)
-    net = tied_network(random, 130, list(NUMBERS.values())[seed % len(NUMBERS)])
+    net = tied_network(random, 130, NUMBERS[("ternary", "integers", "tenths", "pruned")[seed % 4]])
     lower = random.choice([-0.25, 0], 130)
     assert regions.analyze(net, Box(lower, lower + random.choice([0, 0.1, 0.25], 130))).check().ok
 
 
 @pytest.mark.parametrize("inputs", [3, 12, 150])
 def test_hints_spare_unbounded_regions_the_simplex_method(inputs, monkeypatch):
-    monkeypatch.setattr(rationals, "first_not_implied", simplex := Mock(wraps=rationals.first_not_implied))
+    monkeypatch.setattr(simplex, "_pivot", pivot := Mock(wraps=simplex._pivot))
     report = regions.analyze(dense_network(0, [inputs, 4, 4, 2])).check()
-    assert report.ok and simplex.call_count < report.in_rationals / 4
+    assert report.ok and pivot.call_count < report.in_rationals / 4
 
 
 def test_the_report_says_when_facets_were_not_read():
