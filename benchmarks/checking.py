@@ -19,6 +19,7 @@ from regions._model.stage import Stage
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 SQUARE = regions.Box(-1, 1)
+MOST_DIMENSIONS = 100  # for adjacency, which takes a program for each side of each region
 
 
 def convolution(random, channels, filters, side):
@@ -73,22 +74,23 @@ def measure(name):
         regions.analyze(net, domain, max_regions=1000).check()  # loads the compiled code
         part, analysis = timed(lambda: regions.analyze(net, domain, workers=1))
         report, check = timed(lambda: part.check(exact=exact, workers=1))
-        regions.analyze(net, domain, max_regions=10).adjacency()
-        _, adjacency = timed(part.adjacency)
-        found, pieces = timed(part.pieces)
+        seconds = [analysis, check]
+        if part.dim <= MOST_DIMENSIONS:
+            regions.analyze(net, domain, max_regions=10).adjacency()
+            seconds += [timed(part.adjacency)[1], timed(part.pieces)[1]]
     if not report.ok:
         raise SystemExit(f"{name} failed its check:\n{report}")
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
-    times = [f"{seconds:.2f} s" for seconds in (analysis, check, adjacency, pieces)]
-    counts = [f"{number:,}" for number in (len(part), len(found), report.in_rationals)]
+    times = [f"{taken:.2f}" for taken in seconds] + [""] * (4 - len(seconds))
+    counts = [f"{number:,}" for number in (len(part), report.in_rationals)]
     return [name, *counts, *times, f"{check / analysis:.0f}x", f"{megabytes:,} MB"]
 
 
 if __name__ == "__main__":
     print(
-        "| Workload | Regions | Pieces | In rationals | analyze | check | adjacency | pieces | Ratio | Memory |"
+        "| Workload | Regions | In rationals | analyze | check | adjacency | pieces | check / analyze | Memory |"
     )
-    print("|---" * 10 + "|")
+    print("|---" * 9 + "|")
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         for row in pool.map(measure, sys.argv[1:] or WORKLOADS):
             print("|", " | ".join(row), "|", flush=True)

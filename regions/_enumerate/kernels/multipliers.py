@@ -11,6 +11,7 @@ from regions._base import Floats, Ints
 
 _CLEAR = 1e-3  # of a goal's value at the region's point: a lower bound this high will survive the check
 _FAR = 1e6  # times the point's own distance; a region that goes further counts as unbounded
+_REUSE_FROM = 32  # coordinates, from which a program costs far more than trying a neighbour's answer
 _TOLERANCE, _TILT = 1e-13, 1e-11
 
 _routine = register_jitable(forceinline=True, error_model="numpy", _nrt=False)
@@ -122,6 +123,33 @@ def _raise_bound(
     return bound
 
 
+@_routine
+def _reuse(
+    forms: Floats,
+    target: int,
+    old_walls: Ints,
+    old: Floats,
+    walls: Ints,
+    new: Floats,
+    ends: Floats,
+    form: Floats,
+) -> float:
+    """Carry another region's multipliers over to the walls that both have. Returns the bound that they give."""
+    dim = len(form) - 1
+    for k in range(dim + 1):
+        form[k] = forms[k, target]
+    for i in range(len(walls)):
+        new[i] = 0.0
+        for j in range(len(old_walls)):
+            new[i] += old[j] if old_walls[j] == walls[i] and old[j] > 0 else 0.0
+        for k in range(dim + 1 if new[i] else 0):
+            form[k] -= new[i] * forms[k, walls[i]]
+    low = form[dim]
+    for k in range(dim):
+        low += min(form[k] * ends[0, k], form[k] * ends[1, k])
+    return low
+
+
 def find_multipliers(
     margins: Floats, walls: Ints, bounds: Floats, points: Floats, domain: Floats, tight: bool
 ) -> tuple[Floats, Ints, Ints, Floats]:
@@ -138,7 +166,7 @@ def find_multipliers(
         np.empty(size),
     )
     basis, columns, moves = np.empty(width, np.int64), np.empty(dim, np.int64), np.empty(size, np.int64)
-    heights, lows = np.empty(total), np.empty(total)
+    heights, lows, latest = np.empty(total), np.empty(total), np.full(total, -1)
     for region in range(regions):
         forms, point, far, count, bounded = margins[region], points[region], 1.0, 0, True
         for k in range(dim):
@@ -180,6 +208,9 @@ def find_multipliers(
             else:
                 target = step - 2 * dim
                 if target == 0:
+                    for k in range(0 if bounded else dim):  # rationals will confirm these, without a box
+                        ends[0, k] = domain[0, k] if domain[0, k] > -np.inf else -_FAR * far
+                        ends[1, k] = domain[1, k] if domain[1, k] < np.inf else _FAR * far
                     for m in range(total):
                         heights[m] = lows[m] = forms[dim, m]
                     for k in range(dim):
@@ -191,6 +222,12 @@ def find_multipliers(
                         heights[walls[region, i]] = 0.0
                 if not (heights[target] > 0 and lows[target] < _CLEAR * heights[target]):
                     continue
+                last, latest[target] = latest[target], found
+                if last >= 0 and dim >= _REUSE_FROM:
+                    old, new = (walls[owners[last]], multipliers[last]), (walls[region], multipliers[found])
+                    if _reuse(forms, target, *old, *new, ends, goal) > _CLEAR * heights[target]:
+                        owners[found], targets[found], found = region, target, found + 1
+                        continue
                 for k in range(size):
                     goal[k] = forms[k, target]
                 _set_goal(table, count, goal, basis, columns, ends)
