@@ -24,7 +24,8 @@ def adjacency(part: Subdivision) -> csr_array:
     owners = ragged_owners(offsets)
     beyond = neighbours(part, owners, walls)
     inner = beyond != NOBODY
-    return csr_array((np.ones(inner.sum(), bool), (owners[inner], beyond[inner])), shape=(len(part),) * 2)
+    ends = np.array([owners[inner], beyond[inner]], np.int32)  # older SciPy's graph searches take no other
+    return csr_array((np.ones(inner.sum(), bool), tuple(ends)), shape=(len(part),) * 2)
 
 
 def neighbours(part: Subdivision, owners: Ints, walls: Ints) -> Ints:

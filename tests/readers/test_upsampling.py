@@ -147,6 +147,8 @@ def test_torch_interpolation(mode, shape):
 @pytest.mark.parametrize("route", ["live", "program", "onnx", "onnx dynamo"])
 def test_a_torch_generator(route, tmp_path):
     torch = pytest.importorskip("torch")
+    if "dynamo" in route and torch.__version__ < "2.7":
+        pytest.skip("this torch cannot export a batch norm")
     nn = torch.nn
     torch.manual_seed(0)
     module = nn.Sequential(
@@ -157,7 +159,7 @@ def test_a_torch_generator(route, tmp_path):
     ).eval()
     z, source = 5 * torch.randn(4, 3), module
     if route == "program":
-        source = torch.export.export(module, (z[:1],))
+        source = torch.export.export(module, (z[:1],), strict=False)
     elif route != "live":
         torch.onnx.export(module, (z[:1],), source := tmp_path / "g.onnx", dynamo="dynamo" in route)
     net = regions.load(source, input_shape=(3,) if route == "live" else None)
