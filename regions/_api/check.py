@@ -20,12 +20,8 @@ def check_partition(
 
 class _Claimed:
     def __init__(self, part: Subdivision) -> None:
-        self._part, self.problem, self.complete, self.packed = (
-            part,
-            part._problem,
-            part.complete,
-            part._packed,
-        )
+        self._part, self.problem = part, part._problem
+        self.complete, self.packed = part.complete, part._packed
 
     def read(self, regions: slice, facets: bool) -> Statement:
         batch = self._part._batch(regions.start, regions.stop - regions.start)

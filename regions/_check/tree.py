@@ -20,13 +20,13 @@ class Tree:
     """
 
     def __init__(self, problem: Problem, packed: Bits) -> None:
-        self._gates, self._bytes = problem.gate_count, problem.pattern_bytes
-        firsts = np.where(problem.pool_starts < 0, np.arange(self._gates), problem.pool_starts)
+        self._unpack, count, size = problem.unpack, problem.gate_count, problem.pattern_bytes
+        firsts = np.where(problem.pool_starts < 0, np.arange(count), problem.pool_starts)
         self._pools = np.column_stack([firsts, firsts.searchsorted(firsts, "right")]).tolist()
 
-        words = np.pad(_REVERSED[packed], ((0, 0), (0, 1))).view(f"S{self._bytes + 1}").ravel()
+        words = np.pad(_REVERSED[packed], ((0, 0), (0, 1))).view(f"S{size + 1}").ravel()
         order = np.argsort(words, kind="stable")  # the leaves, from left to right
-        stream, size, gates = packed[order].tobytes(), self._bytes, (1 << self._gates) - 1
+        stream, gates = packed[order].tobytes(), (1 << count) - 1
         leaves = [
             int.from_bytes(stream[i * size : (i + 1) * size], "little") & gates
             for i in paced(range(len(order)), 10)
@@ -54,6 +54,4 @@ class Tree:
 
     def forks(self, regions: slice) -> Flags:
         """For each region and gate, whether the way to its leaf forks there."""
-        return np.unpackbits(self._forks[regions], axis=1, count=self._gates, bitorder="little").view(
-            np.bool_
-        )
+        return self._unpack(self._forks[regions]).view(np.bool_)

@@ -1,9 +1,6 @@
 """One run of the check: floats on every core, and rationals for what they leave."""
 
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -26,7 +23,7 @@ from regions._check.report import (
 )
 from regions._check.tree import Tree
 from regions._model import Problem, connections, require_writable
-from regions._parallel import Deadline, Workers, in_background, progress, watched
+from regions._parallel import Deadline, Workers, in_parallel, progress, watched
 
 _ALWAYS_EXACT = 50_000  # of work; below this, rationals are quicker than loading the adviser's compiled code
 _NUMBERS_PER_BATCH, _BATCHES_PER_TASK, _LEAST_IN_TASK, _MOST_IN_TASK = 1 << 18, 32, 16, 8192
@@ -84,8 +81,10 @@ class _Trial:
             faults.append(Fault(COVER, (), "there are no regions"))
         if not self._layout.is_continuous():
             unknown[CONTINUOUS] = "the network reads a pool's candidates apart, so it may itself jump"
+        starts = range(0, self._count, self._task_size)
+        outcomes = in_parallel(self._in_floats, starts, self._slots)
         with progress("regions checked") as show:
-            for start, (found, doubts) in self._outcomes():
+            for start, (found, doubts) in zip(starts, outcomes, strict=True):
                 faults += found
                 show(start, self._count)
                 for doubt, walls in doubts:
@@ -93,14 +92,6 @@ class _Trial:
                     show(doubt.region, self._count)
                 in_rationals += len(doubts)
         return CheckReport(verdicts(faults, unknown, facets=self._read_facets), self._count, in_rationals)
-
-    def _outcomes(self) -> Iterator[tuple[int, Outcome]]:
-        running: deque[tuple[int, Future[Outcome]]] = deque()
-        for start in range(0, self._count, self._task_size):
-            running.append((start, in_background(partial(self._in_floats, start))))
-            while running and (len(running) == self._slots or start + self._task_size >= self._count):
-                first, future = running.popleft()
-                yield first, future.result()
 
     @np.errstate(all="ignore")
     def _in_floats(self, start: int) -> Outcome:

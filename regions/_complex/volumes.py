@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linprog
 from scipy.special import betaincinv
 
 from regions._base import Floats, IncompleteError, InputError, checkpoint, counted, whole_number
@@ -136,11 +135,8 @@ def _move(points: Floats, others: Floats, A: Floats, b: Floats, random: np.rando
 
 def _box_around(problem: Problem) -> tuple[Floats, Floats]:
     """Its lower corner and its sides."""
-    lower, upper = problem.lower, problem.upper
-    if len(problem.b):
-        goals = np.vstack([np.eye(problem.dim), -np.eye(problem.dim)])
-        solved = [linprog(goal, problem.A, problem.b, bounds=(None, None)) for goal in goals]
-        lower, upper = np.reshape([s.fun if s.success else np.nan for s in solved], (2, -1)) * [[1], [-1]]
+    lower, upper = problem.extent()
+    if len(problem.b):  # the programs round
         lower, upper = lower - 1e-6 * (upper - lower), upper + 1e-6 * (upper - lower)
     if not np.isfinite(upper - lower).all():
         raise InputError("an estimate of volume needs a bounded domain")

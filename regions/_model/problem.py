@@ -142,6 +142,19 @@ class Problem:
     def pattern_bytes(self) -> int:
         return -(-self.gate_count // 8)
 
+    def extent(self) -> tuple[Floats, Floats]:
+        """The smallest box around the domain. Its sides may be infinite."""
+        if not len(self.b):
+            return self.lower, self.upper
+        from scipy.optimize import linprog
+
+        reach = []
+        for direction in np.vstack([np.eye(self.dim), -np.eye(self.dim)]):
+            found = linprog(direction, self.A, self.b, bounds=(None, None))
+            reach.append(found.fun if found.success else -np.inf)
+        lower, negated = np.split(np.array(reach), 2)
+        return lower, -negated
+
     def unpack(self, packed: Bits) -> Bits:
         """One pattern or rows of them, from the bytes that ``Columns`` holds."""
         return np.unpackbits(packed, axis=-1, count=self.gate_count, bitorder="little")

@@ -13,7 +13,7 @@ from regions._complex.decision import Decision, deciding_problem
 from regions._complex.subdivision import Subdivision
 from regions._io.readers import Model, load
 from regions._model import Box, Domain, Problem, Slice
-from regions.plot._window import around_data, around_structure, extent, within
+from regions.plot._window import around_data, around_structure, within
 
 _MOST_CLASSES = 20
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -136,7 +136,7 @@ def scene_of(
     check_dimension(problem, dims)
     points = None if data is None else _coordinates(problem, data)
     marks = _labels(labels, points)
-    lower, upper = extent(problem)
+    lower, upper = problem.extent()
     endless, chosen_by = ~np.isfinite([lower, upper]), None
     if endless.any():
         if points is None and not problem.is_writable:

@@ -11,20 +11,6 @@ _FEW_UNITS = {1: 256, 2: 24, 3: 10}
 _DATA_MARGIN, _STRUCTURE_MARGIN = 0.04, 0.3
 
 
-def extent(problem: Problem) -> tuple[Floats, Floats]:
-    """The smallest box around the domain. Its sides may be infinite."""
-    if not len(problem.b):
-        return problem.lower, problem.upper
-    from scipy.optimize import linprog
-
-    reach = []
-    for direction in np.vstack([np.eye(problem.dim), -np.eye(problem.dim)]):
-        found = linprog(direction, problem.A, problem.b, bounds=(None, None))
-        reach.append(found.fun if found.success else -np.inf)
-    lower, negated = np.split(np.array(reach), 2)
-    return lower, -negated
-
-
 def around_data(points: Floats) -> tuple[Floats, Floats]:
     return _rounded(*_padded(points.min(axis=0), points.max(axis=0), _DATA_MARGIN), steps=20)
 
