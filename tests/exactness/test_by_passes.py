@@ -141,11 +141,12 @@ def test_a_sign_that_is_not_proved_is_named(monkeypatch):
         regions.region_at(loaded(0, 1)[1], np.full(72, 0.3))
 
 
-def test_terms_that_cancel(monkeypatch):
+@pytest.mark.parametrize("small", [2.0**-60, 1e-30])
+def test_terms_that_cancel(small, monkeypatch):
     count_as_large(monkeypatch)
-    net = regions.Network([[[1.0], [1e-30], [1.0]], [[1, 1, -1]]], [[1, 2.0**-60, 1], None])
+    net = regions.Network([[[1.0], [1e-30], [1.0]], [[1, 1, -1]]], [[1, small, 1], None])
     region = regions.region_at(net, [1.0])
-    assert region.bias.tolist() == [2.0**-60]
+    assert region.bias.tolist() == [small]
     with pytest.warns(RuntimeWarning, match="slopes of output 0"):
         region.weight  # noqa: B018
 
