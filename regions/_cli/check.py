@@ -47,7 +47,7 @@ def command(model: str, exact: bool, as_json: bool, **given: Any) -> None:
         click.get_current_context().exit(FAILED if report.failed else INCOMPLETE)
 
 
-def finished_check(part: Partition, exact: bool, workers: int | None = None) -> CheckReport:
+def finished_check(part: Partition, exact: bool, workers: int | None) -> CheckReport:
     """Raises if the check was stopped with nothing to show."""
     report = part.check(exact=exact, workers=workers)
     if not report.failed and report.claims[0].status == "unknown":

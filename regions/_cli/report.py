@@ -47,8 +47,9 @@ def command(model: str, path: str | None, check: bool, as_json: bool, **rest: An
         require_room(scene.part)
         deciding = chosen.boundary or (chosen.boundary is None and scene.part.complete and scene.classifies)
         level = chosen.deciding or ((None, 0) if deciding else None)
-        checks = check and scene.counted._problem.is_writable
-        verdict = finished_check(Partition(scene.counted._table), False) if checks else None
+        checks = check and scene.counted._problem.is_checkable
+        workers = chosen.enumeration.workers
+        verdict = finished_check(Partition(scene.counted._table), False, workers) if checks else None
         page = report_html(Path(model).name, scene.counted, scene, level, verdict)
         with whole_file(target) as scratch:
             scratch.write_text(page, encoding="utf-8", errors="replace")

@@ -11,7 +11,7 @@ from regions._model.domains import Box, Domain, Polytope, Slice, fit_domain
 from regions._model.fold import Fold
 from regions._model.linear import MOST_WRITTEN_OUT, Dense
 from regions._model.network import Network
-from regions._model.stage import Stage, written_out
+from regions._model.stage import Stage, connections, written_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +63,11 @@ class Problem:
     def is_writable(self) -> bool:
         """Whether the network could be worked on without a fold."""
         return written_out(self.network._stages) <= MOST_WRITTEN_OUT
+
+    @property
+    def is_checkable(self) -> bool:
+        """The checker copies every connection, those of dense layers too."""
+        return connections(self.unfolded.stages) <= MOST_WRITTEN_OUT
 
     @property
     def arithmetic(self) -> str:

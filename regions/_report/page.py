@@ -34,7 +34,7 @@ def report_html(
         summary=_summary(part, scene, level) + paragraphs(f"Note: {note}" for note in part.network.notes),
         counts=counts_by_layer(part),
         check=_check(check)
-        if part._problem.is_writable
+        if part._problem.is_checkable
         else paragraphs(["Not run: the network is too large."]),
         version=__version__,
         style=(assets / "page.css").read_text(encoding="utf-8"),

@@ -136,6 +136,25 @@ def test_a_report_too_large_for_a_browser_is_refused(run, random_net):
     assert "over the limit of 200 MB" in result.stderr
 
 
+def test_the_check_keeps_to_the_number_of_workers(run, random_net, monkeypatch):
+    honest, asked = regions.Partition.check, set()
+
+    def check(part, **options):
+        asked.add(options["workers"])
+        return honest(part, **options)
+
+    monkeypatch.setattr(regions.Partition, "check", check)
+    run("report", random_net(2, 4, 2), "--box", "-2:2", "--workers", 1)
+    assert asked == {1}
+
+
+def test_a_dense_network_too_large_to_check_still_gets_a_report(run, random_net, monkeypatch):
+    for module in ("linear", "problem"):
+        monkeypatch.setattr(f"regions._model.{module}.MOST_WRITTEN_OUT", 10)
+    run("report", random_net(2, 4, 2), "--box", "-2:2", "-o", "page.html")
+    assert "too large" in Path("page.html").read_text(encoding="utf-8")
+
+
 def test_notebooks_show_networks_regions_and_partitions(diamond):
     noted = Network._from_stages(diamond._stages, (2,), notes=[MARKUP], classes=[MARKUP])
     assert "2 → 4 → 1" in noted._repr_html_()
