@@ -45,11 +45,12 @@ class Frame:
         around = _box_around(problem) if len(problem.b) else None
         if around is not None:
             lower, upper = around
-        axes = np.setdiff1d(np.flatnonzero(lower < upper), _idle_axes(problem, lower, upper))
+        idle = _idle_axes(problem, lower, upper)
+        axes = np.setdiff1d(np.flatnonzero(lower < upper), idle)
         centre = np.where(lower == upper, lower, 0.0)
         centre[axes], scale = _fit(lower[axes], upper[axes])
         low, high = (lower[axes] - centre[axes]) / scale, (upper[axes] - centre[axes]) / scale
-        bounded = bool((np.maximum(abs(low), abs(high)) <= 1).all())
+        bounded = not len(idle) and bool((np.maximum(abs(low), abs(high)) <= 1).all())
         if around is not None and not bounded:
             return cls.along(np.arange(problem.dim), problem.dim)
         return cls(axes, centre, scale, low, high, bounded, around is None)
