@@ -11,6 +11,9 @@ from ._api.extremes import Comparison as Comparison
 from ._api.extremes import OutputRange as OutputRange
 from ._api.extremes import compare as compare
 from ._api.extremes import output_range as output_range
+from ._api.level_sets import LevelSet as LevelSet
+from ._api.level_sets import level_set as level_set
+from ._api.level_sets import persistence as persistence
 from ._api.local import LocalCounts as LocalCounts
 from ._api.local import Neighbourhood as Neighbourhood
 from ._api.local import Occupancy as Occupancy
@@ -42,7 +45,9 @@ from ._check.report import Claim as Claim
 from ._complex.cell import ExactRegion as ExactRegion
 from ._complex.decision import Decision as Decision
 from ._complex.decision import Facet as Facet
+from ._complex.faces import Faces as Faces
 from ._complex.geometry import Inequalities as Inequalities
+from ._complex.persistence import Persistence as Persistence
 from ._complex.pieces import Piece as Piece
 from ._complex.pieces import Pieces as Pieces
 from ._complex.volumes import VolumeEstimate as VolumeEstimate

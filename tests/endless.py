@@ -1,7 +1,7 @@
 """Commands that would run for hours or days."""
 
 import numpy as np
-from networks import random_layers
+from networks import forward, random_layers
 
 SIZES = {
     "wide": (12, 60, 60, 60, 2),
@@ -29,6 +29,8 @@ JOBS = [
     "compare wide.npz other.npz --box -1:1",
     "compare outputs.npz outputs.npz --box -1:1",
     "monotonicity rising.npz --box -1:1",
+    "level-set sheets.npz --box -1:1 -o out.ply",
+    "level-set wide.npz --box -1:1 --classes 0,1",
     "preimage wide.npz --box -1:1 --where y0>y1",
 ]
 
@@ -41,6 +43,9 @@ def write_models(folder):
         [first, np.vstack([second, second]), np.hstack([last, -last])],
         [b1, np.tile(b2, 2), b3],
     )
+    weights, biases = random_layers(0, (3, *[512] * 6, 1), bias=0.1)
+    biases[-1] -= forward(weights, biases, np.zeros((1, 3)))[0][0]
+    layers["sheets"] = weights, biases
     for name, (weights, biases) in layers.items():
         arrays = {f"fc{k}.weight": weight for k, weight in enumerate(weights)}
         np.savez(folder / f"{name}.npz", **arrays, **{f"fc{k}.bias": bias for k, bias in enumerate(biases)})

@@ -19,12 +19,14 @@ from regions._io.store.manifest import folder_at
 from regions._io.store.reader import read_table_in
 from regions._io.writers.export import save
 from regions._model import Domain, Problem
+from regions._parallel import Deadline
 
 if TYPE_CHECKING:
     import pyarrow
     from scipy.sparse import csr_array
 
     from regions._check.report import CheckReport
+    from regions._complex.faces import Faces
     from regions._complex.pieces import Pieces
     from regions._complex.volumes import VolumeEstimate
 
@@ -69,6 +71,13 @@ class Partition(Subdivision[Region]):
         from regions._complex.pieces import linear_pieces
 
         return linear_pieces(self)
+
+    def faces(self, *, time_limit: float | None = None, workers: int | None = None) -> "Faces":
+        """The faces of every dimension, and how they bound each other. Raises IncompleteError if stopped."""
+        from regions._complex.faces import Faces
+
+        with Deadline(time_limit):
+            return Faces(self, workers)
 
     def estimate_volumes(
         self, *, samples: int = 100_000, seed: int = 0, time_limit: float | None = None

@@ -24,6 +24,7 @@ VERBS = {
     "compare": "Find where two networks differ most, and whether their labels do.",
     "monotonicity": "Find whether an output only rises, or only falls, with an input.",
     "preimage": "Find the inputs that meet a condition, as polyhedra.",
+    "level-set": "Mesh where an output equals a level or two classes tie, with its topology.",
     "warmup": "Compile every kernel now.",
 }
 
@@ -37,7 +38,8 @@ class _Verbs(click.Group):
             formatter.write_dl(list(VERBS.items()))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"regions._cli.{cmd_name}").command if cmd_name in VERBS else None
+        module = f"regions._cli.{cmd_name.replace('-', '_')}"
+        return import_module(module).command if cmd_name in VERBS else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with trusted_ending():

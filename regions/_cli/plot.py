@@ -1,23 +1,21 @@
 """``regions plot``: a picture of the regions."""
 
 import inspect
-import json
 import re
 from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 from matplotlib import pyplot
 
 from regions import plot
-from regions._base import InputError, check_writable, checkpoint, whole_file
+from regions._base import InputError, check_writable, whole_file
 from regions._cli import options
 from regions._cli.ending import INCOMPLETE
+from regions._cli.pictures import save_picture
 from regions._cli.rounds import Rounds
 from regions._cli.scenes import SceneOptions, announce, scene_options
 from regions._cli.subject import loader_options, read_model
-from regions._model import Network, provenance
 from regions.plot._scene import Scene
 
 # The function that draws each kind of picture, by the number of free inputs.
@@ -88,7 +86,7 @@ def command(
             shown, own = "decision", {name: style[name] for name in style.keys() - {"boundary"}}
         draw = _drawing_function(shown, part.dim, own)
         if not animated:
-            _save_picture(draw(scene, **own), title, target, dpi or 200, networks[-1])
+            save_picture(draw(scene, **own), title, target, dpi or 200, networks[-1])
         elif shown != "regions" or part.dim == 3 or title is not None:
             raise InputError("an animation shows the regions of one or two inputs, and titles its own frames")
         else:
@@ -134,17 +132,3 @@ def _drawing_function(kind: str, dim: int, style: dict[str, Any]) -> Any:
                 f"{option} does not apply to --kind {kind} with {dim} free input{'s' * (dim > 1)}"
             )
     return draw
-
-
-def _save_picture(axes: Any, title: str | None, target: Path, dpi: int, network: Network) -> None:
-    panels = np.ravel(axes)
-    figure = panels[0].figure
-    if title is not None:
-        (panels[0].title if len(panels) == 1 else figure.suptitle("")).set(text=title, parse_math=False)
-    metadata = {
-        "Subject" if target.suffix.lower() == ".pdf" else "Description": json.dumps(provenance(network))
-    }
-    checkpoint()
-    with whole_file(target) as scratch:
-        figure.savefig(scratch, dpi=dpi, bbox_inches="tight", pad_inches=0.08, metadata=metadata)
-    pyplot.close(figure)

@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import click
+import numpy as np
 
 import regions
 from regions._base import MachineError
@@ -20,7 +21,7 @@ from regions._parallel import Workers
 @options.workers
 def command(workers: int | None) -> None:
     """Compile every kernel now, so that no later command has to pause for it."""
-    started, jobs = time.monotonic(), (_on_vertices, _by_programs, _queries, _checker)
+    started, jobs = time.monotonic(), (_on_vertices, _by_programs, _queries, _checker, _topology)
     click.echo("Compiling whatever is not in the cache yet, which can take a minute.", err=True)
     # Processes, because numba compiles on one thread at a time.
     with ProcessPoolExecutor(min(Workers(workers).slots, len(jobs)), get_context("spawn")) as pool:
@@ -52,3 +53,8 @@ def _queries(network: Network) -> object:
 def _checker(network: Network) -> object:
     part = regions.analyze(network, Box(-1, 1))
     return part.check(), part[0].estimate_volume(population=16)
+
+
+def _topology(network: Network) -> object:
+    ball = Network([np.vstack([np.eye(3), -np.eye(3)]), np.ones((1, 6))], [None, [-1]])
+    return regions.level_set(ball, Box(-2, 2)).betti, regions.analyze(network, Box(-1, 1)).faces()

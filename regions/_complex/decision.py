@@ -54,8 +54,13 @@ def deciding_problem(problem: Problem, level: float | None, output: int) -> Prob
     else:
         row = Dense(np.eye(1, size, check_output(network, output)))
         gates = Stage(((1, row),), np.array([-level]), np.zeros(1), name="decision")
+    return with_gates(problem, gates)
+
+
+def with_gates(problem: Problem, gates: Stage) -> Problem:
+    """The same function, with a last layer of ``gates`` that read the outputs as value 1."""
     fold = problem.fold and problem.fold.extended(probed(problem.stages, [gates]))
-    return Problem.of(with_probes(network, [gates]), problem.domain).folded(fold)
+    return Problem.of(with_probes(problem.network, [gates]), problem.domain).folded(fold)
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +146,18 @@ class Decision:
         """How many parts each class has. Parts that share no facet are separate."""
         firsts = np.unique(self._parts.labels, return_index=True)[1]
         return np.bincount(self.classes[firsts], minlength=len(self.names))
+
+    @cached_property
+    def betti(self) -> Ints:
+        """A row of Betti numbers modulo 2 for each class, of the closed set on which it wins or ties."""
+        from regions._complex.lattice import lattice_of
+        from regions._complex.topology import betti_numbers
+
+        lattice = lattice_of(self.cells)
+        members = [lattice.skeleton.reaches(gate) for gate in self._gates.tolist()]
+        if self._level is not None:
+            members.insert(0, ~members[0] | lattice.skeleton.vanishes(self._gates[0]))
+        return np.array([betti_numbers(lattice, member) for member in members])
 
     @cached_property
     def polygons(self) -> tuple[Any, ...]:

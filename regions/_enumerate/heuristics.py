@@ -19,6 +19,7 @@ _TOLERABLE_ERROR = 2e-6  # beyond this, close calls cost more than rows of twice
 class Heuristics(NamedTuple):
     precise: bool  # keep rows as sums of two floats
     foldable: Bits  # for each stage, whether a fold may start there
+    may_fold: bool = True  # no fold would blur rows that are exact, or have two floats
 
 
 def choose_heuristics(
@@ -29,9 +30,8 @@ def choose_heuristics(
     # Small whole weights give exact rows, which settle their many ties, so nothing should disturb those.
     rounds = bool(exact_below[last] < 1)
     precise = rounds and last >= _SHALLOW and _bound_swamps_values(stages[: last + 1], dim, terms)
-    return Heuristics(
-        precise, foldable_stages(stages, terms, last if rounds and not precise else 0, _FOLDS_PAY_FROM)
-    )
+    may_fold = rounds and not precise
+    return Heuristics(precise, foldable_stages(stages, terms, last * may_fold, _FOLDS_PAY_FROM), may_fold)
 
 
 @np.errstate(all="ignore")
@@ -58,6 +58,12 @@ def foldable_stages(stages: Sequence[Stage], terms: Sequence[Ints], last: int, l
         weights = max(weights, int(terms[index].sum()))
         foldable[index - 1] = before.gated and before.pools is None and weights >= least_weights
     return foldable
+
+
+def boundable_stages(stages: Sequence[Stage]) -> Bits:
+    """The rectifying stages that no pool comes after."""
+    pooled = max((index for index, stage in enumerate(stages) if stage.pools is not None), default=-1)
+    return np.array([stage.gated and index > pooled for index, stage in enumerate(stages)], np.uint8)
 
 
 @np.errstate(all="ignore")

@@ -7,7 +7,7 @@ from functools import cached_property
 from operator import mul
 
 import numpy as np
-from flint import fmpq, fmpz_mat
+from flint import fmpq
 
 from regions._base import Stopped
 from regions._enumerate.kernels.state import (
@@ -25,6 +25,7 @@ from regions._enumerate.kernels.state import (
 )
 from regions._enumerate.prepared import PreparedProblem
 from regions._exact.numbers import integer_row, nearest_floats, rational
+from regions._exact.polyhedra import null_vectors
 from regions._exact.simplex import interior_point
 from regions._exact.unfolded import ExactForms
 
@@ -90,7 +91,7 @@ class Oracle:
     def _sign_at_vertex(self) -> int:
         ws = self._ws
         planes = [self._row(node) for node in ws.asked[: ws.asked_count]]
-        (ray,) = _null_vectors(planes, ws.dim + 1)
+        (ray,) = null_vectors(planes, ws.dim + 1)
         ws.answer[:] = nearest_floats([fmpq(entry, ray[-1]) for entry in ray])
         height = sum(map(mul, self._row(ws.asked_node), ray)) * ray[-1]
         return (height > 0) - (height < 0)
@@ -105,7 +106,7 @@ class Oracle:
         elif ws.asked_count:
             # At a tie the float solver has usually found the right rows, which is much quicker to confirm.
             suspects = self._inequalities(ws.asked[: ws.asked_count])
-            for weights in _null_vectors(list(zip(*suspects, strict=True)), len(suspects)):
+            for weights in null_vectors(list(zip(*suspects, strict=True)), len(suspects)):
                 if min(weights) >= 0 or max(weights) <= 0:
                     return 0
         return interior_point(self._inequalities(ws.cut_nodes[: ws.asked_cuts]), lower, upper) is not None
@@ -134,8 +135,3 @@ class Oracle:
 
     def _box(self) -> tuple[list[float], list[float]]:
         return self._prepared.frame.lower.tolist(), self._prepared.frame.upper.tolist()
-
-
-def _null_vectors(rows: list, columns: int) -> list[list[int]]:
-    basis, nullity = fmpz_mat(len(rows), columns, [entry for row in rows for entry in row]).nullspace()
-    return [[int(basis[i, j]) for i in range(columns)] for j in range(nullity)]

@@ -1,14 +1,16 @@
 """Running the kernels that rebuild facets, rows and shapes from stored patterns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from regions._base import Bits, Floats, Ints, checkpoint, ragged_offsets, ragged_owners
+from regions._enumerate.corners import Corners, make_room_for_corners, read_corners
 from regions._enumerate.kernels.facets import find_facets
 from regions._enumerate.kernels.rows import read_rows
-from regions._enumerate.kernels.shapes import find_shapes
+from regions._enumerate.kernels.shapes import find_corners, find_shapes
 from regions._enumerate.kernels.state import RowState
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.runner import Runner
@@ -117,6 +119,16 @@ def shapes_by_vertices(prepared: PreparedProblem, columns: Columns, *, volumes: 
         sizes,
         doubtful,
     )
+
+
+def corners_by_vertices(prepared: PreparedProblem, columns: Columns) -> Iterator[Corners]:
+    runner, done = Runner(prepared, "vertex"), 0
+    while done < len(columns):
+        ws, start = runner.ws, done
+        _load(ws, columns, done)
+        make_room_for_corners(ws, prepared.problem, len(columns))
+        done = _finish(runner, find_corners)
+        yield read_corners(ws, prepared.frame, start, done)
 
 
 def _grown(column: NDArray, length: int) -> NDArray:

@@ -175,10 +175,10 @@ class Run:
                 self._held_bytes += _size(batch)
             for task in batch.rest:
                 heapq.heappush(self._waiting, task)
-            if batch.rest and batch.count:
+            if batch.rest and (visited := batch.count + batch.dropped):
                 wanted = _TASK_SECONDS if self._workers.client is None else _REMOTE_TASK_SECONDS
                 speedup = min(8.0, wanted / max(seconds, 1e-6))
-                self._budget = max(_LEAST_BUDGET, math.ceil(batch.count * speedup))
+                self._budget = max(_LEAST_BUDGET, math.ceil(visited * speedup))
 
     def _release(self) -> Iterator[TaskResult]:
         while self._order and self._order[0] in self._finished and self._allowance() > 0:
@@ -196,4 +196,6 @@ class Run:
 
 
 def _size(batch: TaskResult) -> int:
-    return _BATCH_OVERHEAD_BYTES + (0 if batch.columns is None else batch.columns.nbytes)
+    return _BATCH_OVERHEAD_BYTES + sum(
+        part.nbytes for part in (batch.columns, batch.corners) if part is not None
+    )

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from regions._base import Bits, InputError
-from regions._enumerate.kernels.state import FINISHED, NO_DOMAIN, PAUSED, Cells
+from regions._enumerate.corners import Corners, make_room_for_corners, read_corners
+from regions._enumerate.kernels.state import FINISHED, NO_DOMAIN, PAUSED, Cells, LevelCells
 from regions._enumerate.kernels.traversal import walk
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.runner import Runner
@@ -41,6 +42,8 @@ class Task(NamedTuple):
 class TaskResult:
     """The first ``count`` regions of ``task``, and the tasks, in order, that hold the rest.
 
+    ``dropped`` counts the cells that missed the problem's conditions, which use up the budget as regions do.
+    ``corners`` are those that meet them, if the vertex engine found the regions.
     ``decisions`` counts the rows classified, and ``rational`` the questions that went to rational arithmetic;
     both include any replay of the path.
     """
@@ -51,6 +54,8 @@ class TaskResult:
     rest: tuple[Task, ...]
     decisions: int
     rational: int
+    dropped: int = 0
+    corners: Corners | None = None
 
 
 class Walker(Runner):
@@ -64,10 +69,13 @@ class Walker(Runner):
         ws = self.ws
         ws.path[: len(task.path)] = np.frombuffer(task.path, dtype=np.uint8)
         ws.floor, ws.given, ws.regions, ws.decisions = task.floor, len(task.path), 0, 0
-        ws.capacity, ws.keeps_regions = budget, keep
+        ws.capacity, ws.keeps_regions, ws.dropped = budget, keep, 0
         ws.depth, self._trail = self._shortcut(task.path), b""
+        lists_corners = keep and isinstance(ws, LevelCells)
         if keep:
             _make_room(ws, budget)
+        if lists_corners:
+            make_room_for_corners(ws, self.prepared.problem, ws.capacity)
         asked_before = self.oracle.calls
         status, ws = self.call(walk)
         if status == NO_DOMAIN:
@@ -86,7 +94,9 @@ class Walker(Runner):
                 ws.wall_offsets[: count + 1].copy(),
                 walls_are_facets=self.engine == "vertex",
             )
-        return TaskResult(task, count, columns, rest, ws.decisions, self.oracle.calls - asked_before)
+        rational = self.oracle.calls - asked_before
+        corners = read_corners(ws, self.prepared.frame, 0, count) if lists_corners else None
+        return TaskResult(task, count, columns, rest, ws.decisions, rational, ws.dropped, corners)
 
     def _shortcut(self, path: bytes) -> int:
         """How much of the path need not be replayed, because the stack still has that node."""

@@ -8,12 +8,20 @@ import numpy as np
 from regions._base import Bits, InputError, Ints
 from regions._enumerate.flat_network import aligned, aligned_zeros
 from regions._enumerate.frame import Frame
-from regions._enumerate.heuristics import group_inputs
+from regions._enumerate.heuristics import boundable_stages, group_inputs
 from regions._enumerate.kernels.conflicts import BLOCK, CONFLICT_ROOM
 from regions._enumerate.kernels.folds import FOLD_ROOM, FORM_SPAN
 from regions._enumerate.kernels.rows import SPARE_COLUMNS
 from regions._enumerate.kernels.simplex import HEADER
-from regions._enumerate.kernels.state import PANEL, Cells, RowState, TableauCells, Tableaux, VertexCells
+from regions._enumerate.kernels.state import (
+    PANEL,
+    Cells,
+    LevelCells,
+    RowState,
+    TableauCells,
+    Tableaux,
+    VertexCells,
+)
 from regions._enumerate.kernels.ties import PRIME_BITS, PRIME_COUNT
 from regions._enumerate.prepared import PreparedProblem
 from regions._exact.numbers import grain, primes_below
@@ -26,6 +34,7 @@ _MOST_SLOTS = 128
 _CONFLICT_BYTES = 1 << 25
 _SHED_FROM, _MOST_LOOSE = 64, 8  # floats in a line of a tableau; lines
 _WIDENING = 2.0
+_MOST_KEPT = 48  # open units; with more, a fold of a smaller cell soon pays for itself
 _COPIED = (
     "kind storage first_node width first_margin first_pool first_read first_weight most_terms largest_row_sum "
     "largest_bias underflow reads doubles singles link_offsets link_columns link_weights pool_offsets pool_of"
@@ -109,7 +118,7 @@ def move_to_box(prepared: PreparedProblem, ws: Cells) -> None:
     if isinstance(ws, TableauCells):
         _write_bounds(prepared.frame, ws)
     elif isinstance(ws, VertexCells):
-        ws.lower, ws.upper, ws.folded_from = prepared.frame.lower, prepared.frame.upper, ws.stages
+        ws.lower, ws.upper = prepared.frame.lower, prepared.frame.upper
 
 
 def _cells(prepared: PreparedProblem, ws: Cells, cell_bytes: int, most_asked: int, unknowns: int) -> None:
@@ -118,6 +127,7 @@ def _cells(prepared: PreparedProblem, ws: Cells, cell_bytes: int, most_asked: in
         ws.slots *= 2
     ws.home = np.arange(ws.slots)
     ws.slot_stage, ws.slot_choice, ws.pending_count = _ints(ws.slots), _ints(ws.slots), _ints(ws.slots)
+    ws.slot_retry, ws.first_condition = _ints(ws.slots), ws.gates - prepared.problem.conditions
     ws.pending_stride = int(prepared.flat_net.width.max())
     ws.pending = _ints(ws.slots * ws.pending_stride)
     ws.path = np.zeros(ws.gates + 1, dtype=np.uint8)
@@ -133,9 +143,22 @@ def _cells(prepared: PreparedProblem, ws: Cells, cell_bytes: int, most_asked: in
 
 
 def vertex_cells(prepared: PreparedProblem, room: int, words: int) -> VertexCells:
-    foldable = prepared.flat_net.heuristics.foldable
-    ws = with_rows(prepared, VertexCells(), FOLD_ROOM if foldable.any() else 0)
-    ws.foldable, ws.folded_from, ws.first_open = foldable, ws.stages, _ints(ws.stages + 1)
+    stages, heuristics = prepared.flat_net.stages, prepared.flat_net.heuristics
+    if prepared.problem.conditions:
+        ws: VertexCells = with_rows(prepared, bounding := LevelCells(), FOLD_ROOM)
+        bounding.boundable, bounding.most_kept = (
+            boundable_stages(stages),
+            _MOST_KEPT if heuristics.may_fold else -1,
+        )
+        ws.foldable = np.zeros_like(heuristics.foldable)
+    else:
+        ws = with_rows(prepared, VertexCells(), FOLD_ROOM if heuristics.foldable.any() else 0)
+        ws.foldable = heuristics.foldable
+    ws.first_source = np.array(
+        [min((k - 1 for k, _ in stage.sources if k), default=index) for index, stage in enumerate(stages)]
+    )
+    ws.first_open, ws.cleared = _ints(ws.stages + 1), _ints(ws.stages)
+    ws.own_bounds, ws.eight_nodes = np.zeros(2 * FOLD_ROOM), _ints(VLEN)
     ws.open_nodes, ws.forms = _ints(FOLD_ROOM), aligned_zeros(FOLD_ROOM * FORM_SPAN)
     ws.form_errors, ws.leans, ws.sizes, ws.middles, ws.spreads = np.zeros((5, FOLD_ROOM))
     ws.variable_rows, ws.variable_errors = aligned_zeros(FOLD_ROOM * VLEN), np.zeros(FOLD_ROOM)

@@ -40,6 +40,12 @@ def integer_row(values: Floats) -> list[int]:
     return list(scaled_integers(values, grain(values)))
 
 
+def integer_multiple(values: Sequence[Rational]) -> list[int]:
+    """Likewise for rationals."""
+    scale = math.lcm(*(int(value.q) for value in values))
+    return [int((value * scale).p) for value in values]
+
+
 def rational(value: Any) -> Rational:
     """A float, int, Fraction or fmpq as an fmpq."""
     return fmpq(*value.as_integer_ratio()) if isinstance(value, float | Fraction) else fmpq(value)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import mul
 
-from flint import fmpq
+from flint import fmpq, fmpz_mat
 
 from regions._base import InputError, checkpoint
 from regions._exact.numbers import Rational
@@ -37,6 +37,11 @@ def _blend(first: Vector, first_weight: int, second: Vector, second_weight: int)
     vector = [first_weight * p + second_weight * q for p, q in zip(first, second, strict=True)]
     divisor = math.gcd(*vector)
     return [entry // divisor for entry in vector]
+
+
+def null_vectors(rows: list, columns: int) -> list[list[int]]:
+    basis, nullity = fmpz_mat(len(rows), columns, [entry for row in rows for entry in row]).nullspace()
+    return [[int(basis[i, j]) for i in range(columns)] for j in range(nullity)]
 
 
 def generators(rows: Sequence[Sequence[int]], dim: int) -> Generators:

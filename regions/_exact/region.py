@@ -1,13 +1,23 @@
 """One region in rational arithmetic."""
 
 from functools import cached_property
+from operator import mul
 
 import numpy as np
-from flint import fmpz_mat
+from flint import fmpq, fmpz_mat
 
 from regions._base import Bits, Floats, Ints, RegionsError
-from regions._exact.numbers import Rational, integer_row, nearest_float, nearest_floats, rational, unscaled
-from regions._exact.polyhedra import Generators, generators, volume
+from regions._exact.numbers import (
+    Integers,
+    Rational,
+    integer_multiple,
+    integer_row,
+    nearest_float,
+    nearest_floats,
+    rational,
+    unscaled,
+)
+from regions._exact.polyhedra import Generators, generators, null_vectors, volume
 from regions._exact.simplex import interior_point, maximize
 from regions._exact.unfolded import ExactForms, ExactWeights
 from regions._model import Problem
@@ -39,16 +49,17 @@ class RationalRegion:
         return [rational(entry) for entry in self._problem.domain_rows(np.array([wall]))[0].tolist()]
 
     @cached_property
+    def _in_free_coordinates(self) -> ExactForms:
+        return self._forms(self._problem.hull) if len(self._problem.flat_walls) else self._in_all_coordinates
+
+    def _row(self, wall: int) -> list[int]:
+        if wall < self._problem.gate_count:
+            return self._in_free_coordinates.gate_row(wall)[0].tolist()
+        return integer_row(self._problem.domain_rows(np.array([wall]))[0, [*self._problem.free, -1]])
+
+    @cached_property
     def _rows(self) -> list[list[int]]:
-        problem = self._problem
-        forms = self._forms(problem.hull) if len(problem.flat_walls) else self._in_all_coordinates
-        free = [*problem.free, -1]
-        return [
-            forms.gate_row(wall)[0].tolist()
-            if wall < problem.gate_count
-            else integer_row(problem.domain_rows(np.array([wall]))[0, free])
-            for wall in self._facets
-        ]
+        return [self._row(wall) for wall in self._facets]
 
     def point(self) -> list[Rational]:
         problem = self._problem
@@ -74,6 +85,40 @@ class RationalRegion:
     @cached_property
     def _shape(self) -> Generators:
         return generators(self._rows, len(self._problem.free))
+
+    def generators(self) -> tuple[Integers, int]:
+        """Its vertices and then its rays, in homogeneous coordinates; and the dimension of its lines.
+
+        With lines, each stands for all its translates along them.
+        """
+        shape = self._shape
+        vertices = [integer_multiple([*vertex, fmpq(1)]) for vertex in shape.vertices]
+        return np.array([*vertices, *([*ray, 0] for ray in shape.rays)], dtype=object), len(shape.lines)
+
+    def zeros_at(self, points: Integers) -> Bits:
+        """For each homogeneous point, which of the problem's walls vanish there. Flat sides are left out."""
+        problem = self._problem
+        found = []
+        for index, (stage, states) in enumerate(
+            zip(problem.stages, problem.stage_states(self._pattern), strict=True)
+        ):
+            if states is not None:
+                zero = stage.margins(points @ self._in_free_coordinates.integers(index).T, states) == 0
+                found.append(zero if stage.pools is None else zero & (states == 0))
+        sides = np.zeros((len(points), problem.wall_count - problem.gate_count), dtype=bool)
+        for wall in problem.bounding_walls:
+            sides[:, wall - problem.gate_count] = points @ np.array(self._row(wall), dtype=object) == 0
+        return np.hstack([*found, sides])
+
+    def apex(self) -> list[Rational]:
+        """The one point where all the given walls vanish, in the free coordinates."""
+        (ray,) = null_vectors(self._rows, len(self._problem.free) + 1)
+        return [fmpq(entry, ray[-1]) for entry in ray[:-1]]
+
+    def output_at(self, output: int, point: list[Rational]) -> Rational:
+        """At a point of the region, in the free coordinates."""
+        (row,) = self._in_free_coordinates.rationals(len(self._problem.stages) - 1, np.array([output]))
+        return sum(map(mul, row, [*point, 1]))
 
     def corners(self) -> Floats:
         vertices = [] if self._shape.lines else self._shape.vertices

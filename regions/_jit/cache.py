@@ -90,7 +90,10 @@ class Loop(Compiled):
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         super().__init__(function, nogil=True, error_model="numpy", **options)
 
-    def __call__(self, *arguments: Any) -> Any:
+    def prepare(self, *arguments: Any) -> None:
         if not self.function.overloads:
             self.ensure(*map(numba.typeof, arguments))
+
+    def __call__(self, *arguments: Any) -> Any:
+        self.prepare(*arguments)
         return self.function(*arguments)

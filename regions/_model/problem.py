@@ -23,6 +23,9 @@ class Problem:
     the rows of ``A``.
 
     With a ``fold``, the stages are the fold's, and so are the gates, patterns and walls.
+
+    The last ``conditions`` gates, a stage of their own, mark a set: where the first is zero and no other is
+    positive. A run then leaves out regions that the set does not need.
     """
 
     network: Network
@@ -33,6 +36,7 @@ class Problem:
     A: Floats
     b: Floats
     fold: Fold | None = None
+    conditions: int = 0
 
     @classmethod
     def of(cls, network: Network, domain: Domain | None) -> "Problem":
@@ -144,6 +148,10 @@ class Problem:
         return int(self.layer_offsets[-1])
 
     @property
+    def wall_count(self) -> int:
+        return self.gate_count + 2 * self.dim + len(self.b)
+
+    @property
     def pattern_bytes(self) -> int:
         return -(-self.gate_count // 8)
 
@@ -177,6 +185,12 @@ class Problem:
         """Both sides of each coordinate that is not free."""
         flat = self.gate_count + np.flatnonzero(self.lower == self.upper)
         return np.append(flat, flat + self.dim)
+
+    @cached_property
+    def bounding_walls(self) -> Ints:
+        """The domain's walls that are neither flat nor at infinity."""
+        sides = np.isfinite([self.lower, self.upper]) & (self.lower < self.upper)
+        return self.gate_count + np.flatnonzero(np.append(sides, np.ones(len(self.b), dtype=bool)))
 
     def require_plane(self) -> None:
         if len(self.free) != 2:

@@ -1,24 +1,24 @@
 """Painting faces in space from back to front.
 
 Matplotlib sorts faces by their middles, which lets large and thin ones show through each other. The cells of a
-partition have an exact order: of two neighbours, the one on the eye's side of their facet comes later.
+partition have an exact order: at the first gate in which two differ, the one on the eye's side comes later.
 """
 
 from collections.abc import Callable
-from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import numpy as np
 from matplotlib.collections import PolyCollection
 
-from regions._base import Floats, Ints, ragged_owners
-from regions._complex.adjacency import NOBODY, neighbours
-from regions._complex.subdivision import Subdivision
+from regions._base import Bits, Floats, Ints
+from regions._enumerate.table import pattern_keys
+from regions._model import Problem, forward
 
 # From the eye, in homogeneous coordinates, to each face's turn; None leaves it to the faces' depths.
 Turns = Callable[[Floats], Any]
 
 _MOST_CELLS_SORTED = 10_000  # more than this are so small that their middles will do
+_ENTRIES_AT_ONCE = 1 << 21
 
 
 class Faces(PolyCollection):
@@ -37,7 +37,7 @@ class Faces(PolyCollection):
         projected = self.polygons @ matrix[:, :3].T + matrix[:, 3]
         projected = projected[..., :3] / projected[..., 3:]
         turns = self._turns(eye)
-        order = np.argsort(-projected[..., 2].mean(axis=1) if turns is None else turns, kind="stable")
+        order = np.lexsort([-projected[..., 2].mean(axis=1), *([] if turns is None else [turns])])
         if self._outward is not None:
             facing = np.einsum("ij,ij->i", self._outward, eye[:3] - eye[3] * self.polygons[:, 0]) > 0
             order = order[facing[order]]
@@ -49,23 +49,36 @@ class Faces(PolyCollection):
         return float(projected[..., 2].min())
 
 
-def cell_turns(part: Subdivision, *cells: Ints) -> Turns:
-    """Each face is painted with the nearest of its ``cells``. A 2-D partition is the floor under the faces."""
-    if len(part) > _MOST_CELLS_SORTED:
-        return lambda eye: None
-    rows, (walls, offsets) = part.inequalities(), part._facets
-    owners = ragged_owners(offsets)
-    beyond = neighbours(part, owners, walls)
+def cell_turns(problem: Problem, packed: Bits, *cells: Ints) -> Turns:
+    """Each face is painted with the nearest of its ``cells``, which are rows of the ``packed`` patterns.
 
-    def turns(eye: Floats) -> Ints | None:
-        sorter: TopologicalSorter[int] = TopologicalSorter({cell: () for cell in range(len(part))})
-        in_front = (beyond != NOBODY) & (rows.A @ eye[: part.dim] < rows.b * eye[3])
-        for near, far in zip(owners[in_front].tolist(), beyond[in_front].tolist(), strict=True):
-            sorter.add(near, far)
-        try:
-            ranks = np.argsort(list(sorter.static_order()))
-        except CycleError:  # the eye is within rounding of a facet's plane
-            return None
+    A 2-D partition is the floor under the faces.
+    """
+    if len(packed) > _MOST_CELLS_SORTED:
+        return lambda eye: None
+    step = 1 + _ENTRIES_AT_ONCE // max(stage.width for stage in problem.stages)
+
+    def turns(eye: Floats) -> Ints:
+        place = problem.hull @ np.append(eye[: len(problem.free)], eye[3])
+        batches = (problem.unpack(packed[start : start + step]) for start in range(0, len(packed), step))
+        keys = np.concatenate([_remoteness(problem, patterns, place, eye[3]) for patterns in batches])
+        ranks = np.argsort(np.argsort(pattern_keys(keys))[::-1])
         return ranks[np.array(cells)].max(axis=0)
 
     return turns
+
+
+def _remoteness(problem: Problem, patterns: Bits, eye: Floats, weight: float) -> Bits:
+    """For each rectifier, whether the eye is on its other side; in a pool, which candidates beat the winner there."""
+    keys, held = [np.empty((len(patterns), 0), np.uint8)], problem.stage_states(patterns)
+    for stage, z, states, _ in forward(problem.stages, np.tile(eye, (len(patterns), 1)), held, weight):
+        if states is None:
+            continue
+        ahead = stage.margins(z, states) > 0
+        if stage.pools is None:
+            keys.append(np.packbits(ahead != states, axis=1))
+        else:
+            keys.append(
+                np.add.reduceat(ahead, stage.pools[:-1], axis=1, dtype=int).astype(">u4", "C").view(np.uint8)
+            )
+    return np.hstack(keys)

@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
-from regions._base import InputError
+from regions._base import Floats, InputError
 from regions.plot._colours import FAINT_INK, INK, layer_colours
 from regions.plot._scene import Scene
 
@@ -55,12 +55,16 @@ def entitle(ax: Axes, headline: str, place: str | None = None) -> None:
     ax.title.set(parse_math=False, usetex=False)
 
 
-def frame_plane(ax: Axes, scene: Scene) -> None:
-    width, height = scene.upper - scene.lower
-    ax.set(xlim=(scene.lower[0], scene.upper[0]), ylim=(scene.lower[1], scene.upper[1]))
+def frame_window(ax: Axes, lower: Floats, upper: Floats, names: Sequence[str]) -> None:
+    width, height = upper - lower
+    ax.set(xlim=(lower[0], upper[0]), ylim=(lower[1], upper[1]))
     ax.set_box_aspect(height / width if 1 / 3 <= height / width <= 3 else 1)
     ax.grid(False)
-    name_axes(ax, scene.names)
+    name_axes(ax, names)
+
+
+def frame_plane(ax: Axes, scene: Scene) -> None:
+    frame_window(ax, scene.lower, scene.upper, scene.names)
     fade_open_sides(ax, scene)
 
 

@@ -89,22 +89,25 @@ class Scene:
     @property
     def place(self) -> str:
         """The domain in words."""
-        domain = self.part.domain
-        inner = domain.domain if isinstance(domain, Slice) else domain
-        where = "a polytope"
-        if isinstance(inner, Box):
-            digits = 4 + max(0, int(np.log10((np.abs(self.lower) / (self.upper - self.lower)).max() + 1e-9)))
-            sides = [f"[{a:.{digits}g}, {b:.{digits}g}]" for a, b in zip(self.lower, self.upper, strict=True)]
-            where = " \u00d7 ".join(sides).replace("-", "\u2212")
-        if self.open_sides.any():
-            where = f"the window {where}"
-        return f"{where} of a slice" if isinstance(domain, Slice) else where
+        return place_in_words(self.part.domain, self.lower, self.upper, bool(self.open_sides.any()))
 
     def headline(self, count: int, noun: str = "activation region") -> str:
         amount = f"{count:,} {noun}{'' if count == 1 else 's'}"
         if self.part.arithmetic != "exact":
             return f"{amount} {IN_FLOATS}" if self.part.complete else f"Incomplete: {amount} {IN_FLOATS}"
         return f"{amount} (exact)" if self.part.complete else f"At least {amount} (incomplete)"
+
+
+def place_in_words(domain: Domain, lower: Floats, upper: Floats, is_window: bool) -> str:
+    inner = domain.domain if isinstance(domain, Slice) else domain
+    where = "a polytope"
+    if isinstance(inner, Box):
+        digits = 4 + max(0, int(np.log10((np.abs(lower) / (upper - lower)).max() + 1e-9)))
+        sides = [f"[{a:.{digits}g}, {b:.{digits}g}]" for a, b in zip(lower, upper, strict=True)]
+        where = " \u00d7 ".join(sides).replace("-", "\u2212")
+    if is_window:
+        where = f"the window {where}"
+    return f"{where} of a slice" if isinstance(domain, Slice) else where
 
 
 def subscripted(letter: str, index: int) -> str:
@@ -158,9 +161,9 @@ def scene_of(
         raise InputError("there is nothing to draw: no region was found before the limit")
     if anchors is not None and anchors.shape[1] != problem.dim:
         anchors = None
-    axis_names = _axis_names(problem, names)
+    names = axis_names(problem, names)
     return Scene(
-        part, lower, upper, endless & (points is None), chosen_by, axis_names, points, marks, anchors, limits
+        part, lower, upper, endless & (points is None), chosen_by, names, points, marks, anchors, limits
     )
 
 
@@ -212,7 +215,7 @@ def _labels(labels: Any, points: Floats | None) -> NDArray[Any] | None:
     return real_array(marks, "the labels") if marks.dtype.kind in "fiub" else marks.astype(str)
 
 
-def _axis_names(problem: Problem, names: Sequence[str] | None) -> tuple[str, ...]:
+def axis_names(problem: Problem, names: Sequence[str] | None) -> tuple[str, ...]:
     inputs = np.arange(problem.dim)
     if isinstance(problem.domain, Slice):
         rows, inputs = np.nonzero(problem.domain.directions)

@@ -47,14 +47,14 @@ def surface(
     scale = value_scale(heights, None)
     bottom, top = (heights.min(), heights.max()) if np.ptp(heights) else scale.get_clim()
     lower, upper = np.append(scene.lower, bottom), np.append(scene.upper, top)
-    ax = _framed(ax, lower, upper, (*scene.names, subscripted("y", output)), 0.7)
+    ax = framed(ax, lower, upper, (*scene.names, subscripted("y", output)), 0.7)
     normals = np.column_stack([-part.weights[:, output], np.ones(len(part))]) * (upper - lower)
     colours = scale.to_rgba(np.add.reduceat(heights, mesh.offsets[:-1]) / np.diff(mesh.offsets))[:, :3]
-    _draw_faces(
+    draw_faces(
         ax,
         np.column_stack([mesh.corners, heights])[mesh.rings],
-        _lit(colours, normals),
-        cell_turns(part, np.arange(len(part))),
+        lit(colours, normals),
+        cell_turns(part._problem, part._packed, np.arange(len(part))),
     )
     if scene.points is not None:
         ax.scatter(*scene.points.T, bottom, s=4, color=INK, lw=0, zorder=0, gid="data")
@@ -86,10 +86,14 @@ def cells(
     if apart:
         centres = np.array([region.vertices.mean(axis=0) for region in part])[owners, None]
         polygons = centres + _SHRINK * (polygons - centres)
-    ax = _framed(ax, scene.lower, scene.upper, scene.names, 1)
+    ax = framed(ax, scene.lower, scene.upper, scene.names, 1)
     colours = tint(pattern_colours(part._packed[owners], gates, gates), 1.1).clip(0, 1)
-    _draw_faces(
-        ax, polygons, _lit(colours, normals), cell_turns(part, owners), normals / (scene.upper - scene.lower)
+    draw_faces(
+        ax,
+        polygons,
+        lit(colours, normals),
+        cell_turns(part._problem, part._packed, owners),
+        normals / (scene.upper - scene.lower),
     )
     _finish(ax, scene, scene.headline(len(part)), [], legend)
     return ax
@@ -111,14 +115,15 @@ def decision_surface(
     scene = scene_of(source, domain, [3], data, labels, level=(level, output), arithmetic=arithmetic)
     decision = scene.decision(level, output)
     owners, rows, beyond = decision._crossings
-    ax = _framed(ax, scene.lower, scene.upper, scene.names, 1)
+    ax = framed(ax, scene.lower, scene.upper, scene.names, 1)
     keys: list[Key] = []
     if len(owners):
         polygons, normals = face_polygons(decision.cells, owners, rows, scene.upper - scene.lower)
         sides = decision.classes[np.column_stack([owners, beyond])]
         pairs, kinds = np.unique(sides, axis=0, return_inverse=True)
         colours = tint(class_colours(np.arange(len(pairs))), 0.55)
-        _draw_faces(ax, polygons, _lit(colours[kinds], normals), cell_turns(decision.cells, owners, beyond))
+        turns = cell_turns(decision.cells._problem, decision.cells._packed, owners, beyond)
+        draw_faces(ax, polygons, lit(colours[kinds], normals), turns)
         names = [" | ".join(class_name(decision.names[index]) for index in pair) for pair in pairs]
         names = [boundary_names(scene, level, output)[0]] if len(decision.names) == 2 else names
         keys += [(Patch(color=colour), name) for colour, name in zip(colours, names, strict=True)]
@@ -128,7 +133,7 @@ def decision_surface(
     return ax
 
 
-def _draw_faces(
+def draw_faces(
     ax: Any, polygons: Floats, colours: Floats, turns: Turns, outward: Floats | None = None
 ) -> None:
     # An outline in a darker shade of the face closes the seams, and fades as the faces get small.
@@ -140,12 +145,13 @@ def _draw_faces(
     ax.add_collection(faces, autolim=False)
 
 
-def _lit(colours: Floats, normals: Floats) -> Floats:
-    brightness = np.abs(normals @ _LIGHT) / np.linalg.norm(normals, axis=1)
-    return colours * np.minimum(1, 0.74 + 0.3 * brightness)[:, None]
+def lit(colours: Floats, normals: Floats, contrast: float = 1.0) -> Floats:
+    lengths = np.linalg.norm(normals, axis=1)
+    brightness = np.abs(normals @ _LIGHT) / np.where(lengths > 0, lengths, 1)
+    return colours * np.minimum(1, 1.04 - 0.3 * contrast * (1 - brightness))[:, None]
 
 
-def _framed(ax: Any, lower: Floats, upper: Floats, names: tuple[str, ...], height: float) -> Any:
+def framed(ax: Any, lower: Floats, upper: Floats, names: tuple[str, ...], height: float) -> Any:
     ax = axes_for(ax, _SIZE, solid=True)
     ax.set(xlim=(lower[0], upper[0]), ylim=(lower[1], upper[1]), zlim=(lower[2], upper[2]))
     ax.set_box_aspect((1, 1, height), zoom=0.92)

@@ -100,7 +100,7 @@ def test_local_functions_return_what_they_have(call):
         assert not np.any(call().complete)
 
 
-@pytest.mark.parametrize("function", [regions.count, regions.decision])
+@pytest.mark.parametrize("function", [regions.count, regions.decision, regions.persistence])
 def test_a_function_without_a_partial_result_passes_ctrl_c_on(function):
     with ctrl_c(0.5), pytest.raises(KeyboardInterrupt):
         function(ENDLESS, Box(-1, 1))

@@ -141,3 +141,18 @@ def test_a_sliver_far_thinner_than_rounding_is_found(huge, engine):
 def test_the_checker_accepts_a_folded_partition(folding):
     part = regions.analyze(network(0), plane(0, 2, 0.05))
     assert part._problem.fold is not None and part.check(exact=True).ok
+
+
+@pytest.mark.parametrize("arithmetic", ["exact", "float64"])
+@pytest.mark.parametrize("ties", [False, True])
+@pytest.mark.parametrize("dim", [2, 3])
+def test_level_sets_and_bars_are_those_of_the_unfolded_network(request, dim, ties, arithmetic):
+    net, domain = network(1, ties), plane(1, dim, RADII[dim], ties)
+    level = float(net(domain.embed(np.full(dim, RADII[dim] / 7)))[0])
+    plain, bars = regions.level_set(net, domain, level), regions.persistence(net, domain).bars
+    request.getfixturevalue("huge")
+    folded = regions.level_set(net, domain, level, arithmetic=arithmetic)
+    assert folded._surface.lattice.skeleton.prepared.problem.fold and folded.arithmetic == arithmetic
+    assert (len(folded.faces), folded.betti) == (len(plain.faces), plain.betti) and len(plain.faces) > 1
+    assert folded.measure == pytest.approx(plain.measure)
+    np.testing.assert_allclose(regions.persistence(net, domain, arithmetic=arithmetic).bars, bars)

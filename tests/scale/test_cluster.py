@@ -6,6 +6,7 @@ import signal
 import socket
 import time
 
+import numpy as np
 import pytest
 from networks import random_layers
 from scale.helpers import MEDIUM, MEDIUM_COUNT, SMALL, SMALL_COUNT, assert_same, run
@@ -128,3 +129,11 @@ def test_a_scheduler_that_does_not_answer(monkeypatch):
         ours.bind(("127.0.0.1", 0))
         result = run("count", SMALL, "--scheduler", f"tcp://127.0.0.1:{ours.getsockname()[1]}")
     assert result.exit_code == 2 and "cannot reach a Dask scheduler" in result.stderr
+
+
+def test_a_level_set_is_the_same(client):
+    level = float(regions.load(MEDIUM)(np.zeros(regions.load(MEDIUM).input_dim))[0])
+    here, there = (regions.level_set(MEDIUM, Box(-1, 1), level, client=own) for own in (None, client))
+    assert (
+        len(here.faces) > 50 and np.array_equal(here.vertices, there.vertices) and here.betti == there.betti
+    )

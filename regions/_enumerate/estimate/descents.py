@@ -80,7 +80,8 @@ class Descents:
         while (batch := self._walker.run(task, 1, keep=False)).rest:  # the workspace has grown
             if self._walker.stop[0]:
                 raise Stopped("the end of the estimate")
-        return _TreeNode(len(path), task.path[: self._walker.ws.depth], batch.count > 0)
+        depth = max(len(path), self._walker.ws.depth)  # bounds may drop a cell above ``path``
+        return _TreeNode(len(path), task.path[:depth], batch.count > 0)
 
 
 def _chances(log_sizes: Floats, population: int) -> Floats:

@@ -100,6 +100,7 @@ def proves_empty(ws: TableauCells, lp: Tableaux, cell: int) -> bool:
     """Leaves the cuts that it used in ``support``. If it fails, ``asked`` has the rows that it suspects."""
     read_support(ws, lp, cell)
     if ws.bounded and _empty_in_box(ws):
+        ws.is_clear = 1
         return True
     ws.asked_count = _list_suspects(ws, lp, cell)
     return _cancels(ws, ws.asked_count)

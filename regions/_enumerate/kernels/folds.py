@@ -9,6 +9,7 @@ Inside the cell each ``e`` is a row again, and only the open units' rows are eve
 from regions._base import Ints
 from regions._enumerate.kernels.rows import compute_columns, compute_stage
 from regions._enumerate.kernels.state import LEAST_ERROR, RECTIFYING, SAFETY, TINY, UNIT, VertexCells
+from regions._enumerate.kernels.vertex_signs import widest_radius
 from regions._jit.compiler import lowest_bit, routine, tail
 from regions._jit.simd import VLEN, above, larger, load, magnitude, multiply_add, smaller, splat, store, total
 
@@ -20,7 +21,7 @@ _SIZES = (2.0**-400, 2.0**400)
 
 
 @routine
-def _open(ws: VertexCells, place: int, node: int, known: int, low: float, high: float) -> bool:
+def open_unit(ws: VertexCells, place: int, node: int, known: int, low: float, high: float) -> bool:
     """Save the node's form, which has ``known`` variables, and bound its own variable."""
     slope, low, high = ws.slope[node], min(low, 0.0), max(high, 0.0)
     lean = (high - slope * low) / (high - low)
@@ -33,6 +34,7 @@ def _open(ws: VertexCells, place: int, node: int, known: int, low: float, high: 
     for j in range(known):
         form[VLEN + j] = ws.rows[(ws.dim + 1 + j) * ws.stride + node]
     ws.open_nodes[place], ws.leans[place], ws.sizes[place] = node, lean, size
+    ws.own_bounds[2 * place], ws.own_bounds[2 * place + 1] = ws.norm[node], ws.error[node]
     ws.form_errors[place] = ws.error[node] + (known + 3) * UNIT * ws.norm[node]
     left, right = (slope - lean) * low / size, (1 - lean) * high / size
     least, most = min(0.0, min(left, right)), max(0.0, max(left, right))
@@ -43,9 +45,7 @@ def _open(ws: VertexCells, place: int, node: int, known: int, low: float, high: 
 @routine
 def _bound_stage(ws: VertexCells, cell: int, stage: int, known: int) -> int:
     """Set the gates that surely keep their state, and open the rest. Returns the new total, or -1."""
-    count, radius, zero = known, 0.0, splat(0.0)
-    for vertex in range(ws.vertex_count[cell]):
-        radius = max(radius, ws.radius[cell * ws.room + vertex])
+    count, radius, zero = known, widest_radius(ws, cell), splat(0.0)
     end = ws.first_node[stage] + ws.width[stage]
     for node in range(ws.first_node[stage], end, VLEN):
         rows, norm, error = tail(ws.rows, node), load(ws.norm, node), load(ws.error, node)
@@ -71,20 +71,27 @@ def _bound_stage(ws: VertexCells, cell: int, stage: int, known: int) -> int:
         undecided = ~(on | off) & ((1 << filled) - 1)
         while undecided:
             lane = lowest_bit(undecided)
-            if not _open(ws, count, node + lane, known, ws.chunk[lane], ws.chunk[VLEN + lane]):
+            if not open_unit(ws, count, node + lane, known, ws.chunk[lane], ws.chunk[VLEN + lane]):
                 return -1
             count, undecided = count + 1, undecided & (undecided - 1)
     return count
 
 
 @routine
+def _widen(ws: VertexCells, stage: int, count: int) -> None:
+    """Give the stage's rows a zero for each of the first ``count`` variables that they lack."""
+    for j in range(ws.cleared[stage], count):
+        column = tail(ws.rows, (ws.dim + 1 + j) * ws.stride + ws.first_node[stage])
+        for unit in range(ws.width[stage]):
+            column[unit] = 0.0
+    ws.cleared[stage] = count
+
+
+@routine
 def _substitute(ws: VertexCells, stage: int) -> None:
     """Turn the form of each open unit of the stage into that of its output, as if it were on."""
     known, count = ws.first_open[stage], ws.first_open[stage + 1]
-    for j in range(known, count):
-        column = tail(ws.rows, (ws.dim + 1 + j) * ws.stride + ws.first_node[stage])
-        for unit in range(0, ws.width[stage], VLEN):
-            store(column, unit, splat(0.0))
+    _widen(ws, stage, count)
     for j in range(known, count):
         node, lean = ws.open_nodes[j], ws.leans[j]
         for c in range(ws.dim + 1 + known):
@@ -95,22 +102,51 @@ def _substitute(ws: VertexCells, stage: int) -> None:
 
 
 @routine
-def fold(ws: VertexCells, cell: int, start: int) -> None:
-    """Try to fold the stages from ``start``, whose rows are fresh, to the last. Success sets ``folded_from``."""
-    count = ws.first_open[start] = 0
-    for stage in range(start, ws.stages):
-        if stage > start:
-            _substitute(ws, stage - 1)
-            compute_columns(ws, stage, ws.dim + 1 + count)
+def _compute_forms(ws: VertexCells, stage: int, count: int) -> None:
+    _substitute(ws, stage - 1)
+    ws.cleared[stage] = 0
+    for source in range(ws.first_source[stage], stage + ws.reads_inputs[stage]):
+        _widen(ws, source, count)
+    compute_columns(ws, stage, ws.dim + 1 + count)
+    ws.cleared[stage] = count
+
+
+@routine
+def _restore(ws: VertexCells, stage: int) -> None:
+    """Undo ``_substitute`` for the first stage of a fold."""
+    for place in range(ws.first_open[stage + 1]):
+        node = ws.open_nodes[place]
+        for c in range(ws.dim + 1):
+            ws.rows[c * ws.stride + node] = ws.forms[place * FORM_SPAN + c]
+        ws.norm[node], ws.error[node] = ws.own_bounds[2 * place], ws.own_bounds[2 * place + 1]
+
+
+@routine
+def may_fit(ws: VertexCells, stage: int, known: int, count: int) -> bool:
+    """Whether there is likely to be room, if the stage takes the open units from ``known`` to ``count``."""
+    later = ws.first_condition - ws.first_node[stage] - ws.width[stage]
+    return count == known or _GROWTH * (count - known) * later <= (FOLD_ROOM - count) * ws.width[stage]
+
+
+@routine
+def fold(ws: VertexCells, cell: int, start: int, count: int) -> bool:
+    """Try to fold the stages after ``start``, in which ``count`` units have been opened; -1 if that failed."""
+    if count < 0 or not may_fit(ws, start, 0, count):
+        return False
+    ws.first_open[start], ws.first_open[start + 1] = 0, count
+    for stage in range(start + 1):
+        ws.cleared[stage] = 0
+    for stage in range(start + 1, ws.stages):
         known = count
+        _compute_forms(ws, stage, known)
         if ws.kind[stage] == RECTIFYING:
             count = _bound_stage(ws, cell, stage, known)
-        if count < 0 or count + _GROWTH * (count - known) * (ws.stages - 1 - stage) > FOLD_ROOM:
-            if stage > start:
-                _rebuild_rows(ws, start)
-            return
+        if count < 0 or not may_fit(ws, stage, known, count):
+            count = -1
+            break
         ws.first_open[stage + 1] = count
-    ws.folded_from = start
+    _restore(ws, start)
+    return count >= 0
 
 
 @routine
@@ -130,17 +166,24 @@ def _rebuild_rows(ws: VertexCells, stage: int) -> None:
 
 
 @routine
+def settle_variable(ws: VertexCells, place: int) -> None:
+    """Its row, now that its unit has a state."""
+    node = ws.open_nodes[place]
+    scale = ((1.0 if ws.on[node] else ws.slope[node]) - ws.leans[place]) / ws.sizes[place]
+    for c in range(ws.dim + 1):
+        ws.variable_rows[place * VLEN + c] = scale * ws.rows[c * ws.stride + node]
+    rounding = (FOLD_ROOM + 8) * UNIT * ws.norm[node]
+    ws.variable_errors[place] = abs(scale) * (ws.error[node] + rounding) + LEAST_ERROR
+
+
+@routine
 def unfold(ws: VertexCells, stage: int, pending: Ints) -> int:
     """Enter a folded stage. Lists its open units, last first, and returns how many."""
     first, end = ws.first_open[stage], ws.first_open[stage + 1]
-    for j in range(ws.first_open[max(stage - 1, ws.folded_from)], first):
-        node = ws.open_nodes[j]
-        scale = ((1.0 if ws.on[node] else ws.slope[node]) - ws.leans[j]) / ws.sizes[j]
-        for c in range(ws.dim + 1):
-            ws.variable_rows[j * VLEN + c] = scale * ws.rows[c * ws.stride + node]
-        rounding = (FOLD_ROOM + 8) * UNIT * ws.norm[node]
-        ws.variable_errors[j] = abs(scale) * (ws.error[node] + rounding) + LEAST_ERROR
-    _rebuild_rows(ws, stage)
+    if stage > ws.folded_from:
+        for j in range(ws.first_open[stage - 1], first):
+            settle_variable(ws, j)
+        _rebuild_rows(ws, stage)
     for i in range(end - first):
         pending[i] = ws.open_nodes[end - 1 - i]
     return end - first
@@ -149,9 +192,8 @@ def unfold(ws: VertexCells, stage: int, pending: Ints) -> int:
 @routine
 def enter_folded(ws: VertexCells, cell: int, stage: int, pending: Ints) -> int:
     """Work out the stage's rows. If a fold covers it, list the open units and return how many; else -1."""
-    if stage <= ws.folded_from:
-        ws.folded_from = ws.stages  # it was made for another cell
+    if stage < ws.folded_from:
         compute_stage(ws, stage)
-        if ws.foldable[stage]:
-            fold(ws, cell, stage)
+        if ws.foldable[stage] and fold(ws, cell, stage, _bound_stage(ws, cell, stage, 0)):
+            ws.folded_from, ws.folded_at = stage, ws.depth
     return unfold(ws, stage, pending) if stage >= ws.folded_from else -1

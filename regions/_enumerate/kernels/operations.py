@@ -4,14 +4,30 @@ from collections.abc import Callable
 from typing import Any
 
 from regions._base import Ints
-from regions._enumerate.kernels import folds, tableau_cells, vertex_cells, vertex_signs
+from regions._enumerate.kernels import bounds, corners, folds, tableau_cells, vertex_cells, vertex_signs
 from regions._enumerate.kernels.rows import compute_stage
-from regions._enumerate.kernels.state import ABOVE, BELOW, CROSSES, Cells, TableauCells, VertexCells
+from regions._enumerate.kernels.state import (
+    ABOVE,
+    BELOW,
+    CROSSES,
+    Cells,
+    LevelCells,
+    TableauCells,
+    VertexCells,
+)
 from regions._jit.compiler import by_workspace, routine
 
 
 def _either(on_vertices: Callable[..., Any], on_tableaux: Callable[..., Any]) -> Callable[..., Any]:
-    return by_workspace({VertexCells: on_vertices, TableauCells: on_tableaux})
+    return by_workspace({VertexCells: on_vertices, LevelCells: on_vertices, TableauCells: on_tableaux})
+
+
+def _on_level_cells(function: Callable[..., Any]) -> Callable[..., Any]:
+    return by_workspace({VertexCells: _nothing, LevelCells: function, TableauCells: _nothing})
+
+
+def _nothing(ws: Cells, cell: int, place: int) -> bool:
+    return False
 
 
 def _enter_unfolded(ws: TableauCells, cell: int, stage: int, pending: Ints) -> int:
@@ -27,6 +43,8 @@ sift = _either(vertex_signs.sift, tableau_cells.sift)
 divide = _either(vertex_cells.divide, tableau_cells.divide)
 find_centre = _either(vertex_cells.find_centre, tableau_cells.find_centre)
 describe = _either(vertex_cells.describe, tableau_cells.describe)
+misses = _on_level_cells(bounds.misses)
+record_corners = _on_level_cells(corners.record_met_corners)
 
 
 @routine

@@ -1,5 +1,6 @@
 """Facets, corners and volumes of regions whose patterns are known, by the vertex engine."""
 
+from regions._enumerate.kernels.corners import record_corners, write_corner
 from regions._enumerate.kernels.operations import cut, home, start_domain
 from regions._enumerate.kernels.rows import compute_fixed, follow, gate_node
 from regions._enumerate.kernels.state import FINISHED, PAUSED, VertexCells
@@ -19,12 +20,6 @@ def _touches(ws: VertexCells, cell: int, vertex: int, plane: int) -> int:
 
 
 @routine
-def _write_corner(ws: VertexCells, cell: int, vertex: int, place: int) -> None:
-    for c in range(ws.dim):
-        ws.corners[place * ws.dim + c] = ws.vertices[(cell * ws.room + vertex) * VLEN + c]
-
-
-@routine
 def _write_outline(ws: VertexCells, cell: int, start: int) -> None:
     """A polygon's corners, counter-clockwise, each with the wall of the edge that leaves it."""
     count, vertex, previous = ws.vertex_count[cell], 0, -1
@@ -38,7 +33,7 @@ def _write_outline(ws: VertexCells, cell: int, start: int) -> None:
                     continue
                 if following < 0 or _turns_left(ws, cell, following, other):
                     following, plane = other, word * 64 + lowest_bit(shared)
-        _write_corner(ws, cell, vertex, place)
+        write_corner(ws, cell, vertex, place)
         ws.corner_walls[place] = ws.wall[ws.planes[cell * ws.words * 64 + plane]]
         previous, vertex = vertex, following
 
@@ -138,19 +133,25 @@ def _has_vague_corner(ws: VertexCells, cell: int, facets: int) -> bool:
     return False
 
 
+@routine
+def _cut_out(ws: VertexCells, region: int) -> int:
+    """Cut a copy of the domain, which is at level 0, by the region's gates in ``walls``. Returns the cell."""
+    follow(ws, region, ws.stages)
+    copy_cell(ws, home(ws, 0), home(ws, 1))
+    for place in range(ws.wall_offsets[region], ws.wall_offsets[region + 1]):
+        node = gate_node(ws, ws.walls[place])
+        cut(ws, 1, node, int(ws.on[node]))
+    return home(ws, 1)
+
+
 @Kernel
 def find_shapes(ws: VertexCells) -> int:
-    """For each region from ``regions`` on, cut the domain by its gates in ``walls`` and measure the result."""
+    """For each region from ``regions`` on, list its facets and corners, and measure it."""
     compute_fixed(ws)
     start_domain(ws, 0)
     while ws.regions < ws.capacity and not halted(ws):
-        region, level = ws.regions, 1
-        follow(ws, region, ws.stages)
-        copy_cell(ws, home(ws, 0), home(ws, level))
-        for place in range(ws.wall_offsets[region], ws.wall_offsets[region + 1]):
-            node = gate_node(ws, ws.walls[place])
-            cut(ws, level, node, int(ws.on[node]))
-        cell, start = home(ws, level), ws.corner_offsets[region]
+        region = ws.regions
+        cell, start = _cut_out(ws, region), ws.corner_offsets[region]
         if halted(ws):
             break
         if start + ws.vertex_count[cell] > ws.corner_capacity:
@@ -165,10 +166,22 @@ def find_shapes(ws: VertexCells) -> int:
             _write_outline(ws, cell, start)
         else:
             for vertex in range(ws.vertex_count[cell]):
-                _write_corner(ws, cell, vertex, start + vertex)
+                write_corner(ws, cell, vertex, start + vertex)
         if ws.wants_volumes:
             ws.results[region] = _volume(ws, cell)
         ws.facet_offsets[region + 1] = ws.facet_offsets[region] + count
         ws.corner_offsets[region + 1] = start + ws.vertex_count[cell]
         ws.regions += 1
     return PAUSED if halted(ws) else FINISHED
+
+
+@Kernel
+def find_corners(ws: VertexCells) -> int:
+    """For each region from ``regions`` on, list its corners and the walls that vanish there."""
+    compute_fixed(ws)
+    start_domain(ws, 0)
+    is_full, ws.folded_from = False, ws.stages
+    while ws.regions < ws.capacity and not (is_full or halted(ws)):
+        is_full = record_corners(ws, _cut_out(ws, ws.regions), ws.regions)
+        ws.regions += not halted(ws)
+    return FINISHED if ws.regions == ws.capacity else PAUSED

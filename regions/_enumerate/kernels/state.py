@@ -112,6 +112,7 @@ class Cells(RowState):
     hint: Floats  # for each asked node, its weight in a suspected proof of emptiness
     answer: Floats
     decisions: Counter
+    is_clear: Counter  # the row last classified is surely zero nowhere on the closed cell
 
     matrix: Floats  # scratch for proofs
     inverse: Floats
@@ -130,12 +131,18 @@ class Cells(RowState):
     is_last_cut: Counter  # both sides of the cut in hand are regions, so they need only be described
     points: Floats
     wall_capacity: int
+    is_full: Counter  # there may be no room for another region
+    first_condition: int  # the gates from here on are the problem's conditions, and never branch
+    dropped: Counter  # cells that miss them
+    folded_from: Counter  # the first stage of the fold in use, or ``stages``
+    folded_at: Counter  # the depth of the cell that it was made for
 
     slots: int  # a power of two: the stack is a ring, which forgets its oldest entries
     oldest: Counter  # the lowest level that it still has
     home: Ints  # where each slot's cell is stored
     slot_stage: Ints
     slot_choice: Ints  # the node that was branched on, or the pool's next candidate
+    slot_retry: Ints  # bound the conditions again once no more gates than this are pending
     pending: Ints  # each slot's undecided gates or pools, last first
     pending_count: Ints
     pending_stride: int
@@ -171,9 +178,11 @@ class VertexCells(Cells):
     chunk: Floats
 
     # The fold in use; ``folds`` explains these.
-    foldable: Bits  # by stage: a fold may start there
-    folded_from: Counter
+    foldable: Bits  # by stage: a fold may start there, as the stage is entered
+    first_source: Ints  # by stage: the earliest that it reads
     first_open: Ints  # by stage
+    cleared: Ints  # by stage: how many variables its rows have columns for
+    own_bounds: Floats  # the norm and error of each open unit's form
     open_nodes: Ints
     forms: Floats
     form_errors: Floats
@@ -188,8 +197,21 @@ class VertexCells(Cells):
     corner_walls: Ints
     corner_offsets: Ints
     corner_capacity: int
+    corner_radii: Floats
+    corner_blurs: Floats
+    corner_contacts: Ints
+    corner_zeros: Ints  # for each corner, a bit for every wall that vanishes there
+    zero_words: int
+    eight_nodes: Ints
     wants_volumes: int
     faces: Ints
+
+
+class LevelCells(VertexCells):
+    """For a problem with conditions. As a class of its own, it keeps their code out of every other walk."""
+
+    boundable: Bits  # by stage: a fold may start part of the way through it, to bound the conditions
+    most_kept: int  # such a fold stays in use if it has no more open units than this
 
 
 class Tableaux(Workspace):

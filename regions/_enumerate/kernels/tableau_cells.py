@@ -53,13 +53,14 @@ def _reaches(ws: TableauCells, cell: int, spare: int, node: int, side: int) -> b
     ws.cut_count[spare] += 1
     if has_interior(ws, spare, -1):
         return True
-    if node < ws.gates and ws.support_count >= 0 and not halted(ws):
+    if node < ws.first_condition and ws.support_count >= 0 and not halted(ws):
         note_conflict(ws, node, side)
     return False
 
 
 @routine
 def _classify_afresh(ws: TableauCells, cell: int, spare: int, node: int) -> int:
+    ws.is_clear = 0
     if is_zero(ws, node):
         return ZERO
     place, was_on = ws.cut_count[cell], ws.on[node]
@@ -67,6 +68,7 @@ def _classify_afresh(ws: TableauCells, cell: int, spare: int, node: int) -> int:
         return ZERO
     constant = ws.cut_rows[place * ws.span + ws.variables + 1]
     if abs(constant) > 0.5 * SAFETY + ws.cut_errors[place]:  # it outweighs the rest anywhere in the box
+        ws.is_clear = 1
         return ABOVE if constant > 0 else BELOW
     height = height_at(ws, place, cell_point(ws, cell))
     near = 1 if height > 0 else 0
@@ -87,7 +89,7 @@ def classify(ws: TableauCells, cell: int, spare: int, node: int) -> int:
 
     If it is a gate, every gate before it must be decided.
     """
-    verdict = recall(ws, node, node) if node < ws.gates else CROSSES
+    verdict = recall(ws, node, node) if node < ws.first_condition else CROSSES
     return _classify_afresh(ws, cell, spare, node) if verdict == CROSSES else verdict
 
 

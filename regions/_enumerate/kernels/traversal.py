@@ -13,6 +13,8 @@ from regions._enumerate.kernels.operations import (
     enter_rows,
     find_centre,
     home,
+    misses,
+    record_corners,
     sift,
     start_domain,
 )
@@ -35,7 +37,7 @@ from regions._enumerate.kernels.state import (
 from regions._enumerate.kernels.ties import halted
 from regions._jit.compiler import Kernel, call_back, routine, tail
 
-_BRANCHED, _REGION, _DEAD_END = range(3)
+_BRANCHED, _REGION, _DEAD_END, _DROPPED = range(4)
 _LOSES, _WINS_PART, _WINS_ALL = range(3)
 
 
@@ -114,7 +116,19 @@ def _enter_stage(ws: Cells, level: int, stage: int) -> None:
             first, count = ws.first_pool[stage], ws.first_pool[stage + 1] - ws.first_pool[stage]
         for i in range(count):
             pending[i] = first + count - 1 - i
-    ws.slot_stage[slot], ws.pending_count[slot] = stage, count
+    ws.slot_stage[slot], ws.pending_count[slot], ws.slot_retry[slot] = stage, count, count
+
+
+@routine
+def _clip(ws: Cells, level: int) -> int:
+    """Keep the side of each pending condition that may meet it. The other side adds no point that does."""
+    slot = level & (ws.slots - 1)
+    for i in range(ws.pending_count[slot] - 1, -1, -1):
+        gate = ws.pending[slot * ws.pending_stride + i]
+        ws.on[gate] = cut(ws, level, gate, BELOW) == ABOVE
+        if ws.is_clear and (ws.on[gate] or gate == ws.first_condition):
+            return _DROPPED
+    return _REGION
 
 
 @routine
@@ -131,10 +145,14 @@ def _advance(ws: Cells, level: int, resume_from: int) -> int:
             if stage + 1 == ws.stages:
                 return _REGION
             _enter_stage(ws, level, stage + 1)
+            if stage + 2 == ws.stages and ws.first_condition < ws.gates:
+                return _clip(ws, level)
             narrow = entering = True
             continue
         if narrow:
             _narrow(ws, level, entering)
+            if misses(ws, home(ws, level), slot):
+                return _DROPPED
             narrow = False
             continue
         item = ws.pending[slot * ws.pending_stride + count - 1]
@@ -166,6 +184,7 @@ def _hand_up(ws: Cells, level: int) -> None:
     for i in range(count):
         ws.pending[child * ws.pending_stride + i] = ws.pending[slot * ws.pending_stride + i]
     ws.pending_count[child], ws.slot_stage[child] = count, ws.slot_stage[slot]
+    ws.slot_retry[child] = ws.slot_retry[slot]
 
 
 @routine
@@ -184,12 +203,15 @@ def _record(ws: Cells, level: int) -> None:
         ws.walls[end] = ws.wall[ws.asked[i]]
         end += ws.walls[end] >= 0
     ws.wall_offsets[region + 1] = end
+    ws.is_full = record_corners(ws, home(ws, level), region) or end > ws.wall_capacity
 
 
 @routine
 def _take_second_child(ws: Cells, level: int) -> int:
     """Returns the ``resume_from`` with which to go on."""
     slot = level & (ws.slots - 1)
+    if ws.depth <= ws.folded_at:
+        ws.folded_from = ws.stages  # it was made for another cell
     if ws.kind[ws.slot_stage[slot]] != RECTIFYING:
         return ws.slot_choice[slot]
     ws.on[ws.slot_choice[slot]] = 1
@@ -204,7 +226,7 @@ def walk(ws: Cells) -> int:
     leaf, that leaf is the only region, and ``depth`` says how deep it lies. On entry, ``path[:depth]`` is the
     root, or a second child that the last walk left on the stack.
     """
-    level, resume_from = 0, -1
+    level, resume_from, ws.is_full = 0, -1, 0
     for i in range(ws.depth):
         level += ws.path[i] == 0
     if ws.depth:
@@ -214,6 +236,7 @@ def walk(ws: Cells) -> int:
         if not start_domain(ws, level):
             return PAUSED if halted(ws) else NO_DOMAIN
         ws.slot_stage[0], ws.pending_count[0], ws.oldest = -1, 0, 0
+        ws.folded_from = ws.stages
     while True:
         ws.oldest = max(ws.oldest, level + 3 - ws.slots)
         event = _advance(ws, level, resume_from)
@@ -231,13 +254,13 @@ def walk(ws: Cells) -> int:
                 continue
         else:
             ws.regions += event == _REGION
+            ws.dropped += event == _DROPPED
             depth = ws.depth
             while depth > ws.floor and ws.path[depth - 1]:
                 depth -= 1
             if depth <= ws.floor:
                 return FINISHED
             ws.path[depth - 1], ws.depth, ws.given, level = 1, depth, 0, level - 1
-            full = ws.keeps_regions and ws.wall_offsets[ws.regions] > ws.wall_capacity
-            if level < ws.oldest or ws.regions >= ws.capacity or full:
+            if level < ws.oldest or ws.regions + ws.dropped >= ws.capacity or ws.is_full:
                 return PAUSED
         resume_from = _take_second_child(ws, level)

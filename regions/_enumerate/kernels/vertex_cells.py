@@ -32,7 +32,7 @@ def start_cell(ws: VertexCells, cell: int) -> None:
 
 
 @routine
-def _copy_vertex(ws: VertexCells, source: int, target: int) -> None:
+def copy_vertex(ws: VertexCells, source: int, target: int) -> None:
     store(ws.vertices, target * VLEN, load(ws.vertices, source * VLEN))
     ws.radius[target] = ws.radius[source]
     ws.contacts[target * ws.words] = ws.contacts[source * ws.words]
@@ -46,7 +46,7 @@ def _copy_vertex(ws: VertexCells, source: int, target: int) -> None:
 def copy_cell(ws: VertexCells, cell: int, target: int) -> None:
     ws.vertex_count[target] = ws.vertex_count[cell]
     for vertex in range(ws.vertex_count[cell]):
-        _copy_vertex(ws, cell * ws.room + vertex, target * ws.room + vertex)
+        copy_vertex(ws, cell * ws.room + vertex, target * ws.room + vertex)
     for plane in range(ws.words * 64):
         ws.planes[target * ws.words * 64 + plane] = ws.planes[cell * ws.words * 64 + plane]
 
@@ -172,15 +172,15 @@ def divide(ws: VertexCells, cell: int, spare: int, node: int) -> int:
     if positives + negatives < ws.vertex_count[cell]:
         for vertex in range(ws.vertex_count[cell]):
             if ws.signs[vertex] == 0:
-                _copy_vertex(ws, here + vertex, there + shared)
+                copy_vertex(ws, here + vertex, there + shared)
                 ws.contacts[(there + shared) * ws.words + (plane >> 6)] |= 1 << (plane & 63)
                 shared += 1
     for i in range(negatives):
-        _copy_vertex(ws, here + ws.negatives[i], there + shared + i)
+        copy_vertex(ws, here + ws.negatives[i], there + shared + i)
     for i in range(positives):
-        _copy_vertex(ws, here + ws.positives[i], here + i)
+        copy_vertex(ws, here + ws.positives[i], here + i)
     for i in range(shared):
-        _copy_vertex(ws, there + i, here + positives + i)
+        copy_vertex(ws, there + i, here + positives + i)
     ws.vertex_count[cell], ws.vertex_count[spare] = positives + shared, shared + negatives
     return 1
 

@@ -34,6 +34,14 @@ def list_contacts(ws: VertexCells, cell: int, vertex: int) -> int:
 
 
 @routine
+def widest_radius(ws: VertexCells, cell: int) -> float:
+    radius = 0.0
+    for vertex in range(ws.vertex_count[cell]):
+        radius = max(radius, ws.radius[cell * ws.room + vertex])
+    return radius
+
+
+@routine
 def tighten(ws: VertexCells, cell: int, vertex: int) -> None:
     """Bound a vertex's error afresh from its planes. The running bound grows much faster than the error."""
     count, place = list_contacts(ws, cell, vertex), cell * ws.room + vertex
@@ -84,6 +92,7 @@ def _close_sign(ws: VertexCells, cell: int, vertex: int, node: int, floor: float
 @routine
 def classify(ws: VertexCells, cell: int, spare: int, node: int) -> int:
     """How the node's row lies on the cell. Leaves each vertex's sign, height and doubt for ``divide``."""
+    ws.is_clear = 0
     if is_zero(ws, node):
         return ZERO
     slope = 0.0
@@ -92,7 +101,7 @@ def classify(ws: VertexCells, cell: int, spare: int, node: int) -> int:
         slope += abs(ws.form[c]) * SAFETY
     ws.form[ws.dim] = ws.rows[ws.dim * ws.stride + node]
     form, floor = load(ws.form, 0), (ws.error[node] + DOT_ROUNDING * ws.norm[node]) * SAFETY + TINY
-    positive = negative = False
+    positive = negative = touches = False
     for vertex in range(ws.vertex_count[cell]):
         height = total(form * load(ws.vertices, (cell * ws.room + vertex) * VLEN))
         doubt = floor + slope * ws.radius[cell * ws.room + vertex]
@@ -100,11 +109,13 @@ def classify(ws: VertexCells, cell: int, spare: int, node: int) -> int:
         sign = int(height > doubt) - int(height < -doubt)
         if sign == 0:
             sign = _close_sign(ws, cell, vertex, node, floor, slope)
+            touches |= sign == 0
         elif doubt - floor > _LOOSE * abs(height):
             tighten(ws, cell, vertex)
             ws.doubts[vertex] = floor + slope * ws.radius[cell * ws.room + vertex]
         ws.signs[vertex] = sign
         positive, negative = positive | (sign > 0), negative | (sign < 0)
+    ws.is_clear = positive != negative and not touches
     if positive:
         return CROSSES if negative else ABOVE
     return BELOW if negative else ZERO
@@ -123,7 +134,7 @@ def _load_chunk(ws: VertexCells, nodes: Ints, count: int) -> None:
 
 
 @routine
-def _sift_chunk(ws: VertexCells, cell: int, nodes: Ints, count: int, radius: float) -> tuple[int, int, int]:
+def sift_chunk(ws: VertexCells, cell: int, nodes: Ints, count: int, radius: float) -> tuple[int, int, int]:
     """Bit masks of the nodes that are surely on, surely off and surely crossing."""
     first, zero = nodes[0], splat(0.0)
     if nodes[1 - count] - first == count - 1:
@@ -161,14 +172,11 @@ def _sift_chunk(ws: VertexCells, cell: int, nodes: Ints, count: int, radius: flo
 @routine
 def sift(ws: VertexCells, cell: int, spare: int, nodes: Ints, count: int, entering: bool) -> int:
     """Set the gates that miss the cell, and keep the rest in ``nodes``, last first. Returns how many."""
-    radius = 0.0
-    for vertex in range(ws.vertex_count[cell]):
-        radius = max(radius, ws.radius[cell * ws.room + vertex])
-    kept = 0
+    radius, kept = widest_radius(ws, cell), 0
     for start in range(0, count, VLEN):
         size = min(VLEN, count - start)
         top = tail(nodes, start + size - 1)
-        on, off, crossing = _sift_chunk(ws, cell, top, size, radius)
+        on, off, crossing = sift_chunk(ws, cell, top, size, radius)
         for lane in range(size):
             ws.on[top[-lane]] = (on >> lane) & 1
         open_bits = ~(on | off) & ((1 << size) - 1)

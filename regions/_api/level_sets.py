@@ -1,0 +1,88 @@
+"""Level sets and their topology."""
+
+import os
+from typing import Any
+
+from regions._api.enumeration import analyze, enumerating_workers
+from regions._api.partition import problem_of
+from regions._base import IncompleteError, checkpoint
+from regions._complex.contour import Contour
+from regions._complex.decision import check_output
+from regions._complex.level_sets import Level, find_surface
+from regions._complex.persistence import Persistence, persistence_of, require_bounded
+from regions._complex.vertices import require_few_corners
+from regions._enumerate.prepared import PreparedProblem
+from regions._enumerate.search import Search
+from regions._io.readers import Model
+from regions._io.writers.mesh import save_contour
+from regions._model import Domain
+from regions._parallel import Deadline
+
+
+class LevelSet(Contour):
+    """The answer of ``level_set``. On a domain of d dimensions, its faces have d - 1.
+
+    Attributes:
+        vertices: a row for each, in the domain's coordinates.
+        measure: the faces' total length, area or volume; infinite if the set has a solid part.
+        complete: if false, the work was stopped and these are only some of the faces.
+        notes: what the loader assumed, and in what ways the set is not simply a surface between two sides.
+        head: the final activation that the outputs come before, or None.
+        arithmetic: "exact" or "float64", as for a partition.
+    """
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a surface in space as .ply, .obj or .stl, or curves in the plane as .svg."""
+        save_contour(self, path)
+
+
+def level_set(
+    net: Model,
+    domain: Domain | None = None,
+    level: float = 0,
+    output: int = 0,
+    *,
+    classes: tuple[int, int] | None = None,
+    workers: int | None = None,
+    time_limit: float | None = None,
+    max_regions: int | None = None,
+    client: Any = None,
+    arithmetic: str = "auto",
+) -> LevelSet:
+    """The set where ``output`` equals ``level``, or where two ``classes`` tie for the top. It must be bounded.
+
+    The level is that of the logit, if the model has a ``head``. ``max_regions`` counts the regions that meet the set.
+    A run that a limit or Ctrl-C stops returns the faces found so far, with ``complete`` false.
+    """
+    search = Search(enumerating_workers(workers, client), max_regions, arithmetic=arithmetic)
+    problem = problem_of(net, domain)
+    wanted = Level.of(problem.network, level, output, classes)
+    with Deadline(time_limit):
+        surface, stopped_by = find_surface(search, problem, wanted)
+        return LevelSet(surface, problem, wanted, stopped_by)
+
+
+def persistence(
+    net: Model,
+    domain: Domain | None = None,
+    output: int = 0,
+    *,
+    workers: int | None = None,
+    time_limit: float | None = None,
+    max_regions: int | None = None,
+    arithmetic: str = "auto",
+) -> Persistence:
+    """How components, loops and cavities of the set ``y <= t`` are born and die as t rises, on a bounded domain.
+
+    y is the logit, if the model has a ``head``. If a limit stops the work, this raises ``IncompleteError``.
+    """
+    problem = problem_of(net, domain)
+    check_output(problem.network, output)
+    require_bounded(problem)
+    require_few_corners(PreparedProblem(problem))
+    with Deadline(time_limit):
+        part = analyze(net, domain, workers=workers, max_regions=max_regions, arithmetic=arithmetic)
+        if not part.complete:
+            checkpoint()
+            raise IncompleteError("a limit stopped the work before all regions were found")
+        return persistence_of(part, output, workers)

@@ -1,0 +1,25 @@
+"""Writing a picture, with the model that it shows."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot
+
+from regions._base import checkpoint, whole_file
+from regions._model import Network, provenance
+
+
+def save_picture(axes: Any, title: str | None, target: Path, dpi: int, network: Network) -> None:
+    panels = np.ravel(axes)
+    figure = panels[0].figure
+    if title is not None:
+        (panels[0].title if len(panels) == 1 else figure.suptitle("")).set(text=title, parse_math=False)
+    metadata = {
+        "Subject" if target.suffix.lower() == ".pdf" else "Description": json.dumps(provenance(network))
+    }
+    checkpoint()
+    with whole_file(target) as scratch:
+        figure.savefig(scratch, dpi=dpi, bbox_inches="tight", pad_inches=0.08, metadata=metadata)
+    pyplot.close(figure)

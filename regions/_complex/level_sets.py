@@ -1,0 +1,138 @@
+"""Finding a level set: the conditions that mark it, and the run that keeps only the regions that meet them."""
+
+import operator
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from regions._base import InputError, Stopped, real_array
+from regions._complex.decision import check_output, with_gates
+from regions._complex.geometry import RegionBatch
+from regions._complex.lattice import Lattice
+from regions._complex.surface import Surface
+from regions._complex.vertices import Skeleton, joined, require_few_corners, skeleton_of
+from regions._enumerate.prepared import PreparedProblem
+from regions._enumerate.run import Run
+from regions._enumerate.search import Search
+from regions._enumerate.table import Columns
+from regions._enumerate.walker import TaskResult
+from regions._model import Network, Problem, Sparse, Stage
+from regions._parallel import Deadline, current_deadline
+
+_GRACE_SECONDS, _GRACE_SHARE = 1.0, 0.15  # to put together what a stopped run has found
+_MOST_IN_RATIONALS = 16
+
+
+@dataclass(frozen=True)
+class Level:
+    """Where ``output`` equals ``level``, or else where two ``classes`` tie for the top."""
+
+    level: float
+    output: int
+    classes: tuple[int, int] | None
+
+    @classmethod
+    def of(cls, network: Network, level: Any, output: int, classes: Any) -> "Level":
+        if real_array(level, "the level").ndim:
+            raise InputError("the level must be one number")
+        if classes is None:
+            return cls(float(level), check_output(network, output), None)
+        if level or output:
+            raise InputError("give two classes, or a level and an output, but not both")
+        try:
+            first, second = map(operator.index, classes)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"classes must be the indices of two outputs, as in (0, 1), not {classes!r}"
+            ) from None
+        if first == second:
+            raise InputError(f"classes must be two different outputs, not {first} twice")
+        if network.output_dim == 1:
+            raise InputError(
+                "this network has one output, so its two classes meet at a level; give that instead"
+            )
+        return cls(0.0, 0, (check_output(network, first), check_output(network, second)))
+
+    def in_words(self, name: Callable[[int], str]) -> str:
+        if self.classes is None:
+            return f"{name(self.output)} = {self.level:.10g}"
+        return f"{' = '.join(map(name, self.classes))} at the top"
+
+    def __str__(self) -> str:
+        return self.in_words("y{}".format)
+
+    def marked_in(self, problem: Problem) -> Problem:
+        """With conditions. For classes they are each other output's lead over the first, the second's first."""
+        size = problem.network.output_dim
+        if self.classes is None:
+            rows = Sparse(([1.0], [self.output], [0, 1]), (1, size))
+        else:
+            first, second = self.classes
+            others = np.append(second, np.setdiff1d(np.arange(size), self.classes))
+            pairs = np.column_stack([others, np.full(size - 1, first)]).ravel()
+            rows = Sparse(
+                (np.tile([1.0, -1.0], size - 1), (np.arange(len(pairs)) // 2, pairs)), (size - 1, size)
+            )
+        count = rows.shape[0]
+        gates = Stage(((1, rows),), np.full(count, 0.0 - self.level), np.zeros(count), name="level")
+        return replace(with_gates(problem, gates), conditions=count)
+
+
+def find_surface(search: Search, problem: Problem, level: Level) -> tuple[Surface, str | None]:
+    """The surface, and what stopped the work if that is only a part of it."""
+    if not len(problem.free):
+        raise InputError("a level set needs a domain of at least one dimension, but this is a point")
+    deadline, started = current_deadline(), time.monotonic()
+    folded = search.folded(problem, may_be_long=True)  # its forecast is of all the regions
+    prepared = PreparedProblem(level.marked_in(folded))
+    require_few_corners(prepared)
+    parts = [skeleton_of(RegionBatch(prepared, Columns.none(prepared.problem)))]
+    end = time.monotonic() + deadline.seconds_left
+    with Deadline((1 - _GRACE_SHARE) * deadline.seconds_left).in_force() as searching:
+        run = Run(prepared, search.workers, search.max_regions, "vertex" if prepared.has_vertices else "lp")
+    with deadline.absorbing():
+        with searching.in_force():
+            for part in (part for found in run for part in _skeletons(prepared, found)):
+                _require_bounded(part, level)
+                parts.append(part)
+        if run.complete:
+            return _surface(parts), None
+    stopped_by = deadline.stopped_by or run.stopped_by
+    seconds = min(_GRACE_SHARE * (time.monotonic() - started), end - time.monotonic())
+    return _as_much_as_fits(parts, max(_GRACE_SECONDS, seconds)), stopped_by
+
+
+def _as_much_as_fits(parts: list[Skeleton], seconds: float) -> Surface:
+    """In many dimensions, putting the faces together takes longer than finding them."""
+    surface, sizes = _surface(parts[:1]), np.cumsum([len(part.counts) for part in parts])
+    counts = np.unique(np.searchsorted(sizes, sizes[-1] / 8.0 ** np.arange(8))) + 1
+    with suppress(Stopped), Deadline(seconds, nested=False).in_force():
+        for count in counts.tolist():
+            surface = _surface(parts[:count])
+    return surface
+
+
+def _skeletons(prepared: PreparedProblem, found: TaskResult) -> Iterator[Skeleton]:
+    assert found.columns is not None
+    if found.corners is not None:
+        yield skeleton_of(RegionBatch(prepared, found.columns), found.corners)
+        return
+    for start in range(0, found.count, _MOST_IN_RATIONALS):
+        some = found.columns.take(np.arange(start, min(start + _MOST_IN_RATIONALS, found.count)))
+        yield skeleton_of(RegionBatch(prepared, some))
+
+
+def _require_bounded(part: Skeleton, level: Level) -> None:
+    if len(part.ids) and (part.lines or part.at_infinity.any()):
+        raise InputError(
+            f"the set where {level} is unbounded, so it has no mesh; give a bounded domain, such as "
+            "regions.Box(-1, 1), or --box -1:1"
+        )
+
+
+def _surface(parts: list[Skeleton]) -> Surface:
+    return Surface(Lattice(joined(parts)))

@@ -1,0 +1,214 @@
+"""The vertices that regions share, each named by the sign of every wall there.
+
+The network is continuous, so a gate has one value at a point whichever region it is worked out in. The points with
+the same signs are one face. So two corners are one vertex exactly if their signs agree, however close or far their
+rounded coordinates are. For a pool, the name says which candidates are the largest.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from flint import fmpq
+from numpy.typing import NDArray
+
+from regions._base import Bits, Floats, InputError, Ints, checkpoint, ragged_offsets, ragged_owners
+from regions._complex.geometry import RegionBatch
+from regions._complex.kernels.lattice import number_runs
+from regions._complex.loops import run_loop
+from regions._enumerate.corners import Corners, zero_words
+from regions._enumerate.prepared import PreparedProblem
+from regions._enumerate.rebuild import corners_by_vertices
+from regions._enumerate.table import Columns
+from regions._exact.numbers import nearest_floats
+from regions._exact.polyhedra import MAX_VERTICES
+from regions._exact.region import RationalRegion
+from regions._model import Problem
+
+Mask = NDArray[np.bool_]
+
+
+class Vertices(NamedTuple):
+    """Each as the corner of one of its ``regions``: the columns between are those of ``Corners``."""
+
+    names: Ints
+    points: Floats
+    radii: Floats
+    blurs: Floats
+    zeros: Ints
+    regions: Ints
+
+    def take(self, chosen: Ints) -> "Vertices":
+        return Vertices._make(column[chosen] for column in self)
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """Corner i is the vertex ``ids[i]``, and the regions have ``counts`` corners each, in the order of those ids.
+
+    ``packed`` has the regions' patterns. Every face holds a flat of dimension
+    ``lines``, which is left out, so that the least faces count as vertices. An unbounded region also has vertices
+    at infinity, so that it has the faces of a polytope.
+    """
+
+    prepared: PreparedProblem
+    packed: Bits
+    counts: Ints
+    ids: Ints
+    contacts: Ints
+    vertices: Vertices
+    lines: int
+
+    @cached_property
+    def offsets(self) -> Ints:
+        return ragged_offsets(self.counts)
+
+    @property
+    def at_infinity(self) -> Mask:
+        return self.vanishes(self.prepared.problem.wall_count)
+
+    def vanishes(self, wall: int) -> Mask:
+        return has_bit(self.vertices.zeros, wall)
+
+    def reaches(self, gate: int) -> Mask:
+        """At which vertices a rectifier is not negative, or a pool's candidate is among the largest."""
+        return has_bit(self.vertices.names, gate)
+
+    def walls_through(self, region: int, vertices: Ints) -> Ints:
+        """Those of the region that vanish at all these vertices of it."""
+        problem = self.prepared.problem
+        common = np.bitwise_and.reduce(self.vertices.names[vertices]).view(np.uint8)
+        reached, zero = np.unpackbits(common, bitorder="little").reshape(2, -1)
+        zero[: problem.gate_count] |= reached[: problem.gate_count] > problem.unpack(self.packed[region])
+        return np.flatnonzero(zero)
+
+    def outward(self, regions: Ints, walls: Ints) -> Floats:
+        """The outward normal of a wall of each region."""
+        points, offsets = np.zeros((len(regions), self.prepared.problem.dim)), np.arange(len(regions) + 1)
+        columns = Columns(self.packed[regions], points, walls.astype(np.int32), offsets, True)
+        rows = RegionBatch(self.prepared, columns).inequalities
+        return rows.A[rows.offsets[:-1]]
+
+    def rational(self, vertex: int) -> RationalRegion:
+        """A region whose ``apex`` is the vertex."""
+        problem = self.prepared.problem
+        zeros = np.unpackbits(self.vertices.zeros[vertex].view(np.uint8), bitorder="little")
+        pattern = problem.unpack(self.packed[self.vertices.regions[vertex]])
+        return RationalRegion(problem, self.prepared.exact, pattern, np.flatnonzero(zeros))
+
+
+def has_bit(words: Ints | Bits, bit: int) -> Mask:
+    return words.view(np.uint8)[:, bit >> 3] >> (bit & 7) & 1 != 0
+
+
+def require_few_corners(prepared: PreparedProblem) -> None:
+    problem, axes = prepared.problem, prepared.frame.axes
+    closed = int(np.isfinite(problem.lower[axes] - problem.upper[axes]).sum())
+    if closed >= MAX_VERTICES.bit_length():
+        raise InputError(
+            f"a box in {closed:,} dimensions has 2^{closed} corners, and the limit is {MAX_VERTICES:,} for each "
+            "region; use a Slice, or a Box that holds most inputs fixed"
+        )
+
+
+def joined(parts: Sequence[Skeleton]) -> Skeleton:
+    """Of at least one part, with each vertex once."""
+    vertices = Vertices(*map(np.concatenate, zip(*(part.vertices for part in parts), strict=True)))
+    sizes = np.array([len(part.vertices.radii) for part in parts])
+    regions_before = ragged_offsets(np.array([len(part.counts) for part in parts]))
+    vertices.regions[:] += np.repeat(regions_before[:-1], sizes)
+    numbers, vertices = _each_once(vertices)
+    ids = numbers[
+        np.concatenate([part.ids + start for part, start in zip(parts, ragged_offsets(sizes), strict=False)])
+    ]
+    counts = np.concatenate([part.counts for part in parts])
+    order = np.argsort(ragged_owners(ragged_offsets(counts)) * len(vertices.radii) + ids)
+    return Skeleton(
+        parts[0].prepared,
+        np.concatenate([part.packed for part in parts]),
+        counts,
+        ids[order],
+        _stacked([part.contacts for part in parts])[order],
+        vertices,
+        max(part.lines for part in parts),
+    )
+
+
+def _stacked(blocks: Sequence[Ints]) -> Ints:
+    width = max(block.shape[1] for block in blocks)
+    return np.concatenate([np.pad(block, ((0, 0), (0, width - block.shape[1]))) for block in blocks])
+
+
+def _each_once(vertices: Vertices) -> tuple[Ints, Vertices]:
+    names = vertices.names
+    numbers, firsts = run_loop(number_runs, names.ravel(), names.shape[1] * np.arange(len(names) + 1))
+    return numbers, vertices.take(firsts)
+
+
+def skeleton_of(batch: RegionBatch, listed: Corners | None = None) -> Skeleton:
+    """With conditions, a region has only the corners that meet them. The traversal may have ``listed`` those."""
+    problem, packed, lines = batch.problem, batch.columns.packed, 0
+    no_words = (np.empty((0, words), np.int64) for words in (zero_words(problem), 1))
+    pieces = [Corners(np.empty(0, np.int64), np.empty((0, problem.dim)), *np.empty((2, 0)), *no_words)]
+    if listed is not None:
+        pieces = [listed]
+    elif not batch.prepared.has_vertices:
+        section = _without_idle_inputs(batch.prepared)
+        for region in range(len(batch)):
+            checkpoint()
+            corners, lines = _corners_in_rationals(batch, section, region)
+            pieces.append(corners)
+        lines += len(problem.free) - len(section.free)
+    elif len(batch):
+        pieces += corners_by_vertices(batch.prepared, batch.columns)
+    *columns, contacts = zip(*pieces, strict=True)
+    counts, points, radii, blurs, zeros = map(np.concatenate, columns)
+    regions = ragged_owners(ragged_offsets(counts))
+    ids, vertices = _each_once(
+        Vertices(_names(problem, packed, regions, zeros), points, radii, blurs, zeros, regions)
+    )
+    return Skeleton(batch.prepared, packed, counts, ids, _stacked(contacts), vertices, lines)
+
+
+def _names(problem: Problem, packed: Bits, regions: Ints, zeros: Ints) -> Ints:
+    """The gates that are on or tied, then the walls that vanish. In a pool those depend on who won the tie."""
+    words = zeros.shape[1]
+    patterns = np.pad(packed, ((0, 0), (0, 8 * words - packed.shape[1]))).view(np.int64)
+    pooled = _as_words(problem.pool_starts[None] >= 0, words)
+    return np.hstack([patterns[regions] | zeros, zeros & ~pooled])
+
+
+def _as_words(bits: Mask, words: int) -> Ints:
+    padded = np.pad(bits, ((0, 0), (0, 64 * words - bits.shape[1])))
+    return np.ascontiguousarray(np.packbits(padded, axis=1, bitorder="little")).view(np.int64)
+
+
+def _without_idle_inputs(prepared: PreparedProblem) -> Problem:
+    problem = prepared.problem
+    idle = np.isin(np.arange(problem.dim), np.setdiff1d(problem.free, prepared.frame.axes))
+    return replace(
+        problem, lower=np.where(idle, 0.0, problem.lower), upper=np.where(idle, 0.0, problem.upper)
+    )
+
+
+def _corners_in_rationals(batch: RegionBatch, section: Problem, region: int) -> tuple[Corners, int]:
+    walls, offsets = batch.facets
+    facets, pattern = walls[offsets[region] : offsets[region + 1]], batch.patterns[region]
+    shape = RationalRegion(section, batch.prepared.exact, pattern, facets)
+    corners, lines = shape.generators()
+    zeros = np.column_stack([shape.zeros_at(corners), corners[:, -1] == 0])
+    if section.conditions:
+        first = section.gate_count - section.conditions
+        met = zeros[:, [first, *(first + np.flatnonzero(pattern[first:]))]].all(axis=1)
+        met &= not zeros[met, -1].all()  # they may be met only at infinity
+        corners, zeros = corners[met], zeros[met]
+    places = [
+        nearest_floats([fmpq(entry, row[-1] or max(map(abs, row))) for entry in row[:-1]]) for row in corners
+    ]
+    points = np.tile(section.hull[:, -1], (len(corners), 1))
+    points[:, section.free] = np.reshape(places, (len(corners), len(section.free)))
+    contacts = _as_words(zeros[:, [*facets, -1]], len(facets) // 64 + 1)
+    exact, words = np.zeros(len(corners)), _as_words(zeros, zero_words(section))
+    return Corners(np.array([len(corners)]), points, exact, exact, words, contacts), lines

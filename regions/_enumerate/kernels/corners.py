@@ -1,0 +1,126 @@
+"""The corners of a region, each with every wall that vanishes there.
+
+A corner's contacts list only the planes that cut its cell. A wall that merely touches the cell may cut a neighbour,
+so all of them are needed to give the corner the same name in both.
+"""
+
+from regions._base import Ints
+from regions._enumerate.kernels.rows import gate_node
+from regions._enumerate.kernels.state import POOLING, RECTIFYING, ZERO, LevelCells, VertexCells
+from regions._enumerate.kernels.vertex_cells import copy_vertex
+from regions._enumerate.kernels.vertex_signs import (
+    classify,
+    list_contacts,
+    sift_chunk,
+    tighten,
+    widest_radius,
+)
+from regions._jit.compiler import lowest_bit, routine, tail
+from regions._jit.simd import VLEN, above, load, splat
+
+_SHARP = 1e-9  # a radius that is not worth tightening
+_USUAL_ERROR, _CANCELLED = 1e-13, 1e-4  # of a row
+
+
+@routine
+def write_corner(ws: VertexCells, cell: int, vertex: int, place: int) -> None:
+    for c in range(ws.dim):
+        ws.corners[place * ws.dim + c] = ws.vertices[(cell * ws.room + vertex) * VLEN + c]
+
+
+@routine
+def _note_zeros(ws: VertexCells, cell: int, node: int, zeros: Ints) -> None:
+    word, bit = tail(zeros, ws.wall[node] >> 6), 1 << (ws.wall[node] & 63)
+    for vertex in range(ws.vertex_count[cell]):
+        if word[vertex * ws.zero_words] & bit:
+            return  # it is one of the cell's planes
+    throughout = classify(ws, cell, 0, node) == ZERO
+    for vertex in range(ws.vertex_count[cell]):
+        if throughout or ws.signs[vertex] == 0:
+            word[vertex * ws.zero_words] |= bit
+
+
+@routine
+def _note_rectifiers(ws: VertexCells, cell: int, stage: int, zeros: Ints) -> None:
+    first, end, radius = ws.first_node[stage], ws.first_node[stage] + ws.width[stage], widest_radius(ws, cell)
+    for node in range(first, end, VLEN):
+        vanishing = above(splat(5e-324), load(ws.norm, node) + load(ws.error, node))
+        vanishing &= (1 << min(VLEN, end - node)) - 1
+        while vanishing:
+            _note_zeros(ws, cell, node + lowest_bit(vanishing), zeros)
+            vanishing &= vanishing - 1
+    is_folded = stage > ws.folded_from  # then the other units that are not open have a sign on all the cell
+    if is_folded:
+        first, end = ws.first_open[stage], ws.first_open[stage + 1]
+    top = tail(ws.eight_nodes, VLEN - 1)
+    for start in range(first, end, VLEN):
+        size = min(VLEN, end - start)
+        for lane in range(size):
+            top[-lane] = ws.open_nodes[start + lane] if is_folded else start + lane
+        on, off, _ = sift_chunk(ws, cell, top, size, radius)
+        doubtful = ~(on | off) & ((1 << size) - 1)
+        while doubtful:
+            _note_zeros(ws, cell, top[-lowest_bit(doubtful)], zeros)
+            doubtful &= doubtful - 1
+
+
+@routine
+def _list_zeros(ws: VertexCells, cell: int, zeros: Ints) -> None:
+    for vertex in range(ws.vertex_count[cell]):
+        for i in range(list_contacts(ws, cell, vertex)):
+            wall = ws.wall[ws.asked[i]]
+            zeros[vertex * ws.zero_words + (wall >> 6)] |= 1 << (wall & 63)
+    for i in range(ws.limit_count):
+        _note_zeros(ws, cell, ws.limits[i], zeros)
+    for stage in range(ws.stages):
+        if ws.kind[stage] == RECTIFYING:
+            _note_rectifiers(ws, cell, stage, zeros)
+        elif ws.kind[stage] == POOLING:
+            for gate in range(ws.first_node[stage], ws.first_node[stage] + ws.width[stage]):
+                if not ws.on[gate]:
+                    _note_zeros(ws, cell, gate_node(ws, gate), zeros)
+
+
+@routine
+def _likely_share(ws: VertexCells, cell: int, vertex: int) -> float:
+    """Of a vertex's radius. Through many layers the rows' error bounds grow, though their errors hardly do."""
+    bound = _USUAL_ERROR
+    for i in range(list_contacts(ws, cell, vertex)):
+        bound = max(bound, ws.error[ws.asked[i]] / ws.norm[ws.asked[i]])
+    return _USUAL_ERROR / bound if bound < _CANCELLED else 1.0
+
+
+@routine
+def record_corners(ws: VertexCells, cell: int, region: int) -> bool:
+    """Returns whether there may be no room for another region's."""
+    start, count = ws.corner_offsets[region], ws.vertex_count[cell]
+    zeros = tail(ws.corner_zeros, start * ws.zero_words)
+    for word in range(count * ws.zero_words):
+        zeros[word] = 0
+    for vertex in range(count):
+        if ws.radius[cell * ws.room + vertex] > _SHARP:
+            tighten(ws, cell, vertex)
+    if count:
+        _list_zeros(ws, cell, zeros)
+    for vertex in range(count):
+        place = cell * ws.room + vertex
+        write_corner(ws, cell, vertex, start + vertex)
+        ws.corner_radii[start + vertex] = ws.radius[place]
+        ws.corner_blurs[start + vertex] = ws.radius[place] * _likely_share(ws, cell, vertex)
+        for word in range(ws.words):
+            ws.corner_contacts[(start + vertex) * ws.words + word] = ws.contacts[place * ws.words + word]
+    ws.corner_offsets[region + 1] = start + count
+    return start + count > ws.corner_capacity
+
+
+@routine
+def record_met_corners(ws: LevelCells, cell: int, region: int) -> bool:
+    """Only those of the face that meets the conditions. The cell loses the others."""
+    for gate in range(ws.first_condition, ws.gates):
+        if (ws.on[gate] or gate == ws.first_condition) and classify(ws, cell, 0, gate) != ZERO:
+            kept = 0
+            for vertex in range(ws.vertex_count[cell]):
+                copy_vertex(ws, cell * ws.room + vertex, cell * ws.room + kept)
+                kept += ws.signs[vertex] == 0
+            ws.vertex_count[cell] = kept
+    return record_corners(ws, cell, region)

@@ -1,0 +1,54 @@
+"""The barcode of an output's sublevel sets."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.lines import Line2D
+
+from regions._base import IN_FLOATS, InputError, counted, whole_number
+from regions._complex.persistence import Persistence
+from regions.plot._colours import class_colours
+from regions.plot._frame import add_legend, axes_for, entitle, name_axes
+from regions.plot._scene import subscripted
+
+_SIZE = (6.4, 3.8)
+_KINDS = ("components", "loops", "cavities")
+
+
+def barcode(persistence: Persistence, *, ax: Any = None, most: int = 50, legend: bool = True) -> Any:
+    """The ``most`` longest bars of ``regions.persistence``, by dimension. An arrow marks one that never ends."""
+    if not isinstance(persistence, Persistence):
+        raise InputError("this picture takes the answer of regions.persistence")
+    every = persistence.bars
+    longest = np.argsort(every[:, 1] - every[:, 2], kind="stable")[: whole_number(most, "the number of bars")]
+    shown = every[np.sort(longest)]
+    dimensions, births, deaths = shown[:, 0].astype(int), shown[:, 1], shown[:, 2]
+    present, groups = np.unique(dimensions, return_inverse=True)
+    rows, colours, endless = np.arange(len(shown)) + groups, class_colours(dimensions), np.isinf(deaths)
+    low, high = births.min(), max(births.max(), deaths[~endless].max(initial=-np.inf))
+    margin = (high - low or abs(high) or 1.0) / 12
+
+    ax, width = axes_for(ax, _SIZE), min(5.0, 130 / (len(shown) + len(present)))
+    ends = np.where(endless, high + margin, deaths)
+    ax.hlines(rows, births, ends, colours, linewidth=width, gid="bars")
+    ax.scatter(births, rows, 0.5 + width**2, colours, marker="|", linewidth=0.8)  # for the shortest
+    ax.scatter(
+        ends[endless], rows[endless], (4 + 1.5 * width) ** 2, colours[endless], marker=">", linewidth=0
+    )
+    ax.set(xlim=(low - margin / 2, high + 1.5 * margin), ylim=(rows[-1] * 1.03 + 1, -1 - 0.03 * rows[-1]))
+    output = subscripted("y", persistence.output)
+    name_axes(ax, [f"level of {output}" + (f", before the {persistence.head}" if persistence.head else "")])
+    ax.set_yticks([rows[groups == group].mean() for group in range(len(present))])
+    ax.set_yticklabels([subscripted("H", k) for k in present.tolist()])
+    ax.tick_params(axis="y", length=0, labelsize=10)
+    ax.grid(False)
+    bars = counted(len(every), "bar") + (" (exact)" if persistence.arithmetic == "exact" else f" {IN_FLOATS}")
+    entitle(
+        ax,
+        f"Sublevel sets of {output}: " + f"the {len(shown):,} longest of " * (len(shown) < len(every)) + bars,
+    )
+    if legend:
+        names = [_KINDS[k] if k < len(_KINDS) else f"{k}-D holes" for k in present.tolist()]
+        keys = [Line2D([], [], color=colour, linewidth=3) for colour in class_colours(present)]
+        add_legend(ax, list(zip(keys, names, strict=True)))
+    return ax
