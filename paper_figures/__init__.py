@@ -24,6 +24,7 @@ NAMES = (
     "random_counts",
     "training",
     "bounds",
+    "topology",
 )
 
 
