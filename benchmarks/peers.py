@@ -13,7 +13,7 @@ from collections.abc import Callable
 import numpy as np
 
 Layers = list[tuple[np.ndarray, np.ndarray]]
-Enumeration = Callable[[], int | None]
+Enumeration = Callable[[], int | list[int] | None]
 
 
 def regioncam(layers: Layers, lower: np.ndarray, upper: np.ndarray) -> Enumeration:
@@ -110,16 +110,41 @@ def highs(layers: Layers, lower: np.ndarray, upper: np.ndarray) -> Enumeration:
     return lambda: search(0, np.column_stack(layers[0]), [], (lower + upper) / 2)
 
 
-PEERS = {peer.__name__: peer for peer in (regioncam, affinitree, edge_subdivision, nnenum, highs)}
+def relucent(layers: Layers, lower: np.ndarray, upper: np.ndarray) -> Enumeration:
+    """The Betti numbers of the output's zero set on all of R^d, by the route that it calls verified."""
+    import torch
+    from relucent import Complex
+
+    torch.set_num_threads(1)
+    modules: list[torch.nn.Module] = []
+    for weight, bias in layers:
+        modules += [linear := torch.nn.Linear(*weight.shape[::-1], dtype=torch.float64), torch.nn.ReLU()]
+        linear.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+
+    def run() -> list[int]:
+        cells = Complex(torch.nn.Sequential(*modules))
+        cells.bfs(nworkers=1, verbose=0)
+        betti = cells.boundary_complex(cells.n - 1, verbose=0).betti_numbers(verbose=0, nworkers=1)
+        return [betti.get(k, 0) for k in range(len(lower))]
+
+    return run
+
+
+PEERS = {peer.__name__: peer for peer in (regioncam, affinitree, edge_subdivision, nnenum, highs, relucent)}
+
+
+def cpu_seconds() -> float:
+    """With those of any processes that the peer has started and ended."""
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def main(name: str, job_file: str) -> None:
     job = np.load(job_file)
     layers = [(job[f"weight{k}"], job[f"bias{k}"]) for k in range(job["layers"])]
     run = PEERS[name](layers, job["lower"], job["upper"])
-    start = time.process_time()
+    start = cpu_seconds()
     found = run()
-    seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    seconds, peak = cpu_seconds() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     print(json.dumps({"seconds": seconds, "regions": found, "megabytes": peak / 1024}))
 
 

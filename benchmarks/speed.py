@@ -90,14 +90,19 @@ def theirs(name: str, peer: str, options: argparse.Namespace, scratch: str) -> d
     checkout = {"nnenum": options.nnenum, "edge_subdivision": options.edge_subdivision}.get(peer, "")
     if checkout is None:
         return None
-    net, box, _ = workload(name)
+    python = options.nnenum_python if peer == "nnenum" else sys.executable
+    return run_peer(peer, *workload(name)[:2], scratch, python, checkout)
+
+
+def run_peer(
+    peer: str, net: regions.Network, box: regions.Box, scratch: str, python: str, checkout: str = ""
+) -> dict:
     job = {"layers": len(net._stages)} | {
         side: np.broadcast_to(getattr(box, side), net.input_dim) for side in ("lower", "upper")
     }
     for k, stage in enumerate(net._stages):
         job |= {f"weight{k}": stage.sources[0][1].matrix(), f"bias{k}": stage.bias}
     np.savez(f"{scratch}/job.npz", **job)
-    python = options.nnenum_python if peer == "nnenum" else sys.executable
     output = child([HERE / "peers.py", peer, f"{scratch}/job.npz"], python, PYTHONPATH=checkout)
     return json.loads(output.splitlines()[-1])
 

@@ -24,7 +24,7 @@ class LevelSet(Contour):
 
     Attributes:
         vertices: a row for each, in the domain's coordinates.
-        measure: the faces' total length, area or volume; infinite if the set has a solid part.
+        measure: the faces' total length, area or volume; infinite if the set has a solid part or an unbounded face.
         complete: if false, the work was stopped and these are only some of the faces.
         notes: what the loader assumed, and in what ways the set is not simply a surface between two sides.
         head: the final activation that the outputs come before, or None.
@@ -49,7 +49,7 @@ def level_set(
     client: Any = None,
     arithmetic: str = "auto",
 ) -> LevelSet:
-    """The set where ``output`` equals ``level``, or where two ``classes`` tie for the top. It must be bounded.
+    """The set where ``output`` equals ``level``, or where two ``classes`` tie for the top.
 
     The level is that of the logit, if the model has a ``head``. ``max_regions`` counts the regions that meet the set.
     A run that a limit or Ctrl-C stops returns the faces found so far, with ``complete`` false.

@@ -77,7 +77,7 @@ def command(
         facts |= {
             "arithmetic": found.arithmetic,
             "vertices": len(found.vertices),
-            "faces": surface.faces.size,
+            "faces": surface.faces.size if surface.is_bounded else None,
         }
         facts |= {
             "measure": found.measure,

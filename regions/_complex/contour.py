@@ -28,7 +28,7 @@ class Contour:
     @cached_property
     def faces(self) -> tuple[Ints, ...]:
         """The vertex ids of each face. For d = 3 they run counter-clockwise, seen from above the level."""
-        ids, offsets = self._surface.faces
+        ids, offsets = self._mesh.faces
         ids.flags.writeable = False
         return tuple(ids[start:end] for start, end in pairwise(offsets.tolist()))
 
@@ -48,9 +48,18 @@ class Contour:
 
         if self._surface.dim != 2:
             raise InputError(f"curves need a 2-D domain, but this one is {self._surface.dim}-D; use a Slice")
-        ends = self._free_vertices[self._surface.faces.items].reshape(-1, 2, 2)
+        ends = self._free_vertices[self._mesh.faces.items].reshape(-1, 2, 2)
         joined = shapely.line_merge(shapely.MultiLineString(ends.tolist()), directed=True)
         return shapely.MultiLineString(list(shapely.get_parts(joined)))
+
+    @property
+    def _mesh(self) -> Surface:
+        if not self._surface.is_bounded:
+            raise InputError(
+                f"the set where {self._level} is unbounded, so it has no mesh; give a bounded domain, such as "
+                "regions.Box(-1, 1), or --box -1:1"
+            )
+        return self._surface
 
     @property
     def _free_vertices(self) -> Floats:
@@ -69,7 +78,7 @@ class Contour:
 
     @property
     def _claim(self) -> str:
-        faces = counted(self._surface.faces.size, "face")
+        faces = counted(self._surface.faces.size, "face") if self._surface.is_bounded else "an unbounded set"
         if self.arithmetic != "exact":
             return f"{'' if self.complete else 'incomplete, '}{faces} {IN_FLOATS}"
         return f"{faces} (exact)" if self.complete else f"incomplete, at least {faces}"

@@ -153,7 +153,7 @@ class Decision:
         from regions._complex.lattice import lattice_of
         from regions._complex.topology import betti_numbers
 
-        lattice = lattice_of(self.cells)
+        lattice = lattice_of(self.cells, 1)
         members = [lattice.skeleton.reaches(gate) for gate in self._gates.tolist()]
         if self._level is not None:
             members.insert(0, ~members[0] | lattice.skeleton.vanishes(self._gates[0]))

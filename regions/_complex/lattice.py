@@ -169,7 +169,7 @@ class Lattice:
         return points
 
 
-def lattice_of(part: Subdivision, workers: int | None = None) -> Lattice:
+def lattice_of(part: Subdivision, workers: int | None) -> Lattice:
     if not part.complete:
         raise IncompleteError("faces need a complete partition, because a missing region would leave a hole")
     require_few_corners(part._prepared)

@@ -96,9 +96,8 @@ def find_surface(search: Search, problem: Problem, level: Level) -> tuple[Surfac
         run = Run(prepared, search.workers, search.max_regions, "vertex" if prepared.has_vertices else "lp")
     with deadline.absorbing():
         with searching.in_force():
-            for part in (part for found in run for part in _skeletons(prepared, found)):
-                _require_bounded(part, level)
-                parts.append(part)
+            for found in run:
+                parts.extend(_skeletons(prepared, found))
         if run.complete:
             return _surface(parts), None
     stopped_by = deadline.stopped_by or run.stopped_by
@@ -124,14 +123,6 @@ def _skeletons(prepared: PreparedProblem, found: TaskResult) -> Iterator[Skeleto
     for start in range(0, found.count, _MOST_IN_RATIONALS):
         some = found.columns.take(np.arange(start, min(start + _MOST_IN_RATIONALS, found.count)))
         yield skeleton_of(RegionBatch(prepared, some))
-
-
-def _require_bounded(part: Skeleton, level: Level) -> None:
-    if len(part.ids) and (part.lines or part.at_infinity.any()):
-        raise InputError(
-            f"the set where {level} is unbounded, so it has no mesh; give a bounded domain, such as "
-            "regions.Box(-1, 1), or --box -1:1"
-        )
 
 
 def _surface(parts: list[Skeleton]) -> Surface:

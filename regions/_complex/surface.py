@@ -20,20 +20,32 @@ class Surface:
 
     In three dimensions they run counter-clockwise seen from where the first condition is positive, and in two they
     have that side on their right. The faces of a solid part look out of it. ``normals`` point the same way, and
-    ``regions`` has one that each face bounds.
+    ``regions`` has one that each face bounds. A set that is not bounded has only its ``points`` and ``measure``.
     """
 
     def __init__(self, lattice: Lattice) -> None:
         self.lattice, problem = lattice, lattice.skeleton.prepared.problem
         self.dim = dim = len(problem.free)
         self.points, self._gate = lattice.points, problem.gate_count - problem.conditions
-        self.solids = lattice.count(dim) if lattice.top == dim else 0
+        lines, endless = lattice.skeleton.lines, lattice.skeleton.at_infinity
+        self.is_bounded = not (len(endless) and (lines or endless.any()))
+        self.solids = lattice.count(lattice.top) if lattice.top + lines == dim else 0
         self.faces = Runs(np.empty(0, np.int64), np.zeros(1, np.int64))
         self.normals, self.measure, self.is_oriented = np.empty((0, dim)), 0.0, True
         self.regions, self._chosen = np.empty((2, 0), np.int64)
         self._touching = np.empty(0, bool)
-        if len(self.points) and lattice.top >= dim - 1:
+        if not self.is_bounded:
+            self._measure_without_mesh(problem.free)
+        elif len(endless) and lattice.top >= dim - 1:
             self._find_faces(problem.free)
+
+    def _measure_without_mesh(self, free: Ints) -> None:
+        lattice, lines, k = self.lattice, self.lattice.skeleton.lines, self.dim - 1
+        endless = lattice.greatest(lattice.skeleton.at_infinity)
+        if lattice.top + lines >= k:
+            is_infinite = lines or self.solids or endless[k].any()
+            self.measure = math.inf if is_infinite else _length(normals(lattice, self.points[:, free]))
+        self.points = self.points[~endless[0] & (lines == 0)]
 
     def _find_faces(self, free: Ints) -> None:
         lattice, k = self.lattice, self.dim - 1
@@ -49,7 +61,7 @@ class Surface:
         exponent = int(np.frexp(np.ptp(self.points, axis=0).max())[1])
         across = normals(lattice, np.ldexp(self.points[:, free], -exponent))[chosen]
         with np.errstate(over="ignore"):
-            self.measure = float(np.ldexp(np.linalg.norm(across, axis=1).sum(), k * exponent))
+            self.measure = float(np.ldexp(_length(across), k * exponent))
         self.measure = math.inf if self.solids else self.measure
 
         self._touching = self._is_touching()[chosen] & (in_solids[chosen] == 0)
@@ -127,17 +139,17 @@ class Surface:
 
     def notes(self, value: str) -> list[str]:
         """In what ways the set is not simply a surface between two sides. ``value`` says what is zero on it."""
-        notes = []
+        notes = [] if self.is_bounded else [f"the set where {value} is unbounded, so it has no mesh"]
         if self.solids:
             notes.append(
                 f"{value} on all of {counted(self.solids, 'region')}, so the set has a solid part and an infinite "
-                "measure; its faces outline that part"
+                "measure" + "; its faces outline that part" * self.is_bounded
             )
         if touching := int(self._touching.sum()):
             notes.append(
                 f"{value} on {counted(touching, 'face')} without a change of side, so no side is outside"
             )
-        if self.strays:
+        if self.is_bounded and self.strays:
             parts = (counted(len(own), _NAMES[k] if k < 3 else f"{k}-face") for k, own in self.strays.items())
             notes.append(
                 f"{value} also on {' and '.join(parts)} that no face holds; the vertices and Betti numbers include "
@@ -154,3 +166,7 @@ class Surface:
         inner[offsets[:-1]] = inner[offsets[1:] - 1] = False
         places = np.flatnonzero(inner)
         return ids[np.column_stack([offsets[ragged_owners(offsets)[places]], places, places + 1])]
+
+
+def _length(vectors: Floats) -> float:
+    return float(np.linalg.norm(vectors, axis=1).sum())

@@ -22,7 +22,7 @@ def level_set(surface: Contour, *, ax: Any = None) -> Any:
     """The answer of ``regions.level_set`` on two or three inputs. Points and edges outside any face are marked."""
     if not isinstance(surface, Contour):
         raise InputError("this picture takes the answer of regions.level_set")
-    problem, dim, (lower, upper) = surface._problem, surface._surface.dim, surface._window
+    problem, dim, (lower, upper) = surface._problem, surface._mesh.dim, surface._window
     if dim not in (2, 3):
         raise InputError(f"a level set can be drawn on 2 or 3 free inputs, but there are {dim}; use a Slice")
     names = axis_names(without_fixed_inputs(problem), None)

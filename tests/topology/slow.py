@@ -62,9 +62,8 @@ class Complex:
             if dimension == k and not set.intersection(*(self._far[x] for x in face))
         ]
 
-    @property
-    def is_bounded(self):
-        return not any(self._far)
+    def is_bounded(self, face):
+        return not any(self._far[x] for x in face)
 
     @cached_property
     def _ranks(self):

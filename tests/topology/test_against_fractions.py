@@ -42,19 +42,19 @@ def check_faces(network, domain, slow):
 
 
 def check_level_set(network, domain, expected, slow, **wanted):
-    if not expected.is_bounded:
-        with pytest.raises(InputError, match="unbounded"):
-            regions.level_set(network, domain, **wanted)
-        return
     surface = regions.level_set(network, domain, **wanted)
     solids = [facet for face in expected.faces(slow.dim) for facet in expected.facets[face]]
     faces = [face for face in expected.faces(slow.dim - 1) if solids.count(face) < 2]
     assert surface.betti == expected.betti(slow.dim)
-    assert same_points(
-        surface.vertices, [expected.points[x] for (x,) in expected.faces(0)], slow.reference.free
-    )
-    assert sorted(map(len, surface.faces)) == sorted(map(len, faces))
-    assert (surface.measure == np.inf) == bool(solids) == any("solid" in note for note in surface.notes)
+    vertices = [expected.points[x] for (x,) in expected.faces(0)]
+    assert same_points(surface.vertices, vertices, slow.reference.free)
+    assert bool(solids) == any("solid" in note for note in surface.notes)
+    assert (surface.measure == np.inf) == (bool(solids) or not all(map(expected.is_bounded, faces)))
+    if all(map(expected.is_bounded, expected.facets)):
+        assert sorted(map(len, surface.faces)) == sorted(map(len, faces))
+    else:
+        with pytest.raises(InputError, match="unbounded"):
+            _ = surface.faces
 
 
 def telling_levels(slow, seed):

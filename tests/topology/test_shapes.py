@@ -251,8 +251,10 @@ def test_inputs_that_the_network_ignores_make_lines():
     assert faces.counts == (0,) * 198 + (1, 4, 4) and faces.vertices.shape == (0, 200)
     assert faces.boundary(198).shape == (0, 1) and faces.boundary(200).count_nonzero() == 8
     assert regions.decision(net).betti[:, :3].tolist() == [[1, 0, 0], [1, 1, 0]]
+    tube = regions.level_set(net)
+    assert (tube.betti[:3], tube.measure, tube.vertices.shape) == ((1, 1, 0), math.inf, (0, 200))
     with pytest.raises(InputError, match="unbounded"):
-        regions.level_set(net)
+        _ = tube.faces
 
 
 def test_a_region_is_unbounded_along_inputs_that_the_network_ignores():

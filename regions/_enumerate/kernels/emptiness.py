@@ -103,4 +103,8 @@ def proves_empty(ws: TableauCells, lp: Tableaux, cell: int) -> bool:
         ws.is_clear = 1
         return True
     ws.asked_count = _list_suspects(ws, lp, cell)
-    return _cancels(ws, ws.asked_count)
+    if not _cancels(ws, ws.asked_count):
+        return False
+    for i in range(ws.asked_count):  # if the constant 1 is among the rows, they cannot even all be zero
+        ws.is_clear |= ws.asked[i] == ws.first_side + 2 * ws.dim
+    return True

@@ -35,7 +35,7 @@ def checked_mesh_target(path: str | os.PathLike[str], dim: int) -> Path:
 
 
 def save_contour(contour: Contour, path: str | os.PathLike[str]) -> None:
-    target = checked_mesh_target(path, contour._surface.dim)
+    target = checked_mesh_target(path, contour._mesh.dim)
     facts = {"set": str(contour._level), "domain": str(contour.domain), "complete": contour.complete}
     facts |= {
         "arithmetic": contour.arithmetic,
