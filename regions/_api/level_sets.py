@@ -7,10 +7,10 @@ from regions._api.enumeration import analyze, enumerating_workers
 from regions._api.partition import problem_of
 from regions._base import IncompleteError, checkpoint
 from regions._complex.contour import Contour
+from regions._complex.corners import require_few_corners
 from regions._complex.decision import check_output
 from regions._complex.level_sets import Level, find_surface
 from regions._complex.persistence import Persistence, persistence_of, require_bounded
-from regions._complex.vertices import require_few_corners
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.search import Search
 from regions._io.readers import Model

@@ -16,10 +16,11 @@ from regions._base import (
     ragged_owners,
     ragged_take,
 )
+from regions._complex.corners import require_few_corners
 from regions._complex.kernels.lattice import find_dimensions, list_facets, number_runs, orient_facets
 from regions._complex.loops import run_loop
 from regions._complex.subdivision import Subdivision
-from regions._complex.vertices import Skeleton, joined, require_few_corners, skeleton_of
+from regions._complex.vertices import Skeleton, joined, skeleton_of
 from regions._exact.numbers import nearest_floats
 from regions._parallel import Workers, in_parallel
 

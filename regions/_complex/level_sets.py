@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from regions._base import InputError, Stopped, real_array
+from regions._complex.corners import needs_rationals, require_few_corners
 from regions._complex.decision import check_output, with_gates
 from regions._complex.geometry import RegionBatch
 from regions._complex.lattice import Lattice
 from regions._complex.surface import Surface
-from regions._complex.vertices import Skeleton, joined, require_few_corners, skeleton_of
+from regions._complex.vertices import Skeleton, joined, skeleton_of
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.run import Run
 from regions._enumerate.search import Search
@@ -24,7 +25,7 @@ from regions._model import Network, Problem, Sparse, Stage
 from regions._parallel import Deadline, current_deadline
 
 _GRACE_SECONDS, _GRACE_SHARE = 1.0, 0.15  # to put together what a stopped run has found
-_MOST_IN_RATIONALS = 16
+_AT_ONCE, _AT_ONCE_IN_RATIONALS = 4096, 4  # regions, which a stop would lose
 
 
 @dataclass(frozen=True)
@@ -120,8 +121,9 @@ def _skeletons(prepared: PreparedProblem, found: TaskResult) -> Iterator[Skeleto
     if found.corners is not None:
         yield skeleton_of(RegionBatch(prepared, found.columns), found.corners)
         return
-    for start in range(0, found.count, _MOST_IN_RATIONALS):
-        some = found.columns.take(np.arange(start, min(start + _MOST_IN_RATIONALS, found.count)))
+    size = _AT_ONCE_IN_RATIONALS if needs_rationals(prepared) else _AT_ONCE
+    for start in range(0, found.count, size):
+        some = found.columns.take(np.arange(start, min(start + size, found.count)))
         yield skeleton_of(RegionBatch(prepared, some))
 
 

@@ -6,24 +6,21 @@ rounded coordinates are. For a pool, the name says which candidates are the larg
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq
 from numpy.typing import NDArray
 
-from regions._base import Bits, Floats, InputError, Ints, checkpoint, ragged_offsets, ragged_owners
+from regions._base import Bits, Floats, Ints, ragged_offsets, ragged_owners
+from regions._complex.corners import as_bits, as_words, corners_of, stacked
 from regions._complex.geometry import RegionBatch
 from regions._complex.kernels.lattice import number_runs
 from regions._complex.loops import run_loop
-from regions._enumerate.corners import Corners, zero_words
+from regions._enumerate.corners import Corners
 from regions._enumerate.prepared import PreparedProblem
-from regions._enumerate.rebuild import corners_by_vertices
 from regions._enumerate.table import Columns
-from regions._exact.numbers import nearest_floats
-from regions._exact.polyhedra import MAX_VERTICES
 from regions._exact.region import RationalRegion
 from regions._model import Problem
 
@@ -79,8 +76,7 @@ class Skeleton:
     def walls_through(self, region: int, vertices: Ints) -> Ints:
         """Those of the region that vanish at all these vertices of it."""
         problem = self.prepared.problem
-        common = np.bitwise_and.reduce(self.vertices.names[vertices]).view(np.uint8)
-        reached, zero = np.unpackbits(common, bitorder="little").reshape(2, -1)
+        reached, zero = as_bits(np.bitwise_and.reduce(self.vertices.names[vertices])).reshape(2, -1)
         zero[: problem.gate_count] |= reached[: problem.gate_count] > problem.unpack(self.packed[region])
         return np.flatnonzero(zero)
 
@@ -94,23 +90,13 @@ class Skeleton:
     def rational(self, vertex: int) -> RationalRegion:
         """A region whose ``apex`` is the vertex."""
         problem = self.prepared.problem
-        zeros = np.unpackbits(self.vertices.zeros[vertex].view(np.uint8), bitorder="little")
+        zeros = as_bits(self.vertices.zeros[vertex])
         pattern = problem.unpack(self.packed[self.vertices.regions[vertex]])
         return RationalRegion(problem, self.prepared.exact, pattern, np.flatnonzero(zeros))
 
 
 def has_bit(words: Ints | Bits, bit: int) -> Mask:
     return words.view(np.uint8)[:, bit >> 3] >> (bit & 7) & 1 != 0
-
-
-def require_few_corners(prepared: PreparedProblem) -> None:
-    problem, axes = prepared.problem, prepared.frame.axes
-    closed = int(np.isfinite(problem.lower[axes] - problem.upper[axes]).sum())
-    if closed >= MAX_VERTICES.bit_length():
-        raise InputError(
-            f"a box in {closed:,} dimensions has 2^{closed} corners, and the limit is {MAX_VERTICES:,} for each "
-            "region; use a Slice, or a Box that holds most inputs fixed"
-        )
 
 
 def joined(parts: Sequence[Skeleton]) -> Skeleton:
@@ -130,15 +116,10 @@ def joined(parts: Sequence[Skeleton]) -> Skeleton:
         np.concatenate([part.packed for part in parts]),
         counts,
         ids[order],
-        _stacked([part.contacts for part in parts])[order],
+        stacked([part.contacts for part in parts])[order],
         vertices,
         max(part.lines for part in parts),
     )
-
-
-def _stacked(blocks: Sequence[Ints]) -> Ints:
-    width = max(block.shape[1] for block in blocks)
-    return np.concatenate([np.pad(block, ((0, 0), (0, width - block.shape[1]))) for block in blocks])
 
 
 def _each_once(vertices: Vertices) -> tuple[Ints, Vertices]:
@@ -149,66 +130,18 @@ def _each_once(vertices: Vertices) -> tuple[Ints, Vertices]:
 
 def skeleton_of(batch: RegionBatch, listed: Corners | None = None) -> Skeleton:
     """With conditions, a region has only the corners that meet them. The traversal may have ``listed`` those."""
-    problem, packed, lines = batch.problem, batch.columns.packed, 0
-    no_words = (np.empty((0, words), np.int64) for words in (zero_words(problem), 1))
-    pieces = [Corners(np.empty(0, np.int64), np.empty((0, problem.dim)), *np.empty((2, 0)), *no_words)]
-    if listed is not None:
-        pieces = [listed]
-    elif not batch.prepared.has_vertices:
-        section = _without_idle_inputs(batch.prepared)
-        for region in range(len(batch)):
-            checkpoint()
-            corners, lines = _corners_in_rationals(batch, section, region)
-            pieces.append(corners)
-        lines += len(problem.free) - len(section.free)
-    elif len(batch):
-        pieces += corners_by_vertices(batch.prepared, batch.columns)
-    *columns, contacts = zip(*pieces, strict=True)
-    counts, points, radii, blurs, zeros = map(np.concatenate, columns)
-    regions = ragged_owners(ragged_offsets(counts))
+    corners, lines = corners_of(batch) if listed is None else (listed, 0)
+    packed, regions = batch.columns.packed, ragged_owners(ragged_offsets(corners.counts))
+    names = _names(batch.problem, packed, regions, corners.zeros)
     ids, vertices = _each_once(
-        Vertices(_names(problem, packed, regions, zeros), points, radii, blurs, zeros, regions)
+        Vertices(names, corners.points, corners.radii, corners.blurs, corners.zeros, regions)
     )
-    return Skeleton(batch.prepared, packed, counts, ids, _stacked(contacts), vertices, lines)
+    return Skeleton(batch.prepared, packed, corners.counts, ids, corners.contacts, vertices, lines)
 
 
 def _names(problem: Problem, packed: Bits, regions: Ints, zeros: Ints) -> Ints:
     """The gates that are on or tied, then the walls that vanish. In a pool those depend on who won the tie."""
     words = zeros.shape[1]
     patterns = np.pad(packed, ((0, 0), (0, 8 * words - packed.shape[1]))).view(np.int64)
-    pooled = _as_words(problem.pool_starts[None] >= 0, words)
+    pooled = as_words(problem.pool_starts[None] >= 0, words)
     return np.hstack([patterns[regions] | zeros, zeros & ~pooled])
-
-
-def _as_words(bits: Mask, words: int) -> Ints:
-    padded = np.pad(bits, ((0, 0), (0, 64 * words - bits.shape[1])))
-    return np.ascontiguousarray(np.packbits(padded, axis=1, bitorder="little")).view(np.int64)
-
-
-def _without_idle_inputs(prepared: PreparedProblem) -> Problem:
-    problem = prepared.problem
-    idle = np.isin(np.arange(problem.dim), np.setdiff1d(problem.free, prepared.frame.axes))
-    return replace(
-        problem, lower=np.where(idle, 0.0, problem.lower), upper=np.where(idle, 0.0, problem.upper)
-    )
-
-
-def _corners_in_rationals(batch: RegionBatch, section: Problem, region: int) -> tuple[Corners, int]:
-    walls, offsets = batch.facets
-    facets, pattern = walls[offsets[region] : offsets[region + 1]], batch.patterns[region]
-    shape = RationalRegion(section, batch.prepared.exact, pattern, facets)
-    corners, lines = shape.generators()
-    zeros = np.column_stack([shape.zeros_at(corners), corners[:, -1] == 0])
-    if section.conditions:
-        first = section.gate_count - section.conditions
-        met = zeros[:, [first, *(first + np.flatnonzero(pattern[first:]))]].all(axis=1)
-        met &= not zeros[met, -1].all()  # they may be met only at infinity
-        corners, zeros = corners[met], zeros[met]
-    places = [
-        nearest_floats([fmpq(entry, row[-1] or max(map(abs, row))) for entry in row[:-1]]) for row in corners
-    ]
-    points = np.tile(section.hull[:, -1], (len(corners), 1))
-    points[:, section.free] = np.reshape(places, (len(corners), len(section.free)))
-    contacts = _as_words(zeros[:, [*facets, -1]], len(facets) // 64 + 1)
-    exact, words = np.zeros(len(corners)), _as_words(zeros, zero_words(section))
-    return Corners(np.array([len(corners)]), points, exact, exact, words, contacts), lines

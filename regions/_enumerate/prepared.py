@@ -1,8 +1,11 @@
 """A problem made ready for the kernels."""
 
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from regions._base import InputError, Ints
 from regions._enumerate.flat_network import FlatNetwork
@@ -45,6 +48,18 @@ class PreparedProblem:
         prepared = PreparedProblem(self.problem, self)
         prepared.frame = Frame.along(axes, self.problem.dim)
         return prepared
+
+    @cached_property
+    def section(self) -> Problem:
+        """With the inputs that the frame leaves out held at zero. The regions are the same, less their lines."""
+        problem = self.problem
+        idle = np.isin(np.arange(problem.dim), np.setdiff1d(problem.free, self.frame.axes))
+        lower, upper = np.where(idle, 0.0, [problem.lower, problem.upper])
+        return replace(problem, lower=lower, upper=upper)
+
+    @cached_property
+    def cones(self) -> "PreparedProblem":
+        return PreparedProblem(self.section.homogenised())
 
     @property
     def has_vertices(self) -> bool:

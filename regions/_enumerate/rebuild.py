@@ -121,12 +121,15 @@ def shapes_by_vertices(prepared: PreparedProblem, columns: Columns, *, volumes: 
     )
 
 
-def corners_by_vertices(prepared: PreparedProblem, columns: Columns) -> Iterator[Corners]:
+def corners_by_vertices(
+    prepared: PreparedProblem, columns: Columns, *, rays: bool = False
+) -> Iterator[Corners]:
     runner, done = Runner(prepared, "vertex"), 0
     while done < len(columns):
         ws, start = runner.ws, done
         _load(ws, columns, done)
         make_room_for_corners(ws, prepared.problem, len(columns))
+        ws.wants_rays = rays
         done = _finish(runner, find_corners)
         yield read_corners(ws, prepared.frame, start, done)
 

@@ -192,6 +192,21 @@ class Problem:
         sides = np.isfinite([self.lower, self.upper]) & (self.lower < self.upper)
         return self.gate_count + np.flatnonzero(np.append(sides, np.ones(len(self.b), dtype=bool)))
 
+    def homogenised(self) -> "Problem":
+        """With the free coordinates and one more, from 0 to 1, that multiplies every constant.
+
+        Its regions are the cones over these, cut off by a cube. The rows of its ``A`` are the ``bounding_walls``.
+        """
+        size = len(self.free) + 1
+        lift = Stage(((0, Dense(self.hull)),), np.zeros(self.dim))
+        stages = [lift]
+        for stage in attached([lift], self.stages, 1)[1:]:
+            constants = ((0, Dense(np.outer(stage.bias, np.eye(size)[-1]))),) * bool(stage.bias.any())
+            stages.append(replace(stage, sources=stage.sources + constants, bias=np.zeros(stage.width)))
+        A = 0.0 - self.domain_rows(self.bounding_walls)[:, [*self.free, -1]]
+        lower = np.eye(size)[-1] - 1
+        return Problem(self.network, self.domain, tuple(stages), lower, np.ones(size), A, np.zeros(len(A)))
+
     def require_plane(self) -> None:
         if len(self.free) != 2:
             raise InputError(f"polygons need a 2-D domain, but this one is {len(self.free)}-D; use a Slice")

@@ -114,13 +114,51 @@ def record_corners(ws: VertexCells, cell: int, region: int) -> bool:
 
 
 @routine
+def _keep_zeros(ws: VertexCells, cell: int) -> None:
+    kept = 0
+    for vertex in range(ws.vertex_count[cell]):
+        copy_vertex(ws, cell * ws.room + vertex, cell * ws.room + kept)
+        kept += ws.signs[vertex] == 0
+    ws.vertex_count[cell] = kept
+
+
+@routine
 def record_met_corners(ws: LevelCells, cell: int, region: int) -> bool:
     """Only those of the face that meets the conditions. The cell loses the others."""
     for gate in range(ws.first_condition, ws.gates):
         if (ws.on[gate] or gate == ws.first_condition) and classify(ws, cell, 0, gate) != ZERO:
-            kept = 0
-            for vertex in range(ws.vertex_count[cell]):
-                copy_vertex(ws, cell * ws.room + vertex, cell * ws.room + kept)
-                kept += ws.signs[vertex] == 0
-            ws.vertex_count[cell] = kept
+            _keep_zeros(ws, cell)
     return record_corners(ws, cell, region)
+
+
+@routine
+def record_rays(ws: VertexCells, cell: int, region: int) -> bool:
+    """For a cell that is a cone cut off by the frame: the far end of each of its edges, or none if it holds a line.
+
+    The lower side of the last coordinate is one of the cone's own planes. The cell loses its other vertices.
+    """
+    contacts, words, count = tail(ws.contacts, cell * ws.room * ws.words), ws.words, ws.vertex_count[cell]
+    own, apex = ws.masks, -1
+    for word in range(words):
+        own[word] = 0
+        for bit in range(64):
+            side = ws.planes[(cell * words + word) * 64 + bit] - ws.first_side
+            own[word] |= int(side < 0 or side == 2 * ws.dim - 2) << bit
+    for vertex in range(count):
+        cut_off = 0
+        for word in range(words):
+            cut_off |= contacts[vertex * words + word] & ~own[word]
+        apex = apex if cut_off else vertex
+    for vertex in range(count):
+        is_ray, other = apex >= 0 and vertex != apex, 0
+        while is_ray and other < count:  # a point of a larger face shares all its planes with another
+            lacking = 0
+            for word in range(words):
+                lacking |= contacts[vertex * words + word] & own[word] & ~contacts[other * words + word]
+            is_ray, other = lacking != 0 or other in (vertex, apex), other + 1
+        ws.signs[vertex] = not is_ray
+    _keep_zeros(ws, cell)
+    is_full = record_corners(ws, cell, region)
+    for place in range(ws.corner_offsets[region] * words, ws.corner_offsets[region + 1] * words):
+        ws.corner_contacts[place] &= own[place % words]
+    return is_full

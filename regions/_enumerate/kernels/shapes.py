@@ -1,6 +1,6 @@
 """Facets, corners and volumes of regions whose patterns are known, by the vertex engine."""
 
-from regions._enumerate.kernels.corners import record_corners, write_corner
+from regions._enumerate.kernels.corners import record_corners, record_rays, write_corner
 from regions._enumerate.kernels.operations import cut, home, start_domain
 from regions._enumerate.kernels.rows import compute_fixed, follow, gate_node
 from regions._enumerate.kernels.state import FINISHED, PAUSED, VertexCells
@@ -182,6 +182,7 @@ def find_corners(ws: VertexCells) -> int:
     start_domain(ws, 0)
     is_full, ws.folded_from = False, ws.stages
     while ws.regions < ws.capacity and not (is_full or halted(ws)):
-        is_full = record_corners(ws, _cut_out(ws, ws.regions), ws.regions)
+        cell = _cut_out(ws, ws.regions)
+        is_full = record_rays(ws, cell, ws.regions) if ws.wants_rays else record_corners(ws, cell, ws.regions)
         ws.regions += not halted(ws)
     return FINISHED if ws.regions == ws.capacity else PAUSED

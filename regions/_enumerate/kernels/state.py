@@ -204,6 +204,7 @@ class VertexCells(Cells):
     zero_words: int
     eight_nodes: Ints
     wants_volumes: int
+    wants_rays: int
     faces: Ints
 
 
