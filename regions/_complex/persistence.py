@@ -30,6 +30,7 @@ class Persistence:
         bars: rows of (dimension, birth, death), in that order. At a level t, the Betti number modulo 2 of the set
             ``y <= t`` is the number of bars of its dimension with ``birth <= t < death``.
         head: the final activation that the output comes before, or None.
+        notes: what the loader assumed.
         arithmetic: "exact" or "float64", as for a partition.
     """
 
@@ -37,6 +38,7 @@ class Persistence:
     output: int
     domain: Domain
     head: str | None
+    notes: tuple[str, ...]
     arithmetic: str
 
     def __repr__(self) -> str:
@@ -58,7 +60,7 @@ def persistence_of(part: Subdivision, output: int, workers: int | None) -> Persi
         [dimensions, levels[births], np.append(levels, np.inf)[np.where(deaths == NEVER, -1, deaths)]]
     )
     bars.flags.writeable = False
-    return Persistence(bars, output, part.domain, part.network.head, part.arithmetic)
+    return Persistence(bars, output, part.domain, part.network.head, part.network.notes, part.arithmetic)
 
 
 def _sharp_enough(part: Subdivision) -> Subdivision:

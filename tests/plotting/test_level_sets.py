@@ -77,6 +77,7 @@ def test_a_part_of_a_surface_has_no_topology(run):
     result = run("level-set", TORUS, "--box", "-2:2", "--max-regions", 5, "-o", "a.ply", status=3)
     assert "incomplete, at least 5 faces" in result.stdout and "modulo 2" not in result.stdout
     assert "a.ply has only a part of the set" in result.stderr
+    assert b"\ncomment complete False\n" in Path("a.ply").read_bytes()
     surface = regions.level_set(TORUS, Box(-2, 2), max_regions=5)
     assert (
         not surface.complete

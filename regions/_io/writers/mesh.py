@@ -16,6 +16,7 @@ from regions._parallel import warn
 DIMENSIONS = {".ply": 3, ".obj": 3, ".stl": 3, ".svg": 2}
 
 _SVG_SIZE = 1000.0  # viewers draw in float32, so a window far from the origin has to be moved there
+_PLY_FACTS = ("version", "model_sha256", "complete", "arithmetic")
 _COARSE = 1e-4  # of the mesh's size
 
 
@@ -54,7 +55,11 @@ def _write_mesh(contour: Contour, path: Path, facts: dict[str, object]) -> None:
     points, kind = contour._free_vertices, path.suffix.lower()[1:]
     mesh = Trimesh(points, contour._surface.triangles(), process=False)
     if kind != "obj":
-        mesh.export(path, kind)
+        data = mesh.export(file_type=kind)
+        if kind == "ply":  # without the user's own text, in which readers would look for keywords
+            comments = "".join(f"\ncomment {name} {facts[name]}" for name in _PLY_FACTS)
+            data = data.replace(b"\nelement", f"{comments}\nelement".encode(), 1)
+        path.write_bytes(data)
         if _is_lost_in_float32(points):
             warn(
                 f".{kind} holds float32, which is coarse for a mesh of this size at this place; .obj has every digit"
