@@ -57,7 +57,7 @@ def betti_numbers(lattice: Lattice, members: NDArray[np.bool_] | bool = True) ->
     in a sweep through space few columns need work.
     """
     skeleton = lattice.skeleton
-    points = np.nan_to_num(skeleton.vertices.points)
+    points = skeleton.vertices.points.clip(-1e300, 1e300)  # so that the farthest cannot overflow
     turns = np.empty(len(points), dtype=np.int64)
     turns[np.argsort(points @ np.sqrt(np.arange(2, points.shape[1] + 2)))] = np.arange(len(points))
     bars = births_and_deaths(lattice, np.where(members & ~skeleton.at_infinity, turns, NEVER))

@@ -10,7 +10,8 @@ from topology.slow import Slow
 import regions
 from regions import Box, InputError
 
-SEEDS = range(80)
+SEEDS = [*range(80), 504, 532]  # the last two have a vertex too far away for floats to place
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def same_points(found, exact, free):
