@@ -122,6 +122,8 @@ def test_one_workspace_for_many_boxes_counts_as_one_for_each(seed, monkeypatch):
     inputs, numbers = (2, 4, 7, 150)[seed % 4], ("ternary", "tenths", "nudged")[seed % 3]
     net = tied_network(random, inputs, NUMBERS[numbers])
     points = random.integers(-2, 3, (40, inputs)) * random.choice([0, 0.25, 0.3, 1e-320, 1e9], (40, 1))
+    if (inputs, numbers) == (150, "nudged"):  # near ties go to rational programs, at seconds a box
+        points = points[:4]
     expected = [regions.count(net, Box(x - 0.25, x + 0.25)) for x in points]
     found = regions.local_counts(net, points, 0.25, workers=1 + seed % 2)
     assert found.counts.tolist() == expected and found.complete.all()
