@@ -7,7 +7,7 @@ from functools import cache
 from regions._api.partition import problem_of
 from regions._complex.preimage import PreimageParts, domain_volume
 from regions._io.readers import Model
-from regions._model import Domain, Polytope
+from regions._model import Box, Domain, Polytope
 from regions._model.properties import formula as f
 from regions._model.properties.property import Property
 from regions._parallel import Workers, best_effort
@@ -38,20 +38,20 @@ class Preimage:
 def preimage(
     net: Model,
     domain: Domain | None,
-    condition: str,
+    condition: str | Box | Polytope,
     *,
     time_limit: float | None = None,
     workers: int | None = None,
     outputs: str = LOGITS,
 ) -> Preimage:
-    """The inputs in ``domain`` that meet ``condition``, which is written as for a ``Property``.
+    """The inputs in ``domain`` that meet ``condition``, which is text or a set of outputs, as for a ``Property``.
 
     If the model has a ``head``, ``outputs`` says whether y is "logits" or the "model"'s own output.
     """
     stated, problem = Property(domain, condition), problem_of(net, domain)
     network = problem.network
     view = Outputs(network, outputs)
-    stated._check_fit(network.input_dim, view.count)
+    stated = stated._fitted(network, view.count)
     wanted, bracket = f.negate(stated._unsafe), cache(view.bracket)
     inner = f.replaced(wanted, lambda atom: bracket(atom).inner)
     outer = f.replaced(wanted, lambda atom: bracket(atom).outer)

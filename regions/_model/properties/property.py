@@ -3,14 +3,17 @@
 import math
 import os
 from collections.abc import Iterable
+from copy import copy
 from fractions import Fraction
 
 import numpy as np
 
-from regions._base import Floats, InputError
+from regions._base import Floats, InputError, counted
 from regions._model.domains import Box, Domain, Polytope
+from regions._model.network import Network
 from regions._model.properties import formula as f
 from regions._model.properties.formula import ONE, Atom, Case, Formula
+from regions._model.properties.output_sets import membership, size_of
 from regions._model.properties.typed import parse_condition
 from regions._model.properties.vnnlib import read_vnnlib
 
@@ -18,23 +21,31 @@ from regions._model.properties.vnnlib import read_vnnlib
 class Property:
     """``condition`` must hold for every input in ``domain``; None is all inputs.
 
-    The condition compares linear terms in the inputs ``x0, x1, ...`` and the outputs ``y0, y1, ...``, and
-    joins comparisons with ``and``, ``or`` and ``not``. ``str`` gives the property in words.
+    A ``Box`` or a ``Polytope`` says that the outputs lie in it. Text compares linear terms in the inputs
+    ``x0, x1, ...`` and the outputs ``y0, y1, ...``, and joins comparisons with ``and``, ``or`` and ``not``.
+    ``str`` gives the property in words.
     """
 
     domain: Domain | None
-    _unsafe: Formula
+    _unsafe: Formula  # for a box with scalar sides, only once it is fitted
+    _target: Box | Polytope | None = None
     _words: str
     _declared: set[f.Variable]  # by a VNN-LIB file, whose own assertions bound the inputs
     _path: str | os.PathLike[str] | None = None  # of that file
     _is_read = True
 
-    def __init__(self, domain: Domain | None, condition: str) -> None:
+    def __init__(self, domain: Domain | None, condition: str | Box | Polytope) -> None:
         if isinstance(domain, str):
             raise InputError('the domain comes first, as in Property(regions.Box(-1, 1), "y0 <= 1")')
-        self.domain, self._unsafe, self._declared = domain, f.negate(parse_condition(condition)), set()
+        self.domain, self._declared = domain, set()
+        if isinstance(condition, Box | Polytope):
+            self._target, claim = condition, f"the outputs lie in {condition}"
+            if (outputs := size_of(condition)) is not None:
+                self._unsafe = f.negate(membership(condition, outputs))
+        else:
+            self._unsafe, claim = f.negate(parse_condition(condition)), " ".join(condition.split())
         where = "" if domain is None else f" in {domain}"
-        self._words = f"for every input{where}, it must be that {' '.join(condition.split())}"
+        self._words = f"for every input{where}, it must be that {claim}"
 
     @classmethod
     def _read(cls, path: str | os.PathLike[str]) -> "Property":
@@ -71,7 +82,20 @@ class Property:
         parts = f.conjuncts(self._unsafe)
         return self._common(parts), f.cases(f.join("and", [p for p in parts if not isinstance(p, Atom)]))
 
+    def _fitted(self, network: Network, outputs: int) -> "Property":
+        """Checked against the network and its number of outputs, and with scalar sides spelled out."""
+        fitted = self
+        if self._target is not None and size_of(self._target) is None:
+            fitted = copy(self)
+            fitted._unsafe = f.negate(membership(self._target, outputs))
+        fitted._check_fit(network.input_dim, outputs)
+        return fitted
+
     def _check_fit(self, inputs: int, outputs: int) -> None:
+        if self._target is not None and (given := size_of(self._target)) not in (None, outputs):
+            raise InputError(
+                f"the target has {counted(given or 0, 'coordinate')} but the network has {counted(outputs, 'output')}"
+            )
         sizes = {"x": (inputs, "input"), "y": (outputs, "output")}
         for letter, (size, noun) in sizes.items():
             if (declared := self._count(letter)) not in (0, size):

@@ -19,7 +19,9 @@ Value = Formula | Sum
 
 def parse_condition(text: str) -> Formula:
     if not isinstance(text, str):
-        raise InputError(f'a condition must be text, such as "-1 <= y0 <= 1", not {type(text).__name__}')
+        raise InputError(
+            f'a condition must be text, such as "-1 <= y0 <= 1", a Box or a Polytope, not {type(text).__name__}'
+        )
     if len(text) > MAX_LENGTH:
         raise InputError(f"the condition is longer than {MAX_LENGTH:,} characters; use a VNN-LIB file")
     return _Parser(PropertyText("the condition", text)).whole()
