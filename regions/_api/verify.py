@@ -63,7 +63,7 @@ def verify(
     with best_effort(time_limit) as deadline:
         if stated._path is not None and not stated._is_read:
             stated = Property._read(stated._path)
-        stated._check_fit(network.input_dim, view.count)
+        stated = stated._fitted(network, view.count)
         witness, decided = decide(Encoding(Problem.of(network, stated.domain)), stated, view, threads)
     if witness is not None:
         values = view.values(witness.outputs)
