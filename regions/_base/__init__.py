@@ -21,7 +21,7 @@ from regions._base.arrays import (
     real_array,
 )
 from regions._base.errors import IncompleteError, InputError, MachineError, RegionsError
-from regions._base.files import check_writable, file_error, read_text, reading, whole_file
+from regions._base.files import check_writable, file_error, read_text, reading, unpacked, whole_file
 from regions._base.html import html_table, paragraphs
 from regions._base.sequence import LazySequence
 from regions._base.stopping import IN_FORCE, Stopped, checkpoint, off_the_clock, paced, stopped_by

@@ -1,15 +1,19 @@
-"""Reading text, and writing files or folders that appear whole or not at all."""
+"""Reading text and gzipped files, and writing files or folders that appear whole or not at all."""
 
 import errno
+import gzip
 import os
 import shutil
+import tempfile
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from regions._base.errors import InputError, MachineError
 
+_CHUNK = 1 << 20
 _MACHINE_FAULTS = (
     errno.ENOSPC,
     errno.EDQUOT,
@@ -65,11 +69,30 @@ def reading(path: str | os.PathLike[str]) -> Iterator[None]:
         raise file_error(f"cannot read {os.fspath(path)}", error) from None
 
 
+@contextmanager
+def unpacked(path: Path, most_bytes: int) -> Iterator[Path]:
+    """For a .gz file, a scratch file with its contents and its name less that suffix. Any other path is itself."""
+    if path.suffix.lower() != ".gz" or path.is_dir():
+        yield path
+        return
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        scratch = Path(folder, path.stem)
+        with gzip.open(path) as source, scratch.open("wb") as target:
+            try:
+                while chunk := source.read(_CHUNK):
+                    if target.tell() + len(chunk) > most_bytes:
+                        raise InputError(f"unpacked, it is larger than the limit of {most_bytes >> 20:,} MiB")
+                    target.write(chunk)
+            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+                raise InputError(f"it is truncated or damaged, or is not a gzip file ({error})") from None
+        yield scratch
+
+
 def read_text(path: str | os.PathLike[str], most_bytes: int) -> str:
-    with reading(path):
-        if os.path.getsize(path) > most_bytes:
+    with reading(path), unpacked(Path(path), most_bytes) as plain:
+        if plain.stat().st_size > most_bytes:
             raise InputError(f"it is larger than the limit of {most_bytes >> 20} MB")
         try:
-            return Path(path).read_text(encoding="utf-8-sig")
+            return plain.read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
             raise InputError("it is not UTF-8 text; unpack it, or save it again as UTF-8") from None

@@ -45,7 +45,7 @@ limits = combined(time_limit, max_regions, workers)
 
 def read_domain(box: str | None) -> Domain | None:
     """The domain that the options describe."""
-    if box is not None and box.lower().endswith(".vnnlib"):
+    if box is not None and box.lower().endswith((".vnnlib", ".vnnlib.gz")):
         return vnnlib_domain(box)
     return None if box is None else parse_box(box)
 

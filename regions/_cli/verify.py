@@ -149,10 +149,10 @@ def _run_list(given: dict[str, Any], client: Any, result: str | None, as_json: b
 def _run_instance(instance: Instance, given: dict[str, Any], client: Any) -> dict[str, Any]:
     started, limit = time.monotonic(), given["time_limit"]
     try:
-        network = read_model(str(instance.folder / instance.model), **query.loading_of(given))
+        network = read_model(str(instance.path(instance.model)), **query.loading_of(given))
         verdict = verify(
             network,
-            instance.folder / instance.property,
+            instance.path(instance.property),
             time_limit=instance.timeout if limit is None else min(limit, instance.timeout),
             workers=given["workers"],
             client=client,

@@ -1,6 +1,7 @@
 """The files of VNN-COMP: lists of instances, and results."""
 
 import math
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,11 @@ class Instance(NamedTuple):
     property: str
     timeout: float
     expected: str
+
+    def path(self, name: str) -> Path:
+        """The competition lists its files by their plain names, and ships them gzipped."""
+        plain, packed = self.folder / name, self.folder / f"{name}.gz"
+        return packed if not os.path.exists(plain) and os.path.exists(packed) else plain
 
 
 def read_instances(path: str | Path) -> list[Instance]:

@@ -12,8 +12,9 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from regions._base import InputError, reading
+from regions._base import InputError, reading, unpacked
 from regions._io.readers.formats import reader_of
+from regions._io.readers.limits import FILE_BYTES
 from regions._io.readers.options import Options
 from regions._model import ModelFile, Network
 
@@ -50,6 +51,7 @@ Model: TypeAlias = (
 def load(source: Model, *, trust: bool = False, **options: Any) -> Network:
     """Read a model file, a live torch, Keras or scikit-learn model, or a dict of named weights.
 
+    A file may be gzipped, with a name that ends in ``.gz``.
     Whatever had to be assumed or left off is listed in the result's ``notes``.
 
     Args:
@@ -90,7 +92,8 @@ def convert(model: Any, options: Options) -> Network:
 def _read(name: str | os.PathLike[str], options: Options) -> Network:
     with reading(name):
         path = Path(os.path.expanduser(name))
-        network = import_module(f"{__name__}.{reader_of(path)}").read(path, options)
+        with unpacked(path, FILE_BYTES) as plain:
+            network = import_module(f"{__name__}.{reader_of(plain)}").read(plain, options)
         if path.is_file():  # a saved partition knows the file that it was made from
             with path.open("rb") as stream:
                 network._file = ModelFile(path.name, hashlib.file_digest(stream, "sha256").hexdigest())

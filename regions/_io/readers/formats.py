@@ -59,7 +59,7 @@ def reader_of(path: Path) -> str:
     if head.startswith(b"\x08"):  # the tag of an ONNX file's version
         return "onnx"
     if head.startswith((b"\x1f\x8b", b"BZh", b"\xfd7zXZ")):
-        raise InputError("it is compressed: unpack it first")
+        raise InputError("it is compressed: unpack it first, or if it is gzipped, end its name in .gz")
     raise InputError(
         "it is damaged, or is none of the known formats: ONNX, torch, safetensors, Keras, HDF5, skops, "
         "Stable-Baselines3, joblib, .npz, .mat, .json and .nnet"

@@ -36,7 +36,10 @@ def _load_external(tensor: onnx.TensorProto, folder: Path, unpacked: int) -> int
             f"its weights are in {name}, and external data is read only from the model's own folder"
         )
     if not source.is_file():
-        raise InputError(f"its weights are in {name}, which is missing: copy that file into the same folder")
+        raise InputError(
+            f"its weights are in {name}, which is missing: copy that file into the same folder, "
+            "and unpack both if they are gzipped"
+        )
     available = source.stat().st_size - start
     length = available if length < 0 else length
     if start < 0 or not 0 <= length <= available:
