@@ -69,11 +69,16 @@ Case: TypeAlias = tuple[Atom, ...]  # all of them at once
 
 def _spell(terms: Sum) -> str:
     words = [
-        f"{float(c):.15g}" if (name, index) == ONE else f"{float(c):.15g}*" * (c != 1) + f"{name}{index}"
+        f"{float(c):.15g}" if (name, index) == ONE else f"{float(c):.15g}*" * (c != 1) + _name(name, index)
         for (name, index), c in terms.items()
         if c
     ]
     return " + ".join(words).replace("+ -", "- ") or "0"
+
+
+def _name(name: str, index: int) -> str:
+    """While a condition is read, a call of abs, min or max is a variable too."""
+    return f"{name}{index}" if name in ("x", "y") else f"{name}(...)"
 
 
 def number(text: str) -> Sum:

@@ -1,4 +1,4 @@
-"""Conditions as people type them: ``-1 <= y0 <= 1 and (y1 > 2*x0 or not y2 < 0)``."""
+"""Conditions as people type them: ``-1 <= y0 <= 1 and (y1 > 2*x0 or not abs(y2) < 1)``."""
 
 import re
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from fractions import Fraction
 from regions._base import InputError
 from regions._model.properties import formula as f
 from regions._model.properties.formula import Formula, Sum
+from regions._model.properties.maxima import FUNCTIONS, Maxima
 from regions._model.properties.text import PropertyText, Token
 
 MAX_LENGTH = 100_000
@@ -31,7 +32,7 @@ class _Parser:
     """Recursive descent. A bracket may hold a sum or a condition, so each rule checks what it was given."""
 
     def __init__(self, source: PropertyText) -> None:
-        self.source, self.depth = source, 0
+        self.source, self.depth, self.maxima = source, 0, Maxima()
         tokens = [Token(_SPELLINGS.get(m[0], m[0]), m.start()) for m in _TOKEN.finditer(source.text)]
         self.unread = [Token("", len(source.text)), *reversed(tokens)]
 
@@ -81,7 +82,8 @@ class _Parser:
         while token := self._take(*f.COMPARISONS):
             right = self._sum()
             sides = [self._as_sum(token, left), self._as_sum(token, right)]
-            links.append(self.source.apply(token, f.compare, token.text, sides))
+            comparison = self.source.apply(token, f.compare, token.text, sides)
+            links.append(self.source.apply(token, self.maxima.written_out, comparison))
             left = right
         return f.join("and", links) if links else left
 
@@ -109,6 +111,8 @@ class _Parser:
             value = self._nested(token, self._disjunction)
             self._expect(")", "')'")
             return value
+        if token := self._take(*FUNCTIONS):
+            return self._call(token)
         token = self.unread.pop()
         if re.fullmatch(f.NUMBER, token.text):
             return self.source.apply(token, f.number, token.text)
@@ -117,7 +121,15 @@ class _Parser:
         if not token.text[:1].isalpha() or token.text.lower() in ("and", "or", "not"):
             raise self.source.error(token, f"expected a number or a variable, but found {token}")
         if self._take("("):
-            raise self.source.error(token, f"the function {token} is not linear; use comparisons with and/or")
+            raise self.source.error(token, f"the function {token} is not known; there are abs, min and max")
         raise self.source.error(
             token, f"unknown variable {token}: inputs are x0, x1, ... and outputs y0, ..."
         )
+
+    def _call(self, function: Token) -> Sum:
+        self._expect("(", f"'(' after {function}")
+        arguments: list[Sum] = []
+        while not arguments or self._take(","):
+            arguments.append(self._as_sum(function, self._nested(function, self._disjunction)))
+        self._expect(")", "',' or ')'")
+        return self.source.apply(function, self.maxima.call, function.text.lower(), arguments)
