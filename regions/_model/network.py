@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from copy import copy
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from regions._model.passes import outputs_of
 from regions._model.stage import Stage
 
 _VALUES_PER_CHUNK = 1 << 22
+
+Shape: TypeAlias = tuple[int, ...]
 
 
 class ModelFile(NamedTuple):
@@ -43,6 +45,7 @@ class Network:
     _stages: tuple[Stage, ...]  # the last one is affine, and gives the output
     _head: Head | None = None
     _file: ModelFile | None = None
+    _stated_shapes: tuple[list[Shape], list[Shape]] | None = None  # of an ONNX graph's inputs and outputs
 
     def __init__(
         self, weights: Iterable[Any], biases: Iterable[Any] | None = None, *, layout: str = "out_in"
@@ -89,6 +92,10 @@ class Network:
         self.output_dim = stages[-1].width
         self.notes = tuple(notes)
         self.classes = None if classes is None else tuple(classes)
+
+    def _tensor_shapes(self) -> tuple[list[Shape], list[Shape]]:
+        """Of the model's inputs and of its outputs. A list is empty if only their number is known."""
+        return self._stated_shapes or ([self.input_shape] if len(self.input_shape) > 1 else [], [])
 
     @property
     def head(self) -> str | None:

@@ -12,6 +12,7 @@ from regions._base import Floats, InputError, counted
 from regions._model.domains import Box, Domain, Polytope
 from regions._model.network import Network
 from regions._model.properties import formula as f
+from regions._model.properties.declarations import Declarations
 from regions._model.properties.formula import ONE, Atom, Case, Formula
 from regions._model.properties.output_sets import membership, size_of
 from regions._model.properties.typed import parse_condition
@@ -22,22 +23,22 @@ class Property:
     """``condition`` must hold for every input in ``domain``; None is all inputs.
 
     A ``Box`` or a ``Polytope`` says that the outputs lie in it. Text compares linear terms in the inputs
-    ``x0, x1, ...`` and the outputs ``y0, y1, ...``, and joins comparisons with ``and``, ``or`` and ``not``.
-    ``str`` gives the property in words.
+    ``x0, x1, ...`` and the outputs ``y0, y1, ...``, which may use ``abs``, ``min`` and ``max``, and joins
+    comparisons with ``and``, ``or`` and ``not``. ``str`` gives the property in words.
     """
 
     domain: Domain | None
     _unsafe: Formula  # for a box with scalar sides, only once it is fitted
     _target: Box | Polytope | None = None
     _words: str
-    _declared: set[f.Variable]  # by a VNN-LIB file, whose own assertions bound the inputs
+    _declared: Declarations | None = None  # by a VNN-LIB file, whose own assertions bound the inputs
     _path: str | os.PathLike[str] | None = None  # of that file
     _is_read = True
 
     def __init__(self, domain: Domain | None, condition: str | Box | Polytope) -> None:
         if isinstance(domain, str):
             raise InputError('the domain comes first, as in Property(regions.Box(-1, 1), "y0 <= 1")')
-        self.domain, self._declared = domain, set()
+        self.domain = domain
         if isinstance(condition, Box | Polytope):
             self._target, claim = condition, f"the outputs lie in {condition}"
             if (outputs := size_of(condition)) is not None:
@@ -52,11 +53,16 @@ class Property:
         self = cls._unread(path)
         (self._unsafe, self._declared), self._is_read = read_vnnlib(path), True
         inputs, outputs = _separate(self._unsafe)
-        lower, upper, _ = box_of(plain := self._common(inputs), self._count("x"))
-        others = [part for part in inputs if not isinstance(part, Atom) or _side(part) is None or part.strict]
+        lower, upper, rest = box_of(plain := self._common(inputs), self._count("x"))
+        unboxed = {id(atom) for atom in rest if atom.strict or _side(atom) is None}
+        others = [part for part in inputs if not isinstance(part, Atom) or id(part) in unboxed]
         where = f" in {Box(lower, upper)}" if plain and len(lower) and (lower <= upper).all() else ""
         where += f" with {f.join('and', others)}" if others else ""
         self._words = f"for every input{where}, it must never be that {f.join('and', outputs)}"
+        if rounding := " and ".join(self._declared.rounding):
+            self._words += (
+                f" (in real numbers, without the rounding of the {rounding} that the file declares)"
+            )
         return self
 
     @classmethod
@@ -72,10 +78,7 @@ class Property:
         return tuple(part for part in parts if isinstance(part, Atom))
 
     def _count(self, letter: str) -> int:
-        count = 1 + max((index for name, index in self._declared if name == letter), default=-1)
-        if count > len(self._declared) + (1 << 20):
-            raise InputError(f"the property declares {letter.upper()}_{count - 1} but not those before it")
-        return count
+        return 0 if self._declared is None else self._declared.count(letter)
 
     def _cases(self) -> tuple[Case, list[Case]]:
         """The unsafe set: conditions that every case shares, and the cases."""
@@ -89,6 +92,8 @@ class Property:
             fitted = copy(self)
             fitted._unsafe = f.negate(membership(self._target, outputs))
         fitted._check_fit(network.input_dim, outputs)
+        if self._declared is not None:
+            self._declared.check_shapes(network)
         return fitted
 
     def _check_fit(self, inputs: int, outputs: int) -> None:

@@ -75,7 +75,9 @@ def _lower(model: onnx.ModelProto, ends: Ends, shapes: dict[str, Shape], batch: 
     for side, names in (("inputs", list(shapes)), ("outputs", [] if one_squash else ends.outputs)):
         if len(names) > 1:
             graph.note(f"The {side} {', '.join(map(repr, names))} were joined in that order.")
-    return heads.network(graph, outputs, ends.classes, share_logits=True, labelled=ends.labelled)
+    network = heads.network(graph, outputs, ends.classes, share_logits=True, labelled=ends.labelled)
+    network._stated_shapes = list(shapes.values()), [output.shape for output in outputs]
+    return network
 
 
 def _treats_rows_alike(

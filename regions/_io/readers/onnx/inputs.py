@@ -1,7 +1,6 @@
 """The shapes of an ONNX graph's inputs."""
 
 import re
-from typing import TypeAlias
 
 import onnx
 
@@ -9,8 +8,7 @@ from regions._base import InputError
 from regions._io.readers.onnx.ends import Ends
 from regions._io.readers.onnx.node import REAL
 from regions._io.readers.options import Options, flag
-
-Shape: TypeAlias = tuple[int, ...]
+from regions._model.network import Shape
 
 
 def input_shapes(model: onnx.ModelProto, ends: Ends, options: Options) -> dict[str, Shape]:
