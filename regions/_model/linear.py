@@ -22,6 +22,7 @@ class LinearMap(ABC):
 
     shape: tuple[int, int]
     weights: Floats
+    learned: bool | None = True  # a layer's, not a pool's, skip's or scaling's; None if that was not saved
 
     @property
     def size(self) -> int:

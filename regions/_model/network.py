@@ -10,6 +10,7 @@ from regions._base import Floats, InputError, html_table, paragraphs, point_rows
 from regions._model.head import Head
 from regions._model.linear import Dense
 from regions._model.passes import outputs_of
+from regions._model.rounding import rounded_stages
 from regions._model.stage import Stage
 
 _VALUES_PER_CHUNK = 1 << 22
@@ -119,6 +120,13 @@ class Network:
         for start in range(0, len(points), step):
             outputs[start : start + step] = outputs_of(self._stages, points[start : start + step])
         return outputs[0] if bare else outputs
+
+    def rounded(self, kind: str) -> "Network":
+        """A copy with its layers' weights rounded to "float16", "bfloat16" or "int8". Its last note says how."""
+        stages, note = rounded_stages(self._stages, kind)
+        network = self._with_stages(stages)._noted(note)
+        network._file = None
+        return network
 
     def __repr__(self) -> str:
         return f"<Network {'-'.join(map(str, (self.input_dim, *self.widths, self.output_dim)))}>"

@@ -30,6 +30,7 @@ from regions._model import (
 def write_problem(folder: Path, problem: Problem) -> Manifest:
     """Returns the manifest of a run that has not begun."""
     network, domain = problem.network, problem.domain
+    learned = [linear.learned for stage in network._stages for _, linear in stage.sources]
     labels = {
         "input_shape": network.input_shape,
         "names": np.array([stage.name for stage in network._stages], dtype=str),
@@ -37,6 +38,7 @@ def write_problem(folder: Path, problem: Problem) -> Manifest:
         "classes": None if network.classes is None else np.array(network.classes, dtype=str),
         "head": None if network._head is None else json.dumps(asdict(network._head), default=str),
         "model_file": network._file,
+        "learned": None if None in learned else np.array(learned, dtype=bool),
     }
     anchors = {"anchors": domain.anchors if isinstance(domain, Slice) else None}
     return Manifest(
@@ -60,6 +62,8 @@ def read_network(folder: Path, manifest: Manifest) -> Network:
     with damage_to(folder / NETWORK):
         arrays = read_arrays(folder / NETWORK, manifest.network_sha256)
         stages = stored_stages(arrays)
+        for index, (_, linear) in enumerate(source for stage in stages for source in stage.sources):
+            linear.learned = bool(arrays["learned"][index]) if "learned" in arrays else None
         classes = arrays["classes"].tolist() if "classes" in arrays else None
         network = Network._from_stages(
             stages, arrays["input_shape"].tolist(), arrays["notes"].tolist(), classes, _head(arrays)

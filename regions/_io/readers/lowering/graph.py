@@ -84,6 +84,10 @@ class NetworkBuilder:
         self._starts.append(self._starts[-1] + len(draft.rows.bias))
         return np.arange(*self._starts[-2:])
 
+    def values_of(self, nodes: Ints) -> frozenset[int]:
+        """The stages that hold these nodes, with the input as 0."""
+        return frozenset((np.unique(np.searchsorted(self._starts, nodes, side="right")) - 1).tolist())
+
     def affine_row(self, node: int) -> tuple[AffineSums, int] | None:
         """The rows that define a node, and which one is its own, unless it is an input, gate or layer."""
         value = bisect_right(self._starts, node) - 1
@@ -118,7 +122,9 @@ class NetworkBuilder:
                     sources.append(layer)
                     taken.add(layer[0])
                 else:
-                    sources.append((source, _matrix(rows, *nodes)))
+                    linear = _matrix(rows, *nodes)
+                    linear.learned = source in draft.rows.learned
+                    sources.append((source, linear))
             own.clear()
             stages.append(Stage(tuple(sources), draft.rows.bias, draft.slopes, draft.pools, draft.name))
         return stages

@@ -14,7 +14,7 @@ class AffineSums:
     """Row ``i`` is ``bias[i] + weights[s] @ value[nodes[s]]``, where ``s = offsets[i]:offsets[i + 1]``.
 
     No row names a node twice. Where all rows are known to have ``terms_each`` terms, as a layer's do, there
-    are shortcuts.
+    are shortcuts. The terms that read the values in ``learned`` have a layer's weights.
     """
 
     offsets: Ints
@@ -22,6 +22,7 @@ class AffineSums:
     weights: Floats
     bias: Floats
     terms_each: int | None = None
+    learned: frozenset[int] = frozenset()
 
     @classmethod
     def of_nodes(cls, nodes: Ints) -> "AffineSums":
@@ -43,6 +44,7 @@ class AffineSums:
             np.concatenate([part.nodes for part in parts]),
             np.concatenate([part.weights for part in parts]),
             np.concatenate([part.bias for part in parts]),
+            learned=frozenset().union(*(part.learned for part in parts)),
         )
 
     @property
@@ -83,10 +85,14 @@ class AffineSums:
             return self
         if self.terms_each == 1:
             offsets = np.arange(len(chosen) + 1)
-            return AffineSums(offsets, self.nodes[chosen], self.weights[chosen], self.bias[chosen], 1)
+            return AffineSums(
+                offsets, self.nodes[chosen], self.weights[chosen], self.bias[chosen], 1, self.learned
+            )
         check_entries(int(self.lengths[chosen].sum()))
         terms, offsets = ragged_take(self.offsets, chosen)
-        return AffineSums(offsets, self.nodes[terms], self.weights[terms], self.bias[chosen])
+        return AffineSums(
+            offsets, self.nodes[terms], self.weights[terms], self.bias[chosen], learned=self.learned
+        )
 
     def plus(self, other: "AffineSums") -> "AffineSums | None":
         """The sum, or None if it would be rounded."""
@@ -96,12 +102,13 @@ class AffineSums:
         if not len(self.nodes) or not len(other.nodes):
             return replace(self if len(self.nodes) else other, bias=bias)
         check_entries(len(self.nodes) + len(other.nodes))
+        learned = self.learned | other.learned
         if self.terms_each == other.terms_each == 1:
             low, high = (self, other) if self.nodes[0] < other.nodes[0] else (other, self)
             if (low.nodes < high.nodes).all():  # as in a skip connection
                 nodes = np.column_stack([low.nodes, high.nodes]).ravel()
                 weights = np.column_stack([low.weights, high.weights]).ravel()
-                return AffineSums(2 * self.offsets, nodes, weights, bias, 2)
+                return AffineSums(2 * self.offsets, nodes, weights, bias, 2, learned)
         owners, nodes = np.append(self.owners, other.owners), np.append(self.nodes, other.nodes)
         order = np.argsort(owners * (nodes.max() + 1) + nodes, kind="stable")  # which merges sorted runs
         owners, nodes, weights = owners[order], nodes[order], np.append(self.weights, other.weights)[order]
@@ -112,12 +119,14 @@ class AffineSums:
         weights[shared] = merged
         kept = np.delete(np.arange(len(nodes)), shared + 1)
         offsets = ragged_offsets(np.bincount(owners[kept], minlength=len(bias)))
-        return AffineSums(offsets, nodes[kept], weights[kept], bias)
+        return AffineSums(offsets, nodes[kept], weights[kept], bias, learned=learned)
 
     def summed(self, size: int) -> "AffineSums | None":
         """The sum of each run of ``size`` rows, or None if any two numbers would have to be added."""
         biases = self.bias.reshape(-1, size)
-        sums = AffineSums(self.offsets[::size], self.nodes, self.weights, biases.sum(axis=1))
+        sums = AffineSums(
+            self.offsets[::size], self.nodes, self.weights, biases.sum(axis=1), learned=self.learned
+        )
         terms = np.sort(sums.owners * (self.nodes.max(initial=0) + 1) + self.nodes)
         return sums if np.diff(terms).all() and (np.count_nonzero(biases, axis=1) <= 1).all() else None
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -144,7 +145,9 @@ class Tensor:
             right = np.swapaxes(right, -1, -2)
             if left.ndim > 1:
                 left, right = left[..., None, :], right[..., None, :, :]
-        return self.weighted_sums(left, right) if on_left else self.weighted_sums(right, left)
+        product = self.weighted_sums(left, right) if on_left else self.weighted_sums(right, left)
+        product.rows = replace(product.rows, learned=self.graph.values_of(self.rows.nodes))
+        return product
 
 
 def constant(value: Value) -> Floats:
