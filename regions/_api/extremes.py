@@ -6,15 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from regions._api.partition import problem_of
-from regions._base import Floats, InputError, paced
+from regions._base import Floats, InputError, paced, tolerance_of
 from regions._complex.subdivision import Subdivision
 from regions._io.readers import Model, load
 from regions._model import Domain
 from regions._parallel import Workers, best_effort, current_deadline
-from regions._verify.comparison import find_disagreement, paired
+from regions._verify.comparison import Comparer
 from regions._verify.outputs import LOGITS, MODEL, Outputs, keeps_classes
-from regions._verify.peaks import Peak, climb_all, first_peaks
+from regions._verify.peaks import Objectives, Peaks
 from regions._verify.question import Condition, Encoding
+
+_SIGNS = {"max": 1, "min": -1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,29 +71,35 @@ def output_range(
     time_limit: float | None = None,
     workers: int | None = None,
     outputs: str = LOGITS,
+    tolerance: float = 0.0,
 ) -> OutputRange:
     """The minimum and maximum of each output on ``domain``, by default all of R^d.
 
-    If the model has a ``head``, ``outputs`` chooses between its "logits" and the "model"'s own outputs.
+    If the model has a ``head``, ``outputs`` chooses between its "logits" and the "model"'s own outputs. With a
+    ``tolerance``, the search is complete once each bound is that close to a value that is attained.
     """
-    problem = problem_of(net, domain)
-    view, peaks = Outputs(problem.network, outputs), list[Peak]()
+    problem, tolerance = problem_of(net, domain), tolerance_of(tolerance)
+    view, peaks = Outputs(problem.network, outputs), None
     curves = [view.curve(index) for index in range(view.count)]
     threads = Workers(workers)
     with best_effort(time_limit):
         encoding = Encoding(problem)
         sums = (Condition.of((encoding.y[k], sign) for k, sign in curve.rising.items()) for curve in curves)
-        peaks = first_peaks(encoding, ([side] for term in sums for side in (term.opposite(), term)))
-        climb_all(peaks, encoding.graph, threads)
+        groups = [[side] for term in paced(sums, 20) for side in (term.opposite(), term)]
+        tolerances = [
+            min(tolerance / (curve.steepest(1.0) or 1.0), 1e300) for curve in curves for _ in range(2)
+        ]
+        peaks = Peaks(tolerances, Objectives(encoding, groups))
+        peaks.climb(threads)
     heights = np.tile([math.inf, -math.inf], (2 * view.count, 1))
     points = np.full((2 * view.count, problem.dim), np.nan)
-    for index, peak in enumerate(peaks):
-        heights[index], points[index] = (peak.bound, peak.attained), peak.point
+    if peaks is not None:
+        heights, points = np.column_stack([peaks.bounds, peaks.attained]), peaks.points
     (lower, lowest), (upper, highest) = 0.0 - heights[::2].T, heights[1::2].T
     for k, curve in enumerate(curves if view.head else ()):
         lower[k], lowest[k] = curve.bounds(lower[k])[0], curve.bounds(lowest[k])[1]
         highest[k], upper[k] = curve.bounds(highest[k])[0], curve.bounds(upper[k])[1]
-    complete = bool(peaks) and all(peak.complete for peak in peaks)
+    complete = peaks is not None and peaks.complete
     return OutputRange(lower, upper, lowest, highest, points[::2], points[1::2], complete, view.about)
 
 
@@ -103,11 +111,18 @@ def compare(
     time_limit: float | None = None,
     workers: int | None = None,
     outputs: str = LOGITS,
+    best: str = "max",
+    tolerance: float = 0.0,
 ) -> Comparison:
     """How far two networks differ on ``domain``, by default all of R^d, in their outputs and their labels.
 
-    If a model has a ``head``, the gap is that of the logits, and ``outputs="model"`` is refused.
+    If a model has a ``head``, the gap is that of the logits, and ``outputs="model"`` is refused. A label is
+    the index of the largest output, or with ``best="min"`` of the smallest. With a ``tolerance``, the search is
+    complete once ``upper`` is that close to ``max_gap``.
     """
+    if best not in _SIGNS:
+        raise InputError(f'best must be "max" or "min", not {best!r}')
+    tolerance = tolerance_of(tolerance)
     first, second = load(net), load(other)
     if (first.input_dim, first.output_dim) != (second.input_dim, second.output_dim):
         raise InputError(f"the networks differ in their inputs or outputs: {first!r} and {second!r}")
@@ -123,21 +138,18 @@ def compare(
     )
     threads = Workers(workers)
     with best_effort(time_limit):
-        encoding, theirs = paired(problem, second)
-        pairs = paced(zip(encoding.y, theirs, strict=True), 20)
-        (peak,) = first_peaks(
-            encoding, [[Condition.of([(a, s), (b, -s)]) for a, b in pairs for s in (1, -1)]]
-        )
+        comparer = Comparer(problem, second)
+        peak = comparer.gap(tolerance)
         if has_labels:
             with best_effort(current_deadline().seconds_left / 2):
-                witness, decided = find_disagreement(encoding, theirs, threads)
-        climb_all([peak], encoding.graph, threads)
+                witness, decided = comparer.find_disagreement(_SIGNS[best], threads)
+        peak.climb(threads)
     if peak is None:
         return Comparison(0.0, None, math.inf, None, None, None, False, about)
     return Comparison(
-        max_gap=peak.attained,
-        witness=None if peak.infinite else peak.point,
-        upper=peak.bound,
+        max_gap=(gap := float(peak.attained[0])),
+        witness=None if gap == math.inf else peak.points[0],
+        upper=float(peak.bounds[0]),
         same_labels=witness is None if decided else None,
         disagreement=None if witness is None else witness.point,
         precision=None if witness is None else witness.precision,

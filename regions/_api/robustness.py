@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regions._api.partition import problem_of
-from regions._base import Floats, norm_order
+from regions._base import Floats, norm_order, tolerance_of
 from regions._complex.local import class_at, one_input
 from regions._io.readers import Model
 from regions._model import Domain
@@ -21,8 +21,10 @@ class Robustness:
     """The answer of ``robustness``.
 
     Attributes:
-        radius: the distance, infinite if the class is the same everywhere. Unless ``complete``, it is ``lower``.
-        lower, upper: the distance lies between these. If ``complete``, they agree to 7 digits.
+        radius: the distance, infinite if the class is the same everywhere. Unless that is known to 7 digits, it is
+            ``lower``.
+        lower, upper: the distance lies between these. If ``complete``, they agree to 7 digits, or to the
+            tolerance that was asked for.
         label: the class of the given input.
         witness, witness_label: the nearest input found of another class, and that class; or None.
         precision: the lowest precision in which the witness has another class, as for a ``Verdict``.
@@ -49,13 +51,15 @@ def robustness(
     time_limit: float | None = None,
     workers: int | None = None,
     outputs: str | None = None,
+    tolerance: float = 0.0,
 ) -> Robustness:
     """How far ``x`` is, in the 1, 2 or "inf" norm, from the nearest input in ``domain`` of another class.
 
     The class is the largest output, the first on a tie. A single output gives class 1 where it is positive.
     A ``head`` that ranks the outputs otherwise than their logits is refused, unless ``outputs`` is "logits".
+    With a ``tolerance``, the search is complete once ``lower`` and ``upper`` are that close.
     """
-    order, problem = norm_order(norm), problem_of(net, domain)
+    order, problem, tolerance = norm_order(norm), problem_of(net, domain), tolerance_of(tolerance)
     point = one_input(x, problem.dim)
     head = problem.network._head
     default = LOGITS if head is not None and head.outputs is None else MODEL
@@ -65,12 +69,11 @@ def robustness(
     search, threads = None, Workers(workers)
     label = class_at(problem, point)
     with best_effort(time_limit), np.errstate(all="ignore"):
-        search = DistanceSearch(problem, point, label, order, threads)
+        search = DistanceSearch(problem, point, label, order, threads, tolerance)
         search.run()
     if search is None:
         return Robustness(0.0, 0.0, math.inf, label, None, None, None, False, view.about)
-    radius = min(max(search.estimate, search.lower), search.upper) if search.complete else search.lower
-    bounds, witness = (radius, search.lower, search.upper), search.witness
+    bounds, witness = (search.radius, search.lower, search.upper), search.witness
     if witness is None:
         return Robustness(*bounds, label, None, None, None, search.complete, view.about)
     return Robustness(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regions._api.partition import Region, as_region, finished_table, problem_of
-from regions._base import Bits, Floats, InputError, norm_order, whole_number
+from regions._base import Bits, Floats, InputError, norm_order, tolerance_of, whole_number
 from regions._complex.pruning import PrunedTraversal
 from regions._complex.slopes import Steepest, find_rise, matrix_norms
 from regions._io.readers import Model
@@ -62,12 +62,14 @@ def lipschitz(
     time_limit: float | None = None,
     workers: int | None = None,
     outputs: str = LOGITS,
+    tolerance: float = 0.0,
 ) -> Lipschitz:
     """The least L with ``|f(a) - f(b)| <= L |a - b|`` on ``domain``, with one norm (1, 2 or "inf") on both sides.
 
-    If the model has a ``head``, f gives the logits, and ``outputs="model"`` is refused.
+    If the model has a ``head``, f gives the logits, and ``outputs="model"`` is refused. With a ``tolerance``,
+    the search is complete once ``upper`` is that close to ``value``.
     """
-    order, problem = norm_order(norm), problem_of(net, domain)
+    order, problem, tolerance = norm_order(norm), problem_of(net, domain), tolerance_of(tolerance)
     view, steepest, sweep = Outputs(problem.network, outputs), Steepest(order), None
     view.require_linear("the Lipschitz constant")
     threads = Workers(workers)
@@ -82,14 +84,14 @@ def lipschitz(
         sweep = PrunedTraversal(encoding, threads, bound, -math.inf, finished_table(net, domain))
         for part in sweep:
             steepest.consider(sweep.prepared, part)
-            sweep.floor = steepest.value
+            sweep.floor = max(steepest.value, math.nextafter(steepest.value + tolerance, 0))
     if sweep is None:
         return Lipschitz(0.0, None, math.inf, False, view.about)
     value = max(steepest.value, 0.0)
     return Lipschitz(
         value,
         as_region(steepest.region),
-        max(value, steepest.upper, sweep.remaining),
+        max(value, steepest.upper, sweep.remaining, sweep.floor),
         sweep.complete,
         view.about,
     )

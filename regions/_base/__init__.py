@@ -7,6 +7,7 @@ from regions._base.arguments import (
     layer_widths,
     norm_order,
     positive_number,
+    tolerance_of,
     whole_number,
     wide_enough,
 )

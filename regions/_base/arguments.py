@@ -25,6 +25,12 @@ def positive_number(value: Any, what: str) -> float:
     return float(value)
 
 
+def tolerance_of(value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise InputError(f"the tolerance must be a finite number that is not negative, not {value!r}")
+    return float(value)
+
+
 def layer_widths(widths: Any, *, allow_empty: bool = False) -> list[int]:
     if not isinstance(widths, Iterable):
         raise InputError(f"widths must be a list with one number for each hidden layer, not {widths!r}")

@@ -13,15 +13,23 @@ from regions._cli.subject import model_argument, read_model
 @click.command()
 @model_argument
 @click.argument("other")
+@click.option(
+    "--best",
+    type=click.Choice(["max", "min"]),
+    default="max",
+    show_default=True,
+    help="Whether the label is the highest score or the lowest.",
+)
+@query.tolerance_option
 @query.query_options
-def command(other: str, as_json: bool, **given: Any) -> None:
+def command(other: str, best: str, as_json: bool, **given: Any) -> None:
     """Find where two networks differ most, and whether their labels do.
 
     The options for reading a model apply to both.
     """
     network, domain, limits = query.read_query(**given)
     second = read_model(other, **query.loading_of(given))
-    result = compare(network, second, domain, **limits)
+    result = compare(network, second, domain, best=best, **limits)
     lines = ["The gap between the outputs grows without bound."]
     if result.max_gap < math.inf:
         limit = query.up(result.upper)

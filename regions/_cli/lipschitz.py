@@ -12,6 +12,7 @@ from regions._cli.subject import model_argument
 @click.command()
 @model_argument
 @query.norm_option("2")
+@query.tolerance_option
 @query.query_options
 def command(norm: str, as_json: bool, **given: Any) -> None:
     """Find the Lipschitz constant and the steepest region."""
@@ -19,7 +20,7 @@ def command(norm: str, as_json: bool, **given: Any) -> None:
     result = lipschitz(network, domain, norm, **limits)
     between = f"between {query.down(result.value)} and {query.up(result.upper)}"
     lines = [f"The Lipschitz constant in the {norm}-norm is {between}."]
-    if result.complete:
+    if result.complete and not given["tolerance"]:
         lines = [
             f"The Lipschitz constant in the {norm}-norm is {result.value:.10g}. With rounding, it is {between}."
         ]

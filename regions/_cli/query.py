@@ -20,7 +20,7 @@ from regions._model import Domain, Network
 UNFINISHED = "Unfinished: the search was stopped, so these are only bounds."
 DOMAIN_OPTIONS = ("box", "through", "axes", "at")
 
-_KEYWORDS = ("time_limit", "workers", "outputs")
+_KEYWORDS = ("time_limit", "workers", "outputs", "tolerance")
 _CAVEATS = {
     "float64": "This input does not show it in float32; evaluate the network in float64.",
     "rational": "The exact input has no float64 form, and this rounding of it does not show it.",
@@ -32,6 +32,9 @@ outputs_option = click.option(
     type=click.Choice(["logits", "model"]),
     help="Ask about the values before a final sigmoid, tanh or softmax, or the model's own. "
     "Default: logits, but model for a VNN-LIB file and for robustness.",
+)
+tolerance_option = click.option(
+    "--tolerance", type=float, metavar="GAP", help="Finish once the upper and lower bounds are this close."
 )
 query_options = combined(
     domain_options, options.as_json, options.time_limit, options.workers, outputs_option, loader_options
@@ -49,7 +52,7 @@ def read_query(**given: Any) -> tuple[Network, Domain | None, dict[str, Any]]:
 
 
 def keywords_of(given: dict[str, Any]) -> dict[str, Any]:
-    return {name: given[name] for name in _KEYWORDS if given[name] is not None}
+    return {name: given[name] for name in _KEYWORDS if given.get(name) is not None}
 
 
 def loading_of(given: dict[str, Any]) -> dict[str, Any]:

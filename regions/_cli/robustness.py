@@ -17,6 +17,7 @@ from regions._cli.subject import loader_options, model_argument, read_subject
     "--at", required=True, metavar="VALUES|FILE", help="The input: 0.5,0,1, or a file with one row."
 )
 @query.norm_option("inf")
+@query.tolerance_option
 @options.box
 @options.as_json
 @options.time_limit
@@ -31,11 +32,12 @@ def command(model: str, at: str, norm: str, box: str | None, as_json: bool, **gi
     result = robustness(network, point, norm, domain=domain, **query.keywords_of(given))
     names = network.classes or range(max(2, network.output_dim))
     between = f"between {query.down(result.lower, 8)} and {query.up(result.upper, 8)}"
-    size = f"{result.radius:.7g}" if result.complete else between
+    is_exact = result.complete and not given["tolerance"]
+    size = f"{result.radius:.7g}" if is_exact else between
     lines = [f"The input has class {names[result.label]}. In the {norm}-norm, the next class is {size} away."]
     if result.radius == math.inf:
         lines = [f"Every input of the domain has class {names[result.label]}."]
-    elif result.complete:
+    elif is_exact:
         lines.append(f"With rounding, it is {between} away.")
     if result.witness is not None and result.witness_label is not None:
         lines.append(f"Class {names[result.witness_label]} is chosen at {query.vector(result.witness)}.")

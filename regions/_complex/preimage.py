@@ -1,22 +1,23 @@
 """Sorting a domain into the parts that meet a condition and those that do not."""
 
 import math
-from fractions import Fraction
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from regions._base import Bits, Floats, InputError, checkpoint, paced
 from regions._complex.pruning import PrunedTraversal, is_boxed
 from regions._complex.subdivision import Subdivision
-from regions._exact.numbers import nearest_float, rational
+from regions._exact.numbers import float_pieces
 from regions._model import Box, Dense, Network, Polytope, Problem, Slice, Sparse, Stage, with_probes
 from regions._model.properties import formula as f
+from regions._model.properties.cases import Case
 from regions._model.properties.formula import ONE, Atom, Formula
 from regions._parallel import Workers, with_grace
 from regions._verify.explorer import Explorer
 from regions._verify.question import Encoding, Question
+
+_MOST_CASES = 256
 
 
 class PreimageParts:
@@ -79,11 +80,15 @@ class _Test:
     def __init__(self, encoding: Encoding, formula: Formula) -> None:
         problem, self._explorer = encoding.problem, None
         self._applies = is_boxed(problem)
-        cases = f.cases(formula) if self._applies else []
-        if goals := [
-            goal for case in paced(cases, 1000) for goal in encoding.goals([*map(encoding.condition, case)])
-        ]:
-            self._explorer = Explorer(Question(encoding.graph, tuple(goals)))
+        # Leaving out the clauses that would give too many cases only makes a case larger.
+        cases = (
+            Case(problem.lower, problem.upper, boxed=False).given(formula).spread(_MOST_CASES) * self._applies
+        )
+        conditions = (
+            [*map(encoding.condition, case.conditions)] for case in paced(cases, 1000) if not case.is_empty
+        )
+        if goals := [goal for each in conditions for goal in encoding.goals(each)]:
+            self._explorer = Explorer(Question(encoding.network, tuple(goals)))
 
     def never_met(self, lower: Floats, upper: Floats) -> bool:
         return self._applies and (self._explorer is None or self._explorer.bound_signs(lower, upper) is None)
@@ -94,7 +99,11 @@ def _with_gates(network: Network, atoms: list[Atom]) -> Network:
 
     A gate is on where its input is positive, so it shows a strict atom, or the negation of any other.
     """
-    pieces = [(gate, terms) for gate, atom in enumerate(paced(atoms, 50)) for terms in _float_pieces(atom)]
+    pieces = [
+        (gate, terms)
+        for gate, atom in enumerate(paced(atoms, 50))
+        for terms in float_pieces(dict(atom.terms))
+    ]
     rows = {"x": np.zeros((len(pieces), network.input_dim)), "y": np.zeros((len(pieces), network.output_dim))}
     rows[ONE[0]] = np.zeros((len(pieces), 1))
     for row, (_, terms) in enumerate(pieces):
@@ -104,19 +113,6 @@ def _with_gates(network: Network, atoms: list[Atom]) -> Network:
     sums = Sparse(([1.0 if atoms[gate].strict else -1.0 for gate in owners], (owners, range(len(pieces)))))
     summands = Stage(((0, Dense(rows["x"])), (1, Dense(rows["y"]))), rows[ONE[0]][:, 0].copy())
     return with_probes(network, [summands, Stage(((2, sums),), np.zeros(len(atoms)), np.zeros(len(atoms)))])
-
-
-def _float_pieces(atom: Atom) -> list[dict[f.Variable, float]]:
-    """Sums with floats for coefficients, which add up to a positive multiple of the atom's."""
-    denominator = math.lcm(*(c.denominator for _, c in atom.terms))
-    odd = denominator // (denominator & -denominator)
-    rest, pieces = {key: c * Fraction(odd, 1 << (odd - 1).bit_length()) for key, c in atom.terms}, list[Any]()
-    while not pieces or rest:
-        pieces.append({key: nearest_float(rational(c)) for key, c in rest.items()})
-        if not all(0 < abs(c) < math.inf for c in pieces[-1].values()):
-            raise InputError("a coefficient of the condition is beyond the range of floats")
-        rest = {key: left for key, c in rest.items() if (left := c - Fraction(pieces[-1][key]))}
-    return pieces
 
 
 def _holds(formula: Formula, truths: dict[Atom, Bits]) -> Bits:

@@ -16,8 +16,8 @@ from regions._enumerate.table import RegionTable
 from regions._model import Problem
 from regions._parallel import Workers, current_deadline
 from regions._verify.explorer import Explorer
-from regions._verify.graph import UNGATED
 from regions._verify.kernels.space import OPEN
+from regions._verify.nodes import UNGATED
 from regions._verify.question import Encoding, Goal, Question
 
 MAX_BISECTED_DIM = 8
@@ -45,12 +45,12 @@ class PrunedTraversal:
     ) -> None:
         problem, self._known = encoding.problem, known
         self.floor, self.prepared = floor, PreparedProblem(problem)
-        self._workers, self._bound, self._gated = workers, bound, encoding.graph.slopes != UNGATED
-        self._most_regions = 1 + _ENTRIES_AT_ONCE // (encoding.graph.size * (problem.dim + 1))
+        self._workers, self._bound, self._gated = workers, bound, encoding.network.slopes != UNGATED
+        self._most_regions = 1 + _ENTRIES_AT_ONCE // (encoding.network.size * (problem.dim + 1))
         self._explorer = None
         if is_boxed(problem):
             whole = Goal((), np.append(1.0, problem.lower), np.append(1.0, problem.upper))
-            self._explorer = Explorer(Question(encoding.graph, (whole,)))
+            self._explorer = Explorer(Question(encoding.network, (whole,)))
         self._boxes: list[tuple[float, int, int, Floats, Floats]] = []
         self._serial = itertools.count()
         self._add(problem.lower, problem.upper, math.inf)

@@ -34,7 +34,8 @@ _ADVICE = (
 class Run:
     """Iterating gives batches in the order of their regions, so a stopped run has a prefix of the whole.
 
-    ``stopped_by`` then says what ended it early, and ``Task(run.position)`` is the work left.
+    ``stopped_by`` then says what ended it early, and ``Task(run.position)`` is the work left. A ``quiet`` run is part
+    of a job that shows its own progress.
     """
 
     def __init__(
@@ -45,6 +46,7 @@ class Run:
         engine: str = "auto",
         *,
         keep: bool = True,
+        quiet: bool = False,
     ) -> None:
         self.prepared, self._engine = prepared, prepared.choose_engine(engine)
         self._max_regions = None if max_regions is None else whole_number(max_regions, "the region limit")
@@ -52,7 +54,7 @@ class Run:
         self._kept_bytes = 0
         self.forecast: Forecast | None = None
         self.stopped_by: str | None = None
-        self._workers, self._keep, self._warned = workers, keep, False
+        self._workers, self._keep, self._quiet, self._warned = workers, keep, quiet, False
         self._budget, self._deadline = _FIRST_BUDGET, Deadline()
         self._started = time.monotonic()
         self._start_from(b"")
@@ -115,7 +117,7 @@ class Run:
         if self.complete or self._must_stop():
             return
         try:  # Ctrl-C takes effect between two batches, where nothing is half written
-            with self._deadline.catching_interrupts(), progress("regions") as show:
+            with self._deadline.catching_interrupts(), progress("regions", self._quiet) as show:
                 while self._order and not self._must_stop():
                     self._submit()
                     self._collect(finished(self._running, self._deadline))
@@ -136,7 +138,7 @@ class Run:
 
     def _expected(self) -> int | None:
         """How many regions there will be, if the run is long enough to ask. Warns if that is too many."""
-        if self.complete or self.seconds < _FORECAST_AFTER_SECONDS:
+        if self._quiet or self.complete or self.seconds < _FORECAST_AFTER_SECONDS:
             return None
         if self.forecast is None and self._allowance() < _FORECAST_WORTH_SECONDS * self._rate():
             return self._max_regions  # a forecast would cost a good part of what is left

@@ -1,18 +1,19 @@
 """Floats as the rationals that they are, and back."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from flint import fmpq, fmpz
 from numpy.typing import NDArray
 
-from regions._base import Floats, Ints
+from regions._base import Floats, InputError, Ints
 
 Integers: TypeAlias = NDArray[np.object_]  # Python ints, of any size
 Rational: TypeAlias = Any  # flint.fmpq
+Key = TypeVar("Key")
 
 
 def _odd_parts(values: Floats) -> tuple[Ints, Ints]:
@@ -75,6 +76,22 @@ def float_above(value: Rational) -> float:
 
 def nearest_floats(values: Sequence[Rational]) -> Floats:
     return np.array([nearest_float(value) for value in values], dtype=np.float64)
+
+
+def float_pieces(terms: Mapping[Key, Fraction]) -> list[dict[Key, float]]:
+    """Sums with floats for coefficients, which add up to a positive multiple of this one."""
+    denominator = math.lcm(*(c.denominator for c in terms.values()))
+    odd = denominator // (denominator & -denominator)
+    rest, pieces = (
+        {key: c * Fraction(odd, 1 << (odd - 1).bit_length()) for key, c in terms.items() if c},
+        list[Any](),
+    )
+    while not pieces or rest:
+        pieces.append({key: nearest_float(rational(c)) for key, c in rest.items()})
+        if not all(0 < abs(c) < math.inf for c in pieces[-1].values()):
+            raise InputError("a coefficient of the condition is beyond the range of floats")
+        rest = {key: left for key, c in rest.items() if (left := c - Fraction(pieces[-1][key]))}
+    return pieces
 
 
 def unscaled(row: Sequence[int], exponent: int) -> list[Rational]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from flint import fmpz_mat
@@ -53,7 +54,7 @@ class ExactStages:
         self.slope_exponents = [0 if stage.slopes is None else grain(stage.slopes) for stage in stages]
         self.gate_offsets = ragged_offsets(np.array([stage.width * stage.gated for stage in stages]))
 
-    def rows(self, root: Floats) -> "ExactRows":
+    def rows(self, root: Floats | Integers) -> "ExactRows":
         return ExactRows(self, root)
 
 
@@ -65,10 +66,10 @@ class ExactRows:
     Stages are indexed from 0. An object is for one thread.
     """
 
-    def __init__(self, weights: ExactStages, root: Floats) -> None:
+    def __init__(self, weights: ExactStages, root: Floats | Integers) -> None:
         self._weights, self.columns = weights, root.shape[1]
-        self._root = root
-        self._root_exponent = grain(root)
+        self._root: Any = root
+        self._root_exponent = 0 if root.dtype == object else grain(self._root)
         self.exponents: list[int] = []  # of each stage's rows
         for blocks, bias_exponent in zip(weights.blocks, weights.bias_exponents, strict=True):
             terms = [block.exponent + self._value_exponent(block.source) for block in blocks]
@@ -152,7 +153,7 @@ class ExactRows:
 
     @cached_property
     def _root_integers(self) -> Integers:
-        return scaled_integers(self._root, self._root_exponent)
+        return self._root if self._root.dtype == object else scaled_integers(self._root, self._root_exponent)
 
     def _values(self, source: int, units: Ints) -> Integers:
         if source == 0:

@@ -1,6 +1,15 @@
 """What a question is about: linear maps, stages, networks, domains, properties, and their composition."""
 
-from regions._model.composition import attached, probed, pruned, with_probes
+from regions._model.composition import (
+    attached,
+    homogeneous,
+    picking,
+    placing,
+    probed,
+    pruned,
+    with_probes,
+    without_pools,
+)
 from regions._model.convolution import Convolution
 from regions._model.domains import Box, Domain, Polytope, Slice, fit_domain
 from regions._model.fold import ARITHMETICS, Fold

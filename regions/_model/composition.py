@@ -8,7 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from regions._model.linear import Sparse
+from regions._base import Bits, Ints
+from regions._model.linear import Dense, Sparse
 from regions._model.network import Network
 from regions._model.stage import Stage
 
@@ -37,6 +38,60 @@ def probed(stages: Sequence[Stage], probes: Sequence[Stage]) -> tuple[Stage, ...
 
 def with_probes(network: Network, probes: Sequence[Stage]) -> Network:
     return network._with_stages(probed(network._stages, probes))
+
+
+def without_pools(stages: Sequence[Stage]) -> tuple[tuple[Stage, ...], list[int]]:
+    """The same function in rectifiers alone, and where each value has gone.
+
+    Neighbouring candidates meet in rounds, as max(a, b) = a + relu(b - a). A pool is only ever summed, so its
+    winner can take its first place.
+    """
+    made: list[Stage] = []
+    values = [0]
+    for stage in stages:
+        stage = _renumbered(stage, values)
+        if stage.pools is None:
+            made.append(stage)
+        else:
+            made.append(replace(stage, slopes=None, pools=None))
+            ranks = np.arange(stage.width) - np.repeat(stage.pools[:-1], np.diff(stage.pools))
+            while ranks.any():
+                made += _round(ranks % 2 == 1, len(made))
+                ranks = ranks[ranks % 2 == 0] // 2
+            made.append(Stage(((len(made), placing(stage.pools[:-1], stage.width)),), np.zeros(stage.width)))
+        values.append(len(made))
+    return tuple(made), values
+
+
+def _round(is_second: Bits, value: int) -> list[Stage]:
+    """Each second's lead over the candidate before it, then the winners."""
+    (seconds, firsts), size = (np.flatnonzero(is_second), np.flatnonzero(is_second == 0)), len(is_second)
+    leads = Sparse(picking(seconds, size).matrix() - picking(seconds - 1, size).matrix())
+    gains = placing(firsts.searchsorted(seconds - 1), len(firsts))
+    return [
+        Stage(((value, leads),), np.zeros(len(seconds)), np.zeros(len(seconds))),
+        Stage(((value, picking(firsts, size)), (value + 1, gains)), np.zeros(len(firsts))),
+    ]
+
+
+def picking(places: Ints, size: int) -> Sparse:
+    """These entries of a value of ``size``."""
+    return Sparse((np.ones(len(places)), places, np.arange(len(places) + 1)), (len(places), size))
+
+
+def placing(places: Ints, size: int) -> Sparse:
+    """A value's entries at these places among ``size`` zeros."""
+    return Sparse(picking(places, size).matrix().T)
+
+
+def homogeneous(stages: Sequence[Stage], lift: Stage) -> tuple[Stage, ...]:
+    """After ``lift``, with each bias multiplied by the last input."""
+    last = np.eye(lift.sources[0][1].shape[1])[-1]
+    made = [lift]
+    for stage in attached([lift], stages, 1)[1:]:
+        constants = ((0, Dense(np.outer(stage.bias, last))),) * bool(stage.bias.any())
+        made.append(replace(stage, sources=stage.sources + constants, bias=np.zeros(stage.width)))
+    return tuple(made)
 
 
 def _renumbered(stage: Stage, values: Sequence[int] | Mapping[int, int]) -> Stage:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from regions._base import Bits, Floats, InputError, Ints, ragged_offsets
-from regions._model.composition import attached
+from regions._model.composition import attached, homogeneous
 from regions._model.domains import Box, Domain, Polytope, Slice, fit_domain
 from regions._model.fold import Fold
 from regions._model.linear import MOST_WRITTEN_OUT, Dense
@@ -198,14 +198,10 @@ class Problem:
         Its regions are the cones over these, cut off by a cube. The rows of its ``A`` are the ``bounding_walls``.
         """
         size = len(self.free) + 1
-        lift = Stage(((0, Dense(self.hull)),), np.zeros(self.dim))
-        stages = [lift]
-        for stage in attached([lift], self.stages, 1)[1:]:
-            constants = ((0, Dense(np.outer(stage.bias, np.eye(size)[-1]))),) * bool(stage.bias.any())
-            stages.append(replace(stage, sources=stage.sources + constants, bias=np.zeros(stage.width)))
+        stages = homogeneous(self.stages, Stage(((0, Dense(self.hull)),), np.zeros(self.dim)))
         A = 0.0 - self.domain_rows(self.bounding_walls)[:, [*self.free, -1]]
         lower = np.eye(size)[-1] - 1
-        return Problem(self.network, self.domain, tuple(stages), lower, np.ones(size), A, np.zeros(len(A)))
+        return Problem(self.network, self.domain, stages, lower, np.ones(size), A, np.zeros(len(A)))
 
     def require_plane(self) -> None:
         if len(self.free) != 2:

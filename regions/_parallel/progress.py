@@ -24,9 +24,9 @@ def on_terminal(say: Callable[[str], None]) -> Iterator[None]:
 
 
 @contextmanager
-def progress(unit: str) -> Iterator[Callable[[int, int | None], None]]:
+def progress(unit: str, hidden: bool = False) -> Iterator[Callable[[int, int | None], None]]:
     """Gives a function of how many are done, and of how many if that is known."""
-    if _ON_TERMINAL.get() is None or not sys.stderr.isatty():
+    if hidden or _ON_TERMINAL.get() is None or not sys.stderr.isatty():
         yield lambda done, total: None
         return
     from tqdm import tqdm

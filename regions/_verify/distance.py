@@ -13,8 +13,8 @@ from regions._base import Floats, InputError, paced, stopped_by
 from regions._exact.numbers import Rational, nearest_floats, rational
 from regions._model import Problem, Slice, Sparse, Stage
 from regions._parallel import Workers
-from regions._verify.graph import ONE_NODE
 from regions._verify.nearest import LinearCell
+from regions._verify.nodes import ONE_NODE
 from regions._verify.question import Condition, Encoding, beats, coordinates
 from regions._verify.rationals import meets, total, values_at
 from regions._verify.witness import FLOAT64, Target, Witness, rounded_witness, search_for
@@ -34,16 +34,23 @@ def class_of(scores: list[Any]) -> int:
 
 
 class DistanceSearch:
-    def __init__(self, problem: Problem, centre: Floats, label: int, order: float, workers: Workers) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        centre: Floats,
+        label: int,
+        order: float,
+        workers: Workers,
+        tolerance: float = 0.0,
+    ) -> None:
         self._problem, self._centre, self._label = problem, centre, label
         self._order, self._workers = order, workers
-        self._encoding = encoding = Encoding(problem)
+        # For the 1-norm, a last stage gives each coordinate's distance.
+        distances = Stage(((0, Sparse.identity(problem.dim)),), -centre, np.full(problem.dim, -1.0))
+        self._encoding = encoding = Encoding(problem, [distances] * (order == 1))
+        self._network, self._tolerance = Encoding(problem).network, tolerance
         if not self._in_domain([rational(x) for x in (1.0, *centre)]):
             raise InputError(f"the input lies outside {problem.domain}")
-        self._network = encoding.builder.graph()
-        if order == 1:
-            distances = Stage(((0, Sparse.identity(problem.dim)),), -centre, np.full(problem.dim, -1.0))
-            self._distances = encoding.builder.add([distances], encoding.builder.coordinates)[-1]
         self._at_centre = self._values(centre)
         classes = paced(range(max(2, len(encoding.y))), 10)
         self._rivals = [beats(encoding.y, j, label) for j in classes if j != label]
@@ -54,7 +61,17 @@ class DistanceSearch:
 
     @property
     def complete(self) -> bool:
-        return self.lower >= self.upper * (1 - RELATIVE_GAP)
+        return self.lower >= self._enough
+
+    @property
+    def radius(self) -> float:
+        is_known = self.lower >= self.upper * (1 - RELATIVE_GAP)
+        return min(max(self.estimate, self.lower), self.upper) if is_known else self.lower
+
+    @property
+    def _enough(self) -> float:
+        """The lower bound that would close the gap."""
+        return min(self.upper * (1 - RELATIVE_GAP), math.nextafter(self.upper - self._tolerance, math.inf))
 
     def run(self) -> None:
         suggested = min(max(self._follow_gradients(), 1e-250), 1e250)
@@ -62,12 +79,12 @@ class DistanceSearch:
         radius = suggested / 4 / len(self._centre) ** (1 / self._order)
         while not self.complete and not stopped_by():
             endless = self.upper == math.inf and radius > _FAR * suggested
-            radius = math.inf if endless else min(radius, self.upper * (1 - RELATIVE_GAP))
+            radius = math.inf if endless else min(radius, self._enough)
             if not endless and not _RADII[0] < radius < _RADII[1]:
                 return
-            search, targets = search_for(self._encoding, self._ball(radius), self._workers)
+            search, owners = search_for(self._encoding, self._ball(radius), self._workers)
             if finding := search.first():
-                before, rival = self.upper, targets[finding.goal].conditions[0]
+                before, rival = self.upper, self._rivals[owners[finding.goal]]
                 self._slide(coordinates(finding.values[: self._network.inputs]), rival)
                 if self.upper == math.inf:  # it is further than floats reach
                     suggested, radius = math.inf, max(2 * self.lower, 1.0)
@@ -79,7 +96,7 @@ class DistanceSearch:
                 self.lower, radius = radius, 2 * radius
 
     def _values(self, point: Any) -> list[Rational]:
-        return values_at(self._encoding.graph, [rational(x) for x in (1.0, *point)])
+        return values_at(self._encoding.network, [rational(x) for x in (1.0, *point)])
 
     def _in_domain(self, values: list[Rational]) -> bool:
         sides = zip(self._problem.lower, values[1:], self._problem.upper, strict=False)
@@ -103,8 +120,8 @@ class DistanceSearch:
             cell = LinearCell(self._network, point)
             steps = [
                 (step, rival)
-                for rival in paced(self._rivals, 50)
-                if (step := cell.step(self._problem, rival, self._order)) is not None
+                for rival, row in paced(zip(self._rivals, cell.rows(self._rivals), strict=True), 50)
+                if (step := cell.step(self._problem, row, self._order)) is not None
             ]
             if not steps or stopped_by():
                 break
@@ -113,10 +130,7 @@ class DistanceSearch:
             point = np.clip(point + 1.1 * step, self._problem.lower, self._problem.upper)
             if not np.isfinite(point).all():
                 break
-            if (
-                cell.row(rival).any()
-                and LinearCell(self._network, point).row(rival) @ np.append(1, point) > 0
-            ):
+            if LinearCell(self._network, point).rows([rival])[0] @ np.append(1, point) > 0:
                 if meets([rival], values := self._values(point)) and self._in_domain(values):
                     self._slide(values[1 : self._network.inputs], rival)
                 break
@@ -128,7 +142,9 @@ class DistanceSearch:
             return [Target([rival]) for rival in self._rivals]
         limits, reach = [], rational(radius * (1 + _SLACK))
         if self._order == 1:
-            limits.append(Condition.of([(ONE_NODE, reach), *((node, -1) for node in self._distances)]))
+            limits.append(
+                Condition.of([(ONE_NODE, reach), *((node, -1) for node in self._encoding.layers[-1])])
+            )
         # Too fine for a box of floats.
         if self._order == math.inf and radius < 2.0**-20 * abs(self._centre).max():
             self._tangents = [*np.eye(len(self._centre)), *-np.eye(len(self._centre))]

@@ -1,20 +1,19 @@
-"""One worker's part of a search. What goes in and what comes out can be pickled."""
+"""One worker's part of a search, a cell at a time in the compiled kernels."""
 
-import math
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from regions._base import Bits, Floats, Stopped, paced
 from regions._exact.numbers import Rational, float_below, rational
+from regions._model.proof import CELL, EMPTY, steps_of
 from regions._parallel import Deadline, watched
-from regions._verify.graph import UNGATED
 from regions._verify.kernels import space
 from regions._verify.kernels.branch import explore
-from regions._verify.question import Point, Question
-from regions._verify.rationals import Relaxation, best_point, meets, values_at
+from regions._verify.nodes import UNGATED
+from regions._verify.question import Question
+from regions._verify.rationals import Relaxation, best_point
+from regions._verify.tasks import FeasiblePoint, Outcome, SearchNode, SearchTask, goal_of, replay
 from regions._verify.workspace import make_room, new_space
 
 _MOST_PATIENCE = 1 << 20
@@ -22,52 +21,13 @@ _BRIEF = 1 << 16  # weights; bounding fewer is not worth a thread
 _WORK_OF_A_CLOSER_LOOK = 100  # for each weight
 
 
-class SearchNode(NamedTuple):
-    box: Floats
-    signs: Bits
-    notes: Floats
-
-    @classmethod
-    def roots(cls, question: Question) -> list["SearchNode"]:
-        signs = np.full(question.graph.size, space.OPEN, dtype=np.uint8)
-        return [
-            cls(np.append(goal.lower, goal.upper), signs, np.array([index, math.inf, math.inf, 0, 0]))
-            for index, goal in enumerate(paced(question.goals, 10))
-        ]
-
-
-@dataclass(frozen=True)
-class SearchTask:
-    """Examine ``cells``, last first, for a point at which the soft conditions reach ``level``."""
-
-    cells: list[SearchNode]
-    level: Rational
-    work: int
-    seconds: float
-
-
-@dataclass(frozen=True, eq=False)
-class FeasiblePoint:
-    """A point that meets goal number ``goal``, and the exact value there of every node."""
-
-    goal: int
-    values: list[Rational]
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    rest: list[SearchNode]
-    finding: FeasiblePoint | None = None
-    overflowed: bool = False
-
-
 class Explorer:
-    """For one thread at a time. Its tasks are short, so it has no use for a flag to ``stop`` it."""
+    """For one thread at a time."""
 
-    def __init__(self, question: Question, stop: Bits | None = None) -> None:
-        self.question, self.ws = question, new_space(question)
+    def __init__(self, question: Question, recording: bool = False) -> None:
+        self.question, self.ws = question, new_space(question, recording)
         explore.prepare(self.ws)
-        self._patience = 0
+        self._patience, self._settled = 0, list[float]()
         self._stack = [
             array.reshape(self.ws.slots, -1) for array in (self.ws.boxes, self.ws.signs, self.ws.notes)
         ]
@@ -77,22 +37,30 @@ class Explorer:
         for array, column in zip(self._stack, zip(*task.cells, strict=True), strict=True):
             array[: len(column)] = column
         ws.top, ws.work, ws.work_limit = len(task.cells) - 1, 0, task.work
-        ws.numbers[space.LEVEL] = float_below(task.level)
+        ws.step_count, ws.next_number, self._settled = 0, task.first_number, []
+        ws.levels[[*task.levels]] = [*map(float_below, task.levels.values())]
         finding = None
         with Deadline(task.seconds).in_force(), suppress(Stopped):  # a Dask worker has no other deadline
             while finding is None and (status := self._explore()) in (space.PROMISING, space.DOUBTFUL):
                 settle = status == space.DOUBTFUL or ws.columns == ws.first_gate
-                finding = self._look_closer(task.level, settle)
+                finding = self._look_closer(task.levels[self._goal()], settle)
                 ws.work += _WORK_OF_A_CLOSER_LOOK * len(ws.weights)
         rest = [SearchNode(*(array[slot].copy() for array in self._stack)) for slot in range(ws.top + 1)]
-        return Outcome(rest, finding, status == space.OVERFLOWED)
+        return Outcome(rest, [finding] if finding else [], status == space.OVERFLOWED, self._steps())
+
+    def _steps(self) -> list[Floats]:
+        """A cell that rationals settled is said to be empty, with no multipliers."""
+        if not self.ws.step_room:
+            return []
+        settled = [steps_of([CELL, EMPTY], 0, [number, 0]) for number in self._settled]
+        return [self.ws.steps[: 3 * self.ws.step_count].reshape(-1, 3).copy(), *settled]
 
     def bound_signs(self, lower: Floats, upper: Floats) -> Bits | None:
         """Signs that bounds alone give the nodes on a box of the domain; None if they rule out every goal."""
         box = np.concatenate([[1.0], lower, [1.0], upper])
         self.ws.signs_only = True
         cells = paced(SearchNode.roots(self.question), 100 + len(self.ws.weights) // 10)
-        tasks = (SearchTask([cell._replace(box=box)], rational(0), 1, 0.0) for cell in cells)
+        tasks = (SearchTask([cell._replace(box=box)], {goal_of(cell): rational(0)}, 1, 0.0) for cell in cells)
         signs = next((cell.signs for task in tasks for cell in self._attend(task).rest), None)
         self.ws.signs_only = False
         return signs
@@ -109,31 +77,24 @@ class Explorer:
     def _look_closer(self, level: Rational, settle: bool) -> FeasiblePoint | None:
         """Replay the kernel's point. To ``settle`` a doubt, also solve its linear program exactly."""
         ws = self.ws
-        if finding := self._replay([rational(x) for x in ws.point], level):
+        if finding := replay(self.question, self._goal(), ws.point, level):
             return finding
         if not settle:
             return None
         conditions = self.question.goals[self._goal()].conditions
-        point = best_point(self.question.graph, self._relaxation(), conditions, level)
+        point = best_point(self.question.network, self._relaxation(), conditions, level)
         if point is None:
             ws.top -= ws.children
+            self._settled += self._stack[2][ws.top + 1 : ws.top + 1 + ws.children, space.NUMBER].tolist()
             self._patience //= 2
             return None
         ws.doubts_to_skip = self._patience = min(2 * self._patience + 1, _MOST_PATIENCE)
-        finding = self._replay(point, level)
-        assert finding or ws.children > 1, "with no open gate, the linear program is the graph itself"
+        finding = replay(self.question, self._goal(), point, level)
+        assert finding or ws.children > 1, "with no open gate, the linear program is the network itself"
         return finding
 
     def _goal(self) -> int:
         return int(self.ws.notes[self.ws.top * space.NOTES + space.GOAL])
-
-    def _replay(self, point: Point, level: Rational) -> FeasiblePoint | None:
-        goal, values = self._goal(), values_at(self.question.graph, point)
-        return (
-            FeasiblePoint(goal, values)
-            if meets(self.question.goals[goal].conditions, values, level)
-            else None
-        )
 
     def _relaxation(self) -> Relaxation:
         """Of the cell that the kernel has just replaced by its children."""

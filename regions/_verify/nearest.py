@@ -1,35 +1,41 @@
 """Floating-point guesses at the nearest input of another class. Nothing here is trusted, so it may overflow."""
 
 import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.optimize import linprog, nnls
 
-from regions._base import Floats, paced
-from regions._model import Problem
+from regions._base import Floats
+from regions._model import Problem, backward, forward
 from regions._parallel import watched
-from regions._verify.graph import UNGATED, ScalarGraph
+from regions._verify.nodes import UNGATED, NumberedStages
 from regions._verify.question import Condition
 
 
 class LinearCell:
     """The network around ``point``, as rows ``(c, a)`` that stand for ``c + a @ x``."""
 
-    def __init__(self, graph: ScalarGraph, point: Floats) -> None:
-        self._forms, self._at = np.eye(graph.size, graph.inputs), np.append(1.0, point)
-        self._walls = []
-        for nodes, matrix in paced(graph.matrices, len(graph.weights) * graph.inputs // 1000):
-            z, slopes = matrix @ self._forms, graph.slopes[nodes]
-            on = z @ self._at > 0
-            self._walls.append((z * np.where(on, 1, -1)[:, None])[slopes != UNGATED])
-            self._forms[nodes] = z * np.where(on, 1, slopes)[:, None]
+    def __init__(self, network: NumberedStages, point: Floats) -> None:
+        self._network, self._at = network, np.append(1.0, point)
+        self._held = [step.states for step in forward(network.stages, point[None])]
 
-    def row(self, condition: Condition) -> Floats:
-        return sum((float(weight) * self._forms[node] for node, weight in condition.terms), 0 * self._at)
+    def rows(self, conditions: Sequence[Condition]) -> Floats:
+        stages = (*self._network.stages, self._network.sums([condition.floats for condition in conditions]))
+        slopes, constants = backward(stages, np.eye(len(conditions)), [*self._held, None])
+        return np.column_stack([constants, slopes + np.zeros((len(conditions), self._network.dim))])
 
-    def step(self, problem: Problem, condition: Condition, order: float) -> Floats | None:
-        """A short step that would meet ``condition`` if the network stayed linear."""
-        row, point = self.row(condition), self._at[1:]
+    def _walls(self, centre: Floats, reach: float, dual: float) -> Iterator[Floats]:
+        """Those that come within ``reach`` of ``centre``."""
+        basis = np.eye(self._network.inputs)
+        for stage, z, states, _ in forward(self._network.stages, basis[:, 1:], self._held, basis[:, :1]):
+            if states is not None:
+                rows = (z * np.where(states, 1, -1)).T[stage.slopes != UNGATED]
+                yield rows[rows @ np.append(1.0, centre) <= reach * np.linalg.norm(rows[:, 1:], dual, axis=1)]
+
+    def step(self, problem: Problem, row: Floats, order: float) -> Floats | None:
+        """A short step that would bring ``row`` to zero if the network stayed linear."""
+        point = self._at[1:]
         gradient = row[1:] * np.where(row[1:] > 0, point < problem.upper, point > problem.lower)
         direction = np.sign(gradient) if order == math.inf else gradient
         return direction * (-(row @ self._at) / rate) if (rate := gradient @ direction) > 0 else None
@@ -41,8 +47,9 @@ class LinearCell:
             np.column_stack(pair)
             for pair in ((-problem.lower, eye), (problem.upper, -eye), (problem.b, -problem.A))
         ]
-        rows = np.vstack([*self._walls, self.row(condition), *sides])
-        lengths = np.linalg.norm(rows[:, 1:], {1: np.inf, 2: 2, math.inf: 1}[order], axis=1)
+        dual = {1: np.inf, 2: 2, math.inf: 1}[order]
+        rows = np.vstack([*self._walls(centre, unit, dual), self.rows([condition]), *sides])
+        lengths = np.linalg.norm(rows[:, 1:], dual, axis=1)
         normals, room = rows[:, 1:] / lengths[:, None], (rows[:, 0] + rows[:, 1:] @ centre) / lengths / unit
         # The answer is at most one unit away.
         near = np.isfinite(room) & np.isfinite(normals).all(axis=1) & (room <= 1)

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from regions._base import Floats, Ints, paced
-from regions._exact.numbers import Rational, rational
-from regions._model import Problem, Stage, attached
+from regions._exact.numbers import Rational, nearest_float, rational
+from regions._model import Problem, Stage, require_writable, without_pools, written_out
+from regions._model.properties.cases import faces, far_sides
 from regions._model.properties.formula import ONE, Atom
-from regions._verify.graph import ONE_NODE, Builder, ScalarGraph
-
-_FAR = 1e100  # a side beyond this is handled like an infinite one, so that nothing overflows
+from regions._verify.nodes import ONE_NODE, NumberedStages
 
 Point: TypeAlias = list[Rational]  # (w, t) stands for the coordinates t / w
 
@@ -37,6 +35,10 @@ class Condition:
             total[int(node)] = total.get(int(node), 0) + rational(coefficient)
         return cls(tuple(sorted((node, c) for node, c in total.items() if c)), strict)
 
+    @property
+    def floats(self) -> dict[int, float]:
+        return {node: nearest_float(weight) for node, weight in self.terms}
+
     def hardened(self) -> "Condition":
         return replace(self, soft=False)
 
@@ -46,36 +48,47 @@ class Condition:
 
 @dataclass(frozen=True, eq=False)
 class Goal:
-    """All of the conditions at once, on a box of the graph's inputs."""
+    """All of the conditions at once, on a box of the nodes that are inputs."""
 
     conditions: tuple[Condition, ...]
     lower: Floats
     upper: Floats
 
+    @property
+    def box(self) -> Floats:
+        return np.append(self.lower, self.upper)
+
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    graph: ScalarGraph
+    """``plain`` is the same question in fewer gates, if some of these only serve the bounds."""
+
+    network: NumberedStages
     goals: tuple[Goal, ...]
+    plain: "Question | None" = None
 
 
 class Encoding:
-    """A problem as a graph under construction, with the nodes of the network's inputs and outputs.
+    """A problem's stages and ``more`` after them, with the nodes of the network's inputs and outputs.
 
-    The stages ``beside`` it read the same input.
+    ``layers`` has the nodes of each value. While ``proving``, no goal is dismissed without a search.
     """
 
-    def __init__(self, problem: Problem, beside: Sequence[Stage] = ()) -> None:
-        self.problem, self.builder = problem, Builder(problem.dim)
-        self.layers = self.builder.add(
-            attached(problem.stages, beside, problem.input_value), self.builder.coordinates
-        )
+    def __init__(self, problem: Problem, more: Sequence[Stage] = (), *, proving: bool = False) -> None:
+        require_writable(written_out(given := (*problem.stages, *more)))
+        stages, values = without_pools(given)
+        self.problem, self.network, self._proving = problem, NumberedStages(stages, problem.dim), proving
+        self.layers = [self.network.nodes(value) for value in values]
         self.x: Ints = self.layers[problem.input_value]
         self.y: Ints = self.layers[len(problem.stages)]
         self.walls = [
-            Condition.of([(ONE_NODE, limit), *zip(self.builder.coordinates, -row, strict=True)])
+            Condition.of([(ONE_NODE, limit), *zip(self.layers[0], -row, strict=True)])
             for row, limit in paced(zip(problem.A, problem.b, strict=True), 3 * problem.dim)
         ]
+
+    def of_inputs(self) -> "Encoding":
+        """For conditions on the inputs alone."""
+        return Encoding(replace(self.problem, stages=self.problem.stages[: self.problem.input_value]))
 
     def condition(self, atom: Atom) -> Condition:
         nodes = {"x": self.x, "y": self.y}
@@ -87,58 +100,34 @@ class Encoding:
     ) -> list[Goal]:
         """Goals that together cover the part of the domain within ``lower`` and ``upper``."""
         low, high = np.maximum(self.problem.lower, lower), np.minimum(self.problem.upper, upper)
-        stated = {condition.terms for condition in (*conditions, *self.walls)}
-        opposed = {c for c in (*conditions, *self.walls) if c.opposite().terms in stated}
-        if any(condition.strict for condition in opposed):
+        every = (*conditions, *self.walls)
+        stated = {condition.terms for condition in every}
+        opposed = {c for c in every if c.opposite().terms in stated}
+        if not self._proving and any(condition.strict for condition in opposed):
             return []
         # An equation leaves no margin to steer by.
-        steered = tuple(c.hardened() if c in opposed else c for c in (*conditions, *self.walls))
-        return _compactified(steered, low, high)
-
-    @cached_property
-    def graph(self) -> ScalarGraph:
-        """Reading this ends the construction."""
-        return self.builder.graph()
+        steered = tuple(c.hardened() if c in opposed else c for c in every)
+        boxes = faces(low, high)
+        is_far = [not box[0][ONE_NODE] for box in boxes]
+        sides = (
+            (*(Condition.of(side).hardened() for side in far_sides(low, high)), FINITE) if any(is_far) else ()
+        )
+        return [Goal(steered + sides * far, *box) for box, far in zip(boxes, is_far, strict=True)]
 
 
 FINITE = Condition.of([(ONE_NODE, 1)], strict=True)
-
-
-def _compactified(conditions: tuple[Condition, ...], lower: Floats, upper: Floats) -> list[Goal]:
-    """Finite boxes for a box that may be infinite.
-
-    Write x = t / w. The graph is homogeneous in (w, t), so it is enough to look at the faces of a cube: w = 1
-    for the inputs near the origin, and t[j] = 1 or -1, with 0 < w <= 1, for those whose largest is x[j].
-    """
-    if (lower > upper).any():
-        return []
-    wide = np.maximum(-lower, upper) > _FAR
-    near = np.where(wide, np.maximum(lower, -1), lower), np.where(wide, np.minimum(upper, 1), upper)
-    goals = [Goal(conditions, np.append(1.0, near[0]), np.append(1.0, near[1]))] * all(near[0] <= near[1])
-    if not wide.any():
-        return goals
-    sides = [
-        Condition.of([(j + 1, sign), (ONE_NODE, -sign * side[j])]).hardened()
-        for sign, side in ((1, lower), (-1, upper))
-        for j in np.flatnonzero(np.isfinite(side) & (side != 0))
-    ]
-    low = np.append(0.0, np.minimum(np.where(wide, -1.0 * (lower < 0), lower), 0))
-    high = np.append(1.0, np.maximum(np.where(wide, 1.0 * (upper > 0), upper), 0))
-    for j in np.flatnonzero(wide):
-        for face in [-1.0] * bool(lower[j] < -1) + [1.0] * bool(upper[j] > 1):
-            on_face = np.arange(len(low)) == j + 1
-            box = np.where(on_face, face, low), np.where(on_face, face, high)
-            goals.append(Goal((*conditions, *sides, FINITE), *box))
-    return goals
 
 
 def coordinates(point: Point) -> list[Rational]:
     return [t / point[0] for t in point[1:]]
 
 
-def beats(outputs: Ints, rival: int, label: int) -> Condition:
-    """Class ``rival`` is preferred to ``label``. Ties go to the lower index; one output is a score for 1."""
+def beats(outputs: Ints, rival: int, label: int, sign: int = 1) -> Condition:
+    """Class ``rival`` is preferred to ``label``, by its score times ``sign``.
+
+    Ties go to the lower index. One output is a score for class 1, against zero for class 0.
+    """
     terms = (
         [(outputs[0], rival - label)] if len(outputs) == 1 else [(outputs[rival], 1), (outputs[label], -1)]
     )
-    return Condition.of(terms, strict=rival > label)
+    return Condition.of([(node, sign * weight) for node, weight in terms], strict=rival > label)

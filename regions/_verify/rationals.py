@@ -1,16 +1,18 @@
-"""The graph in rational arithmetic, for replaying witnesses and for what floats cannot decide."""
+"""The stages in rational arithmetic, for replaying witnesses and for what floats cannot decide."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from flint import fmpq, fmpq_poly
 
-from regions._base import Bits, Floats, checkpoint, paced
+from regions._base import Bits, Floats, checkpoint, paced, ragged_owners
 from regions._exact.numbers import Rational, rational
 from regions._exact.simplex import maximize
-from regions._verify.graph import ONE_NODE, ScalarGraph
-from regions._verify.kernels.space import HELD_OFF, HELD_ON, ON
+from regions._verify.kernels.space import HELD_OFF, HELD_ON, OFF, ON
+from regions._verify.nodes import ONE_NODE, NumberedStages
 from regions._verify.question import Condition, Point
 
 Form = Any  # an affine form, as an fmpq_poly: the constant, then a coefficient for each variable
@@ -39,23 +41,59 @@ def meets(conditions: Iterable[Condition], values: Sequence[Rational], level: Ra
     return all((value := excess(c, values, level)) > 0 or (value == 0 and not c.strict) for c in conditions)
 
 
-def values_at(graph: ScalarGraph, point: Point) -> list[Rational]:
-    values = list(point)
-    for links, slope in paced(graph.rationals, graph.mean_links):
-        z = total(links, values)
-        values.append(z if z > 0 else z * slope)
+def values_at(network: NumberedStages, point: Point) -> list[Rational]:
+    """Of every node."""
+    scale = math.lcm(*(int(x.q) for x in point))
+    one, *whole = (int((x * scale).p) for x in point)
+    rows = network.exact.rows(np.array([[x, 0] for x in whole], dtype=object))
+    values, gates = list(point), network.exact.gate_offsets
+    pattern = np.zeros(gates[-1], dtype=np.uint8)
+    for index, stage in enumerate(network.stages):
+        z, unit = (
+            rows.integers(index) @ np.array([1, one], dtype=object),
+            fmpq(2) ** rows.exponent(index) / scale,
+        )
+        gains = [unit] * stage.width
+        if stage.slopes is not None:
+            pattern[gates[index] : gates[index + 1]] = on = z > 0
+            rows.select(pattern)
+            slopes = stage.slopes.tolist()
+            leaks = {slope: unit * rational(slope) for slope in set(slopes)}
+            gains = [
+                unit if is_on else leaks[slope] for is_on, slope in zip(on.tolist(), slopes, strict=True)
+            ]
+        values += (gain * entry for gain, entry in zip(gains, z.tolist(), strict=True))
     return values
 
 
+def _sums(network: NumberedStages, forms: list[Form], is_needed: Bits) -> Iterator[tuple[int, Form]]:
+    """Each unit's node and its input, from the ``forms`` of the nodes before it, which the caller adds to."""
+    for index, stage in enumerate(network.stages):
+        nodes = network.nodes(index + 1)
+        units = np.flatnonzero(is_needed[nodes])
+        z = [forms[ONE_NODE] * rational(bias) for bias in stage.bias[units].tolist()]
+        for source, linear in stage.sources:
+            (offsets, columns, weights), read = linear.rows(units), network.nodes(source)
+            live = np.array([bool(forms[node]) for node in read.tolist()])[columns]
+            links = zip(
+                *(part[live].tolist() for part in (ragged_owners(offsets), read[columns], weights)),
+                strict=True,
+            )
+            for unit, node, weight in paced(links, 5):
+                z[unit] += forms[node] * fmpq(*weight.as_integer_ratio())
+        known = dict(zip(nodes[units].tolist(), z, strict=True))
+        yield from ((node, known.get(node, fmpq_poly())) for node in nodes.tolist())
+
+
 def best_point(
-    graph: ScalarGraph, cell: Relaxation, conditions: Sequence[Condition], level: Rational
+    network: NumberedStages, cell: Relaxation, conditions: Sequence[Condition], level: Rational
 ) -> Point | None:
     """The point of the relaxation where the strict conditions hold by most; None if they hold nowhere."""
     program = _Program()
     forms = [program.variable(low, high) for low, high in zip(cell.lower, cell.upper, strict=True)]
-    for node, (links, slope) in enumerate(graph.rationals, start=len(forms)):
+    for node, z in _sums(network, forms, (cell.signs != OFF) | (network.slopes != 0)):
         checkpoint()
-        z, sign = total(links, forms), cell.signs[node]
+        sign, slope = cell.signs[node], rational(network.slopes[node])
         if node in cell.open_gates:
             forms.append(z * slope + program.rectified(z, *cell.open_gates[node]) * (1 - slope))
             continue

@@ -1,84 +1,296 @@
-"""Sharing a search out among workers, most promising cells first."""
+"""Sharing a search out among workers, most promising cells first, and bringing in whichever method suits it."""
 
 import heapq
 import itertools
 import math
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from functools import partial
+from functools import cached_property, partial
+from typing import Any
 
-from regions._exact.numbers import Rational, rational
-from regions._parallel import Workers, current_deadline, finished, progress
-from regions._verify.explorer import Explorer, FeasiblePoint, Outcome, SearchNode, SearchTask
+import numpy as np
+
+from regions._base import Bits, Floats, Stopped, paced
+from regions._exact.numbers import Rational, nearest_float, rational
+from regions._model.proof import CELL, Log, steps_of
+from regions._parallel import (
+    Deadline,
+    Workers,
+    current_deadline,
+    finished,
+    in_parallel,
+    one_blas_thread,
+    progress,
+)
+from regions._verify.attack import Effort, attack
+from regions._verify.batches.explorer import CELLS_AT_ONCE, BatchCell, BatchExplorer
+from regions._verify.explorer import Explorer
 from regions._verify.kernels.space import BOUND, PROMISE
+from regions._verify.nodes import ONE_NODE
 from regions._verify.question import Question
+from regions._verify.tasks import (
+    NUMBERS_PER_TASK,
+    FeasiblePoint,
+    Outcome,
+    SearchNode,
+    SearchTask,
+    goal_of,
+    replay,
+)
+from regions._verify.traversal import Traversals
 
 OVERFLOW = "floating-point overflow"
 
 _WORK = 10_000_000  # some hundredths of a second
 _CLUSTER_WORK = 20 * _WORK
 _MOST_CELLS = 16
-_WAITING_BYTES = 1 << 27  # beyond this, the search goes depth first and stops growing
+_WAITING_BYTES = 1 << 28  # beyond this, the search goes depth first and stops growing
+_LARGE = 2 * 10**7  # connections times inputs, from which matrix products beat the kernels
+_HEAD_START = 0.15  # seconds; most searches are over before any other method could be set up
+_LIGHT, _STRONG = Effort(2, 1, 8), Effort(16, 8, 40)
+
+Steps = Iterator[FeasiblePoint | None]
 
 
 class Search:
     """Each step of the iteration gives a point that meets a goal, or None.
 
-    Raise ``level`` after a point, or the same one may come again.
+    Raise the goal's entry of ``levels`` after a point, or ``drop`` the goal, or the same point may come again.
+    A ``brief`` search drops each goal that takes more than a moment. A proof goes to the ``log``. With ``cells``,
+    only those are searched, by the kernels alone.
     """
 
     def __init__(
-        self, question: Question, workers: Workers, level: Rational = 0, *, by_bound: bool = False
+        self,
+        question: Question,
+        workers: Workers,
+        *,
+        by_bound: bool = False,
+        brief: bool = False,
+        log: Log | None = None,
+        cells: Sequence[SearchNode] | None = None,
     ) -> None:
-        self.level = rational(level)
-        self._question, self._workers = question, workers
-        self._priority, self._serial = BOUND if by_bound else PROMISE, itertools.count()
-        self._waiting: list[tuple[float, int, SearchNode]] = []
-        self._running: dict[Future[tuple[Outcome, float]], list[SearchNode]] = {}
-        self._enqueue(SearchNode.roots(question)[::-1])
+        self.question, self.levels = question, [rational(0)] * len(question.goals)
+        self.dropped: set[int] = set()
+        self._deadline = current_deadline()
+        self.first_root = log.reserve(len(question.goals)) if log else 0
+        self.lemmas: dict[int, tuple[int, ...]] = {}
+        self._workers, self._by_bound, self._brief, self._log = workers, by_bound, brief, log
+        self._is_assisted, self._serial = cells is None and not brief, itertools.count()
+        self._waiting: list[tuple[float, int, Any]] = []
+        self._running: dict[Future[tuple[Outcome, float]], list[Any]] = {}
+        self._boxes: dict[bytes, list[Any]] = {}  # the cells of each box that is still to be folded
+        for cell in SearchNode.roots(question, self.first_root)[::-1] if cells is None else cells:
+            if cells is None and self._is_large(goal_of(cell)):
+                self._boxes.setdefault(cell.box.tobytes(), []).append(cell)
+            else:
+                self._enqueue(cell)
 
     @property
     def complete(self) -> bool:
-        return not self._waiting and not self._running
+        """No point is left in any goal, except in those that were dropped."""
+        return next(self._cells(), None) is None
 
-    @property
-    def bound(self) -> float:
-        """No point that is still to be examined puts the soft conditions above this."""
-        cells = itertools.chain((cell for *_, cell in self._waiting), *self._running.values())
-        return max((float(cell.notes[BOUND]) for cell in cells), default=-math.inf)
+    def bounds(self) -> Floats:
+        """For each goal, no point that is still to be examined puts the soft conditions above this."""
+        bounds = np.full(len(self.levels), -math.inf)
+        for cell in self._cells():
+            bounds[goal_of(cell)] = max(bounds[goal_of(cell)], cell.notes[BOUND])
+        return bounds
+
+    def drop(self, goals: Iterable[int]) -> None:
+        self.dropped.update(goals)
 
     def first(self) -> FeasiblePoint | None:
         return next(filter(None, self), None)
 
-    def __iter__(self) -> Iterator[FeasiblePoint | None]:
-        if self.complete:
-            return
-        workers, deadline, tasks = self._workers, current_deadline(), itertools.count()
-        pool, most_work = (
-            workers.pool(partial(Explorer, self._question)),
-            _CLUSTER_WORK if workers.client else _WORK,
-        )
-        work = 1 + most_work // 64  # short at first, to share cells out
+    def __iter__(self) -> Steps:
         with progress("tasks") as show:
-            while not self.complete and not deadline.stopped_by:
-                while self._waiting and len(self._running) < workers.slots:
-                    count = min(_MOST_CELLS, 1 + len(self._waiting) // (2 * workers.slots))
-                    cells = [heapq.heappop(self._waiting)[-1] for _ in range(count)][::-1]
-                    self._running[pool.submit(SearchTask(cells, self.level, work, deadline.seconds_left))] = (
-                        cells
-                    )
-                    work = min(2 * work, most_work)
-                for future in finished(self._running, deadline):  # the cells of any other stay unfinished
-                    outcome, _ = future.result()
-                    self._enqueue(outcome.rest)
-                    del self._running[future]
-                    if outcome.overflowed:
-                        deadline.stop(OVERFLOW)
-                    show(next(tasks), None)
-                    yield outcome.finding
+            for count, finding in enumerate(itertools.chain(self._branch(None), self._on_folds())):
+                show(count, None)
+                if finding is None or finding.goal not in self.dropped:
+                    yield finding
 
-    def _enqueue(self, cells: list[SearchNode]) -> None:
-        for cell in cells:
-            crowded = len(self._waiting) * (cell.box.nbytes + cell.signs.nbytes + 512) > _WAITING_BYTES
-            priority = math.inf if crowded else cell.notes[self._priority]
-            heapq.heappush(self._waiting, (-priority, -next(self._serial), cell))
+    def _cells(self) -> Iterator[Any]:
+        cells = itertools.chain(
+            (cell for *_, cell in self._waiting), *self._running.values(), *self._boxes.values()
+        )
+        return (cell for cell in cells if goal_of(cell) not in self.dropped)
+
+    def _is_large(self, index: int) -> bool:
+        goal, network = self.question.goals[index], self.question.network
+        if network.connections * max(network.dim, 64) < _LARGE:
+            return False
+        return goal.lower[ONE_NODE] == 1 and any(condition.soft for condition in goal.conditions)
+
+    def _levels_of(self, cells: Iterable[Any]) -> dict[int, Rational]:
+        return {goal: self.levels[goal] for goal in map(goal_of, cells) if goal not in self.dropped}
+
+    def _attack(self, cells: Iterable[Any], effort: Effort) -> Steps:
+        with one_blas_thread():
+            points = attack(self.question, self._levels_of(cells), effort, self._workers.local_threads)
+        for goal, point in paced(points, 10_000):
+            if goal not in self.dropped:
+                yield replay(self.question, goal, point, self.levels[goal])
+
+    def _on_folds(self) -> Steps:
+        """A brief search folds several boxes at once. Any other gives all threads to one box after another."""
+        if not self._boxes or self._deadline.stopped_by:
+            return
+        yield from self._attack(self._cells(), _LIGHT)
+        threads = self._workers.local_threads
+        lanes = min(threads, len(self._boxes)) if self._brief else 1
+        with one_blas_thread():
+            screens = in_parallel(partial(self._screen, threads // lanes), [*self._boxes][::-1], lanes)
+            for key, explorer, outcome in filter(None, screens):
+                self._boxes[key] = [*outcome.rest]
+                if self._log:
+                    self._add_lemma(explorer.rows, explorer.fold_steps())
+                    self._record(outcome)
+                if self._brief:
+                    self.drop(map(goal_of, outcome.rest))
+                yield from self._attack(outcome.rest, _STRONG) if self._levels_of(outcome.rest) else [None]
+                if goals := self._levels_of(outcome.rest):
+                    steps: list[Floats] = []
+                    limits = explorer.tightened(outcome.rest[0], threads, steps).limits
+                    self._add_lemma(goals, steps)
+                    for cell in self._boxes.pop(key):
+                        self._enqueue(cell._replace(limits=limits))
+                    yield from self._branch(explorer)
+
+    def _screen(self, threads: int, key: bytes) -> tuple[bytes, BatchExplorer, Outcome] | None:
+        if not (levels := self._levels_of(roots := self._boxes[key])):
+            return None
+        explorer = BatchExplorer.on(self.question, [*levels], threads, self._log is not None)
+        if not np.isfinite(explorer.fold.targets.blurs).all():
+            raise Stopped(OVERFLOW)
+        cells = [explorer.root(cell) for cell in roots if goal_of(cell) in levels]
+        parts = [
+            explorer.screen(cells[i : i + CELLS_AT_ONCE], levels) for i in range(0, len(cells), CELLS_AT_ONCE)
+        ]
+        return (
+            key,
+            explorer,
+            Outcome([c for p in parts for c in p.rest], steps=[s for p in parts for s in p.steps]),
+        )
+
+    def _add_lemma(self, goals: Iterable[int], steps: list[Floats]) -> None:
+        if self._log:
+            number = self._log.reserve(1)
+            self._record(Outcome([], steps=[steps_of(CELL, 0, number), *steps]))
+            self.lemmas.update({goal: (*self.lemmas.get(goal, ()), number) for goal in goals})
+
+    def _record(self, outcome: Outcome) -> None:
+        if self._log and outcome.steps:
+            self._log.add_steps(np.concatenate(outcome.steps))
+
+    def _branch(self, batches: BatchExplorer | None) -> Steps:
+        """Until no cell waits or runs."""
+        if not self._waiting:
+            return
+        workers, deadline = self._workers, self._deadline
+        pool = workers.pool(partial(_Worker, self.question, batches, self._log is not None))
+        most_work = _WORK // 16 if self._brief else _CLUSTER_WORK if workers.client else _WORK
+        work = 1 + most_work // 64  # short at first, to share cells out
+        helpers, seconds = self._assist(batches is None), 0.0
+        next(helpers)
+        while (self._waiting or self._running) and not deadline.stopped_by:
+            started = time.monotonic()
+            while len(self._running) < workers.slots and (cells := self._next_cells()):
+                number = self._log.reserve(NUMBERS_PER_TASK) if self._log else 0
+                task = SearchTask(cells, self._levels_of(cells), work, deadline.seconds_left, number)
+                self._running[pool.submit(task)], work = cells, min(2 * work, most_work)
+            done = finished(self._running, deadline) if self._running else []
+            seconds += time.monotonic() - started
+            for future in done:  # the cells of any other stay unfinished
+                yield from self._take_in(future)
+            if self._is_assisted and seconds > _HEAD_START and (self._waiting or self._running):
+                yield from helpers.send(seconds)
+
+    def _take_in(self, future: Future[tuple[Outcome, float]]) -> Steps:
+        outcome, _ = future.result()
+        self._record(outcome)
+        for cell in outcome.rest:
+            self._enqueue(cell)
+        del self._running[future]
+        if outcome.overflowed:
+            self._deadline.stop(OVERFLOW)
+        yield from outcome.findings or [None]
+        if self._brief:
+            self.drop(goal_of(cell) for cell in outcome.rest if cell.notes[PROMISE] < math.inf)
+
+    def _assist(self, attacks: bool) -> Any:
+        """Sent the seconds that the bounds have had, it gives the steps of the other methods that are now due."""
+        seconds = yield
+        if attacks:
+            seconds = yield self._attack(self._cells(), _STRONG)
+        traversals = Traversals(self.question, self._workers, self.levels, self._settle)
+        while True:
+            seconds = yield () if self._log else self._traverse(traversals, seconds)
+
+    def _traverse(self, traversals: Traversals, seconds: float) -> Steps:
+        done = yield from traversals.take_turn(seconds, self._cells)
+        if done:
+            self._waiting = [entry for entry in self._waiting if goal_of(entry[-1]) not in done]
+            heapq.heapify(self._waiting)
+            for future, cells in [*self._running.items()]:  # their outcome would bring finished cells back
+                if done & {*map(goal_of, cells)}:
+                    del self._running[future]
+                    for cell in cells:
+                        if goal_of(cell) not in done:
+                            self._enqueue(cell)
+
+    def _settle(self, question: Question, cells: Sequence[SearchNode]) -> Steps:
+        search = Search(question, self._workers, cells=cells)
+        search.levels, search.dropped, search._deadline = self.levels, self.dropped, self._deadline
+        yield from search._branch(None)
+        if not search.complete:
+            raise Stopped(str(self._deadline.stopped_by))
+
+    def _next_cells(self) -> list[Any]:
+        """Of one kind. Those whose gates are to be bounded again take long, and go alone."""
+        cells: list[Any] = []
+        share = 1 + len(self._waiting) // (2 * self._workers.slots)
+        while self._waiting:
+            cell = self._waiting[0][-1]
+            kind = type(cell), isinstance(cell, BatchCell) and cell.stale
+            if not cells:
+                first, most = (
+                    kind,
+                    min(share, _MOST_CELLS) if kind[0] is SearchNode else min(2 * share - 1, CELLS_AT_ONCE),
+                )
+            elif kind != first or kind[1] or len(cells) >= most:
+                break
+            heapq.heappop(self._waiting)
+            cells += [cell] * (goal_of(cell) not in self.dropped)
+        return cells[::-1]
+
+    def _enqueue(self, cell: Any) -> None:
+        priority = cell.notes[PROMISE]
+        if len(self._waiting) * cell.nbytes > _WAITING_BYTES:
+            priority = math.inf
+        elif self._by_bound:
+            priority = cell.notes[BOUND] - min(max(nearest_float(self.levels[goal_of(cell)]), -1e300), 1e300)
+        heapq.heappush(self._waiting, (-priority, -next(self._serial), cell))
+
+
+class _Worker:
+    """Its tasks are short or have checkpoints, so it has no use for a flag to ``stop`` it."""
+
+    def __init__(
+        self, question: Question, batches: BatchExplorer | None, recording: bool, stop: Bits
+    ) -> None:
+        self._question, self._batches, self._recording = question, batches, recording
+        if batches is None:
+            self._kernels  # noqa: B018  # now, where Ctrl-C can end a compilation
+
+    @cached_property
+    def _kernels(self) -> Explorer:
+        return Explorer(self._question, self._recording)
+
+    def run(self, task: SearchTask) -> Outcome:
+        if self._batches is None or isinstance(task.cells[0], SearchNode):
+            return self._kernels.run(task)
+        with Deadline(task.seconds).in_force():  # a Dask worker has no other deadline
+            return self._batches.run(task)

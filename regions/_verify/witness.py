@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from regions._base import Floats, InputError, Stopped, paced, stopped_by
 from regions._exact.numbers import Rational, nearest_floats, rational
 from regions._parallel import Workers, with_grace
-from regions._verify.graph import ONE_NODE, Builder
+from regions._verify.nodes import ONE_NODE
 from regions._verify.question import Condition, Encoding, Point, Question, coordinates
 from regions._verify.rationals import meets, total, values_at
 from regions._verify.search import Search
@@ -37,6 +37,9 @@ class Target(NamedTuple):
     in_float32: Callable[[Floats, int], bool] | None = None
 
 
+Plain: TypeAlias = tuple[Encoding, Sequence[Target]]  # the same targets in fewer gates
+
+
 @dataclass(frozen=True, eq=False)
 class Witness:
     """``point`` is the exact one rounded, and ``grade`` the lowest precision in which it is on target."""
@@ -50,39 +53,62 @@ class Witness:
         return PRECISIONS[self.grade]
 
 
-def search_for(
-    encoding: Encoding, targets: Sequence[Target], workers: Workers
-) -> tuple[Search, list[Target]]:
-    """A search, and the target that each of its goals belongs to."""
+def _question(encoding: Encoding, targets: Sequence[Target]) -> tuple[Question, list[int]]:
+    cost = 100 + 20 * max((len(target.conditions) for target in targets), default=0)
     pairs = [
-        (goal, target) for target in paced(targets, _cost(targets)) for goal in encoding.goals(*target[:3])
+        (goal, owner)
+        for owner, target in enumerate(paced(targets, cost))
+        for goal in encoding.goals(*target[:3])
     ]
-    question = Question(encoding.graph, tuple(goal for goal, _ in pairs))
-    return Search(question, workers), [target for _, target in pairs]
+    return Question(encoding.network, tuple(goal for goal, _ in pairs)), [owner for _, owner in pairs]
 
 
-def _cost(targets: Sequence[Target]) -> int:
-    return 100 + 20 * max((len(target.conditions) for target in targets), default=0)
+def search_for(
+    encoding: Encoding,
+    targets: Sequence[Target],
+    workers: Workers,
+    plain: Plain | None = None,
+    **options: Any,
+) -> tuple[Search, list[int]]:
+    """A search, and the number of the target that each of its goals belongs to."""
+    question, owners = _question(encoding, targets)
+    if plain is not None and (twin := _question(*plain))[1] == owners:
+        question = replace(question, plain=twin[0])
+    return Search(question, workers, **options), owners
 
 
-def some_input(encoding: Encoding, targets: Sequence[Target], what: str) -> Point:
-    """A point of one of the targets, whose conditions are on the coordinates alone."""
+def any_point(inputs: Encoding, target: Target) -> Point | None:
+    """Of a target whose conditions are on the inputs alone."""
+    search, _ = search_for(inputs, [target], Workers(1))
+    for goal in search.question.goals[:1]:
+        if not goal.conditions:
+            return [
+                rational(x) for x in np.clip(goal.lower / 2 + goal.upper / 2, goal.lower, goal.upper).tolist()
+            ]
+    if finding := search.first():
+        return finding.values[: inputs.network.inputs]
+    if not search.complete:
+        raise Stopped(str(stopped_by()))
+    return None
+
+
+def some_input(encoding: Encoding) -> Point:
     with with_grace():
-        for target in targets:
-            question = Question(Builder(encoding.problem.dim).graph(), tuple(encoding.goals(*target[:3])))
-            search = Search(question, Workers(1))
-            if finding := search.first():
-                return finding.values
-            if not search.complete:
-                raise Stopped(str(stopped_by()))
-    raise InputError(f"{what} is empty: no input meets its conditions")
+        if point := any_point(encoding.of_inputs(), Target(())):
+            return point
+    raise InputError("the domain is empty: no input meets its conditions")
 
 
 def find_witness(
-    encoding: Encoding, targets: Sequence[Target], workers: Workers
+    encoding: Encoding, targets: Sequence[Target], workers: Workers, plain: Plain | None = None
 ) -> tuple[Witness | None, bool]:
     """A witness if there is one, and whether the search came to an answer."""
-    search, owners = search_for(encoding, targets, workers)
+    search, owners = search_for(encoding, targets, workers, plain)
+    return best_witness(encoding, search, [targets[owner] for owner in owners])
+
+
+def best_witness(encoding: Encoding, search: Search, owners: Sequence[Target]) -> tuple[Witness | None, bool]:
+    """After the first point, the search goes on briefly for one that survives rounding."""
     steps = iter(search)
     finding = next(filter(None, steps), None)
     if finding is None:
@@ -95,7 +121,7 @@ def find_witness(
                 witnesses.append(rounded_witness(encoding, target, values))
                 if witnesses[-1].grade == AMPLE:
                     break
-            search.level = max(search.level, _deeper(target, values))
+            search.levels[:] = [max(search.levels[0], _deeper(target, values))] * len(owners)
             finding = next(more, None)
     return max(reversed(witnesses), key=lambda witness: witness.grade, default=None), bool(witnesses)
 
@@ -114,16 +140,16 @@ def rounded_witness(
     encoding: Encoding, target: Target, values: list[Rational], *, near: bool = False
 ) -> Witness:
     """The best rounding of the point whose nodes have these exact ``values``; if ``near``, only the nearest."""
-    graph, problem = encoding.graph, encoding.problem
-    nearest = nearest_floats(coordinates(values[: graph.inputs]))
+    network, problem = encoding.network, encoding.problem
+    nearest = nearest_floats(coordinates(values[: network.inputs]))
     lower, upper = np.maximum(problem.lower, target.lower), np.minimum(problem.upper, target.upper)
     conditions, found = (*target.conditions, *target.surely, *encoding.walls), []
     for point, single in _roundings(nearest, lower, upper):
         if near and (point != nearest).any():
             continue
-        exact = values_at(graph, [rational(x) for x in (1.0, *point)])
+        exact = values_at(network, [rational(x) for x in (1.0, *point)])
         if meets(conditions, exact):
-            grade = _float32_grade(target, conditions, exact, graph.in_float32(np.append(1.0, point)))
+            grade = _float32_grade(target, conditions, exact, network.in_float32(point))
             found.append(
                 Witness(
                     point, nearest_floats([exact[node] for node in encoding.y]), grade if single else FLOAT64

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 import regions
 from regions import Box, Network, Polytope, Property, RegionsError
 from regions._cli.options import read_domain
-from regions._model.properties.formula import ONE, cases, negate
+from regions._model.properties.cases import Case
+from regions._model.properties.formula import ONE, negate
 from regions._model.properties.text import MAX_BYTES, PropertyText
 from regions._model.properties.typed import parse_condition
 from regions._model.properties.vnnlib import parse_vnnlib
@@ -30,7 +31,8 @@ def truth(formula, x, y):
         value = sum(c * (1 if key == ONE else {"x": x, "y": y}[key[0]][key[1]]) for key, c in atom.terms)
         return value > 0 if atom.strict else value >= 0
 
-    return any(all(map(holds, case)) for case in cases(formula))
+    cases = Case(np.zeros(0), np.zeros(0), boxed=False).given(formula).spread(10**6)
+    return any(all(map(holds, case.conditions)) and not case.clauses for case in cases)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +131,6 @@ def test_a_file_saved_on_windows(written):
         (SQUARE + "(assert (or (> X_0 1) (< X_1 0)))", "input set is empty"),
         ("(vnnlib-version <2.0>)\n(declare-network f)", "needs a declare-input"),
         (HEAD + "(assert " + "(not " * 100 + "true" + ")" * 101, "nested more than 64"),
-        (SQUARE + "(assert (or (<= Y_0 0) (<= Y_1 0)))" * 200, "more than 10,000 cases"),
         (" " * (MAX_BYTES + 1), "larger than the limit"),
     ],
     ids=lambda text: text[-30:],

@@ -6,13 +6,11 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import chain, pairwise, product
+from itertools import chain, pairwise
 from typing import TypeAlias
 
 from regions._base import InputError
 
-MAX_CASES = 10_000
-MAX_CONDITIONS = 1_000_000
 MAX_BITS = 4096
 
 Variable: TypeAlias = tuple[str, int]  # ("x", 3) is input 3 and ("y", 0) is output 0
@@ -64,7 +62,6 @@ class Junction:
 
 
 Formula: TypeAlias = Atom | Junction
-Case: TypeAlias = tuple[Atom, ...]  # all of them at once
 
 
 def _spell(terms: Sum) -> str:
@@ -165,40 +162,3 @@ def atoms(formula: Formula) -> Iterator[Atom]:
 
 def conjuncts(formula: Formula) -> tuple[Formula, ...]:
     return formula.parts if isinstance(formula, Junction) and formula.word == "and" else (formula,)
-
-
-def cases(formula: Formula) -> list[Case]:
-    """The formula as an or of ands."""
-    count, conditions = _expanded_size(formula)
-    if count > MAX_CASES or conditions > MAX_CONDITIONS:
-        raise InputError(
-            f"multiplying out the property's or-clauses gives more than {MAX_CASES:,} cases or "
-            f"{MAX_CONDITIONS:,} conditions; split it into several properties"
-        )
-    return _expand(formula) if count else []
-
-
-def _expanded_size(formula: Formula) -> tuple[int, int]:
-    """The cases, and the atoms in them. Counting stops at the first part that is over the limit."""
-    if isinstance(formula, Atom):
-        return 1, 1
-    count, conditions = int(formula.word == "and"), 0
-    for part_count, part_conditions in map(_expanded_size, formula.parts):
-        if part_count > MAX_CASES or part_conditions > MAX_CONDITIONS:
-            return part_count, part_conditions
-        if formula.word == "and":
-            count, conditions = count * part_count, conditions * part_count + count * part_conditions
-        else:
-            count, conditions = count + part_count, conditions + part_conditions
-        if count > MAX_CASES:
-            break
-    return count, conditions
-
-
-def _expand(formula: Formula) -> list[Case]:
-    if isinstance(formula, Atom):
-        return [(formula,)]
-    parts = [_expand(part) for part in formula.parts]
-    if formula.word == "or":
-        return list(chain.from_iterable(parts))
-    return [tuple(chain.from_iterable(choice)) for choice in product(*parts)]

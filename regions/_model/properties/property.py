@@ -1,22 +1,23 @@
 """A property: where the inputs lie, and what must never happen there."""
 
-import math
 import os
-from collections.abc import Iterable
 from copy import copy
-from fractions import Fraction
+from dataclasses import replace
 
 import numpy as np
 
-from regions._base import Floats, InputError, counted
+from regions._base import InputError, counted
 from regions._model.domains import Box, Domain, Polytope
 from regions._model.network import Network
 from regions._model.properties import formula as f
+from regions._model.properties.cases import everywhere, on_inputs, side_of
 from regions._model.properties.declarations import Declarations
-from regions._model.properties.formula import ONE, Atom, Case, Formula
+from regions._model.properties.formula import ONE, Atom, Formula
 from regions._model.properties.output_sets import membership, size_of
 from regions._model.properties.typed import parse_condition
 from regions._model.properties.vnnlib import read_vnnlib
+
+_MOST_SETS = 1000
 
 
 class Property:
@@ -53,10 +54,11 @@ class Property:
         self = cls._unread(path)
         (self._unsafe, self._declared), self._is_read = read_vnnlib(path), True
         inputs, outputs = _separate(self._unsafe)
-        lower, upper, rest = box_of(plain := self._common(inputs), self._count("x"))
-        unboxed = {id(atom) for atom in rest if atom.strict or _side(atom) is None}
+        plain = [part for part in inputs if isinstance(part, Atom)]
+        box = everywhere(self._count("x")).given(f.join("and", plain))
+        unboxed = {id(atom) for atom in box.conditions if atom.strict or side_of(atom) is None}
         others = [part for part in inputs if not isinstance(part, Atom) or id(part) in unboxed]
-        where = f" in {Box(lower, upper)}" if plain and len(lower) and (lower <= upper).all() else ""
+        where = f" in {Box(box.lower, box.upper)}" if plain and len(box.lower) and not box.is_empty else ""
         where += f" with {f.join('and', others)}" if others else ""
         self._words = f"for every input{where}, it must never be that {f.join('and', outputs)}"
         if rounding := " and ".join(self._declared.rounding):
@@ -73,17 +75,8 @@ class Property:
         self._is_read = False
         return self
 
-    @staticmethod
-    def _common(parts: Iterable[Formula]) -> Case:
-        return tuple(part for part in parts if isinstance(part, Atom))
-
     def _count(self, letter: str) -> int:
         return 0 if self._declared is None else self._declared.count(letter)
-
-    def _cases(self) -> tuple[Case, list[Case]]:
-        """The unsafe set: conditions that every case shares, and the cases."""
-        parts = f.conjuncts(self._unsafe)
-        return self._common(parts), f.cases(f.join("and", [p for p in parts if not isinstance(p, Atom)]))
 
     def _fitted(self, network: Network, outputs: int) -> "Property":
         """Checked against the network and its number of outputs, and with scalar sides spelled out."""
@@ -129,51 +122,21 @@ def _separate(formula: Formula) -> tuple[list[Formula], list[Formula]]:
     return inputs, outputs
 
 
-def _side(atom: Atom) -> tuple[int, bool, Fraction] | None:
-    """For a bound on one input: its index, whether it is a lower bound, and the value."""
-    terms = dict(atom.terms)
-    constant = terms.pop(ONE, Fraction(0))
-    if len(terms) != 1 or not atom.on_inputs:
-        return None
-    (((_, index), coefficient),) = terms.items()
-    value = -constant / coefficient
-    return (index, coefficient > 0, value) if abs(value) < 2**1023 else None
-
-
-def box_of(conditions: Iterable[Atom], dim: int) -> tuple[Floats, Floats, Case]:
-    """A box around the inputs that meet ``conditions``, and the conditions that it does not express."""
-    lower, upper, rest = np.full(dim, -np.inf), np.full(dim, np.inf), []
-    for atom in conditions:
-        if (side := _side(atom)) is None:
-            rest.append(atom)
-            continue
-        index, is_lower, value = side
-        bound = float(value)
-        if atom.strict or bound != value:
-            rest.append(atom)
-        if bound != value:
-            bound = math.nextafter(bound, -math.inf if is_lower else math.inf)
-        if is_lower:
-            lower[index] = max(lower[index], bound)
-        else:
-            upper[index] = min(upper[index], bound)
-    return lower, upper, tuple(rest)
-
-
 def vnnlib_domain(path: str | os.PathLike[str]) -> Box | Polytope:
     """The closure of the inputs that a VNN-LIB file covers."""
     stated = Property._read(path)
-    common, cases = stated._cases()
-    sets = {frozenset(atom for atom in case if atom.on_inputs) for case in cases}
-    if len(sets) != 1:
-        raise InputError(f"{path} has {len(sets)} sets of inputs, but a domain must be one box or polytope")
-    dim = stated._count("x")
-    conditions = [atom for atom in (*common, *sorted(sets.pop(), key=str)) if atom.on_inputs]
-    lower, upper, rest = box_of(conditions, dim)
-    if not dim or (lower > upper).any():
+    dim, inputs = stated._count("x"), on_inputs(stated._unsafe)
+    cases = replace(everywhere(dim), boxed=False).given(inputs).spread(_MOST_SETS)
+    sets = {frozenset(case.conditions) for case in cases if not case.is_empty}
+    if (unsplit := any(case.clauses and not case.is_empty for case in cases)) or len(sets) != 1:
+        count = "many" if unsplit else len(sets)
+        raise InputError(f"{path} has {count} sets of inputs, but a domain must be one box or polytope")
+    conditions = next(case.conditions for case in cases if not case.is_empty)
+    box = everywhere(dim).given(f.join("and", conditions))
+    if not dim or box.is_empty:
         raise InputError(f"the input set of {path} is empty")
-    if all(map(_side, rest)):
-        return Box(lower, upper)
+    if all(map(side_of, box.conditions)):
+        return Box(box.lower, box.upper)
     rows = np.zeros((len(conditions), dim + 1))
     for row, atom in zip(rows, conditions, strict=True):
         for key, coefficient in atom.terms:

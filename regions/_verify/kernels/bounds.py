@@ -1,4 +1,4 @@
-"""One pass over the graph: forms, bounds by back-substitution, and the rows of the relaxation.
+"""One pass over the nodes: forms, bounds by back-substitution, and the rows of the relaxation.
 
 Every test that discards something is written so that NaN fails it.
 """
@@ -8,6 +8,8 @@ import math
 from regions._base import Floats
 from regions._jit.compiler import routine, tail
 from regions._jit.simd import VLEN, load, multiply_add, splat, store
+from regions._model.proof import EMPTY, LOWER, UPPER
+from regions._verify.kernels.record import coarser, record, record_row
 from regions._verify.kernels.space import (
     BOUND,
     GOAL,
@@ -28,6 +30,7 @@ from regions._verify.kernels.space import (
 )
 
 _ULPS = 2.0**-49
+_SPARE = 2.0**-24  # left for the rounding of whoever checks a certificate
 
 
 @routine
@@ -45,6 +48,7 @@ def _start(ws: Space) -> None:
         ws.middle[node], ws.radius[node], ws.column[node], ws.form_length[node] = middle, radius, column, 0
         ws.slack[node] = ws.numbers[ROUNDING] * (abs(middle) + radius) + UNDERFLOW * (low != 0 or high != 0)
     ws.first_gate = ws.columns
+    ws.numbers[LEVEL] = ws.levels[int(ws.notes[ws.top * NOTES + GOAL])]
 
 
 @routine
@@ -98,22 +102,27 @@ def clip_box(ws: Space, form: Floats, length: int) -> bool:
     """Shrink the box to where ``form`` can be >= 0. False if that is nowhere."""
     box, size = tail(ws.boxes, ws.top * 2 * ws.inputs), size_of(form, length)
     room = form[0] + (size - abs(form[0])) + ws.numbers[ROUNDING] * size
+    ample = room + _SPARE * size if ws.step_room else room
     for column in range(1, ws.first_gate):
-        if room < 2 * abs(form[column]) and form[column] != 0:
+        if ample < 2 * abs(form[column]) and form[column] != 0:
             node = ws.owner[column]
             middle, radius = ws.middle[node], ws.radius[node]
-            reach = radius * (1 - room / abs(form[column])) - _ULPS * (abs(middle) + radius) - UNDERFLOW
-            if form[column] > 0:
-                box[node] = max(box[node], middle + reach)
-            else:
-                box[ws.inputs + node] = min(box[ws.inputs + node], middle - reach)
+            reach = radius * (1 - ample / abs(form[column])) - _ULPS * (abs(middle) + radius) - UNDERFLOW
+            if form[column] > 0 and middle + reach > box[node]:
+                box[node] = middle + reach
+                record(ws, LOWER, node, box[node])
+            elif form[column] < 0 and middle - reach < box[ws.inputs + node]:
+                box[ws.inputs + node] = middle - reach
+                record(ws, UPPER, node, box[ws.inputs + node])
             if box[node] > box[ws.inputs + node]:
                 return False
     return not room < 0
 
 
 @routine
-def _add_row(ws: Space, factor: float, form: Floats, length: int, constant: float, slack: float) -> Floats:
+def _add_row(
+    ws: Space, node: int, factor: float, form: Floats, length: int, constant: float, slack: float
+) -> Floats:
     """Append ``factor * form + constant + slack``."""
     index, full = ws.row_count, whole_vectors(ws.columns)
     row = tail(ws.rows, index * ws.stride)
@@ -121,20 +130,28 @@ def _add_row(ws: Space, factor: float, form: Floats, length: int, constant: floa
     clear(row, length, full)
     row[0] += constant + slack
     ws.row_length[index], ws.row_size[index], ws.row_slack[index] = full, size_of(row, full), slack
+    ws.row_sum[index], ws.row_factor[index] = node, factor
     ws.row_soft[index] = ws.row_condition[index] = False
     ws.row_count += 1
     return row
 
 
 @routine
-def _require(ws: Space, sign: float, form: Floats, reach: int, error: float) -> float:
+def _require(ws: Space, node: int, sign: float, form: Floats, reach: int, error: float) -> float:
     """Add the row ``sign * form >= 0``. Returns a bound on that, which is negative if it cannot hold."""
     length = whole_vectors(reach)
-    row = _add_row(ws, sign, form, length, 0.0, error + ws.numbers[ROUNDING] * size_of(form, length))
+    row = _add_row(ws, node, sign, form, length, 0.0, error + ws.numbers[ROUNDING] * size_of(form, length))
     ws.row_condition[ws.row_count - 1] = True
     copy_scaled(ws.combined, 1.0, row, length)
     bound = _highest(ws, ws.combined, reach, 0.0)
-    return bound if clip_box(ws, ws.combined, length) else -1.0
+    before = ws.step_count
+    record_row(ws, ws.row_count - 1, 1.0)
+    if not clip_box(ws, ws.combined, length) or bound < 0:
+        record(ws, EMPTY, 0, 0.0)
+        return -1.0
+    if ws.step_count == before + 1:  # the row has shown nothing
+        ws.step_count = before
+    return bound
 
 
 @routine
@@ -144,8 +161,8 @@ def _give_column(ws: Space, node: int, form: Floats, length: int, slack: float) 
     ws.columns += 1
     ws.owner[column], ws.chord_row[column], ws.leans_on[column] = node, ws.row_count, high > -low
     steepness = 2 / (high - low)
-    _add_row(ws, steepness, form, length, -steepness * low - 1, steepness * slack)[column] = -1.0
-    _add_row(ws, -2 / high, form, length, 1.0, 2 / high * slack)[column] = 1.0
+    _add_row(ws, node, steepness, form, length, -steepness * low - 1, steepness * slack)[column] = -1.0
+    _add_row(ws, node, -2 / high, form, length, 1.0, 2 / high * slack)[column] = 1.0
     ws.row_size[ws.row_count - 2] += 1
     ws.row_size[ws.row_count - 1] += 1
     ws.column[node] = column
@@ -165,6 +182,7 @@ def _proved_sign(ws: Space, node: int, form: Floats, reach: int, error: float) -
         bound = _highest(ws, ws.combined, reach, error)
         if bound <= 0:
             return OFF if sign > 0 else ON
+        bound = coarser(bound) if ws.step_room else bound
         if sign > 0:
             ws.high[node] = bound
         else:
@@ -197,13 +215,19 @@ def _pass_node(ws: Space, node: int, reach: int) -> bool:
         return True
     error = _sum_links(ws, node, form, length)
     if error == 0:
+        if sign != OFF and slope != 1:
+            record(ws, UPPER, node, 0.0)
         signs[node] = OFF
         return True
     if slope != 1 and sign != OFF and sign != ON:
         proved = _proved_sign(ws, node, form, reach, error)
+        if sign == OPEN and proved != OFF:
+            record(ws, LOWER, node, ws.low[node] if proved == OPEN else 0.0)
+        if sign == OPEN and proved != ON:
+            record(ws, UPPER, node, ws.high[node] if proved == OPEN else 0.0)
         if sign == OPEN or proved == (ON if sign == HELD_ON else OFF):
             signs[node] = sign = proved
-        elif _require(ws, 1.0 if sign == HELD_ON else -1.0, form, reach, error) < 0:
+        elif _require(ws, node, 1.0 if sign == HELD_ON else -1.0, form, reach, error) < 0:
             return False
     gain = 1.0 if sign in (ON, HELD_ON) else slope
     if slope != 1 and sign == OPEN:
@@ -240,12 +264,13 @@ def relax(ws: Space) -> bool:
     for condition in range(ws.goal_offsets[goal], ws.goal_offsets[goal + 1]):
         error = _sum_links(ws, condition, ws.form, whole_vectors(ws.columns))
         if error == 0 and ws.strict[condition] and (level == 0 or not ws.soft[condition]):
+            record(ws, EMPTY, 0, 0.0)
             return False
         if ws.soft[condition]:
             ws.form[0] -= level * ws.middle[0]
             ws.form[ws.column[0]] -= level * ws.radius[0]
             error += abs(level) * ws.slack[0]
-        bound = _require(ws, 1.0, ws.form, ws.columns, error + UNDERFLOW)
+        bound = _require(ws, condition, 1.0, ws.form, ws.columns, error + UNDERFLOW)
         if bound < 0:
             return False
         if ws.soft[condition]:

@@ -3,9 +3,11 @@
 import math
 
 from regions._jit.compiler import Kernel, routine, tail
+from regions._model.proof import CELL, EMPTY, SPLIT
 from regions._verify.kernels.bounds import clip_box, note_margin, relax
 from regions._verify.kernels.descent import descend
 from regions._verify.kernels.margin import TOLERANCE, best_margin
+from regions._verify.kernels.record import number_children, record, record_multipliers
 from regions._verify.kernels.space import (
     CROWDED,
     DOUBTFUL,
@@ -14,6 +16,7 @@ from regions._verify.kernels.space import (
     HELD_OFF,
     HELD_ON,
     NOTES,
+    NUMBER,
     OVERFLOWED,
     PAUSED,
     PROMISE,
@@ -53,8 +56,14 @@ def _weigh_rows(ws: Space) -> int:
             soft += multiplier * ws.row_soft[r]
     allowance = 2 * ws.numbers[ROUNDING] * size + UNDERFLOW
     form[0] += allowance
+    before = ws.step_count
+    record_multipliers(ws)
+    written = ws.step_count
     if not clip_box(ws, form, length):
+        record(ws, EMPTY, 0, 0.0)
         return _REFUTED
+    if ws.step_count == written:  # they have shown nothing
+        ws.step_count = before
     room = form[0] + (size_of(form, length) - abs(form[0])) + allowance
     if soft > 0:
         note_margin(ws, room / soft * (1 + ws.numbers[ROUNDING]))
@@ -63,7 +72,7 @@ def _weigh_rows(ws: Space) -> int:
 
 @routine
 def _try_point(ws: Space) -> bool:
-    """Run the graph on the inputs that the linear program chose. Do they seem to meet the goal?"""
+    """Run the network on the inputs that the linear program chose. Do they seem to meet the goal?"""
     values, box = ws.form, tail(ws.boxes, ws.top * 2 * ws.inputs)
     clear(values, 0, whole_vectors(ws.columns))
     values[0] = 1.0
@@ -146,8 +155,10 @@ def _split(ws: Space, node: int, above: bool) -> None:
     for i in range(NOTES):
         ws.notes[(ws.top + 1) * NOTES + i] = ws.notes[ws.top * NOTES + i]
     high, low = ws.top + above, ws.top + 1 - above
+    middle = _middle(ws, node) if node < ws.inputs else 0.0
+    record(ws, SPLIT, node, middle)
+    number_children(ws, low, high)
     if node < ws.inputs:
-        middle = _middle(ws, node)
         ws.boxes[high * 2 * ws.inputs + node] = ws.boxes[(low * 2 + 1) * ws.inputs + node] = middle
     else:
         ws.signs[high * ws.nodes + node], ws.signs[low * ws.nodes + node] = HELD_ON, HELD_OFF
@@ -186,14 +197,16 @@ def explore(ws: Space) -> int:
     Such a cell has been replaced by its ``children``: two, or itself if it has no open gate.
     """
     while ws.top >= 0:
-        if ws.work >= ws.work_limit or ws.top + 1 >= ws.slots:
+        if ws.work >= ws.work_limit or ws.top + 1 >= ws.slots or ws.step_count > ws.step_room:
             return PAUSED
         ws.work += ws.nodes
+        record(ws, CELL, 0, ws.notes[ws.top * NOTES + NUMBER])
         status = _examine(ws)
         if status == _REFUTED:
             ws.top -= 1
             continue
         if status in (PAUSED, OVERFLOWED, CROWDED):
+            number_children(ws, ws.top, ws.top)
             return status
         ws.children, is_linear = 1, ws.columns == ws.first_gate
         if not is_linear:
@@ -202,6 +215,8 @@ def explore(ws: Space) -> int:
             _split(ws, node, ws.point[node] > _middle(ws, node) if node < ws.inputs else ws.form[column] > -1)
         elif ws.borderline >= 0:
             _split(ws, ws.borderline, False)
+        else:
+            number_children(ws, ws.top, ws.top)
         if status == DOUBTFUL and not is_linear and ws.doubts_to_skip:
             ws.doubts_to_skip -= 1
         elif status != _UNDECIDED:

@@ -10,7 +10,7 @@ from regions._jit.compiler import Counter, Workspace, routine
 from regions._jit.simd import VLEN, load, magnitude, multiply_add, splat, store, total
 
 OPEN, OFF, ON, HELD_OFF, HELD_ON = range(5)  # a held sign is a constraint; the others follow from the bounds
-GOAL, BOUND, PROMISE, GATES, STALLS, NOTES = range(6)
+GOAL, BOUND, PROMISE, GATES, STALLS, NUMBER, NOTES = range(7)
 ROUNDING, LEVEL = range(2)
 EXHAUSTED, PAUSED, PROMISING, DOUBTFUL, OVERFLOWED, CROWDED = range(6)
 
@@ -18,7 +18,7 @@ UNDERFLOW = 1e-290
 
 
 class Space(Workspace):
-    # The graph's nodes, then the conditions of every goal, as weighted sums.
+    # The nodes, then the conditions of every goal, as weighted sums.
     inputs: int
     nodes: int
     offsets: Ints
@@ -30,6 +30,7 @@ class Space(Workspace):
     soft: Bits
     strict: Bits
     numbers: Floats  # ROUNDING bounds the relative error of any sum here; soft conditions must reach LEVEL
+    levels: Floats  # of each goal
     finest: Floats  # an input is not split below this radius
 
     # A stack of cells. A box is its lower sides, then its upper sides.
@@ -75,6 +76,8 @@ class Space(Workspace):
     row_slack: Floats
     row_soft: Bits
     row_condition: Bits
+    row_sum: Ints  # the node or condition of which the row is a multiple
+    row_factor: Floats
     multipliers: Floats
     form: Floats
     combined: Floats
@@ -98,6 +101,12 @@ class Space(Workspace):
     variables: Floats  # where either of them ends
     point: Floats
     scores: Floats
+
+    # The steps of a certificate, three numbers each. None are written unless there is room.
+    steps: Floats
+    step_count: Counter
+    step_room: int
+    next_number: Counter
 
 
 @routine

@@ -1,0 +1,94 @@
+"""What a certificate holds. The search writes it and the checker reads it; docs/certificates.md is the definition."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from regions._base import Floats, Ints
+from regions._model.domains import Slice
+from regions._model.network import Network
+from regions._model.problem import Problem
+from regions._model.properties.formula import Atom, Formula
+
+CELL, LOWER, UPPER, MULTIPLIER, WEIGHT, EMPTY, SPLIT, NEXT = range(8)  # the kinds of step
+
+Inequality: TypeAlias = tuple[
+    tuple[tuple[int, Fraction], ...], bool
+]  # the terms by node, and whether it is strict
+Path: TypeAlias = tuple[
+    tuple[int, int], ...
+]  # for each or-clause that was split: which it was, and which part
+
+
+class Tree(NamedTuple):
+    """No input of the box meets all ``conditions``: the cells ``lemmas`` in turn, and then ``root``, show it."""
+
+    lower: Floats
+    upper: Floats
+    conditions: tuple[Inequality, ...]
+    lemmas: tuple[int, ...]
+    root: int
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """``cases`` has the trees of each case that is not split further. A step is a kind, an index and a value."""
+
+    model: str
+    claim: str
+    cases: Sequence[tuple[Path, Sequence[Tree]]]
+    kinds: Ints
+    indices: Ints
+    values: Floats
+
+
+class Log(Protocol):
+    """Where a search puts its proof."""
+
+    def reserve(self, count: int) -> int:
+        """The first of so many numbers that no other cell has."""
+
+    def add_steps(self, steps: Floats) -> None:
+        """Whole cells, as rows of kind, index and value."""
+
+    def add_case(self, path: Path, trees: Sequence[Tree]) -> None: ...
+
+
+def steps_of(kind: object, indices: object = 0, values: object = 0.0) -> Floats:
+    return np.column_stack(np.broadcast_arrays(*map(np.atleast_1d, (kind, indices, values)))).astype(
+        np.float64
+    )  # type: ignore[call-overload]
+
+
+def model_digest(network: Network) -> str:
+    """The same for the same stages, however their maps are stored."""
+    parts: list[object] = [network.input_dim]
+    for stage in network._stages:
+        gates = (() if part is None else part for part in (stage.slopes, stage.pools))
+        parts += [[source for source, _ in stage.sources], *stage.entries(), stage.bias, *gates]
+    return _digest(parts)
+
+
+def claim_digest(problem: Problem, unsafe: Formula) -> str:
+    def spelled(formula: Formula) -> str:
+        if isinstance(formula, Atom):
+            return (
+                " ".join(f"{c}{letter}{index}" for (letter, index), c in formula.terms) + ">" * formula.strict
+            )
+        return f"{formula.word}({','.join(map(spelled, formula.parts))})"
+
+    domain = problem.domain
+    plane = (domain.origin, domain.directions) if isinstance(domain, Slice) else ()
+    return _digest([problem.lower, problem.upper, problem.A, problem.b, *plane], spelled(unsafe))
+
+
+def _digest(parts: Sequence[object], text: str = "") -> str:
+    digest = hashlib.sha256(text.encode())
+    for part in parts:
+        numbers = np.append(np.size(part), part) + 0.0  # type: ignore[arg-type]
+        digest.update(numbers.astype("<f8").tobytes())
+    return digest.hexdigest()

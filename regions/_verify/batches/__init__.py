@@ -1,0 +1,1 @@
+"""Bounds for large networks, many at a time, as matrix products. A batch is always the last axis."""

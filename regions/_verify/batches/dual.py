@@ -1,0 +1,173 @@
+"""Upper bounds on forms by back-substitution, with slopes and multipliers that gradient steps improve.
+
+Each gate's output has a coefficient c in the form. Whatever multiple m of the gate's input z replaces it, the bound
+stays true if it pays the most that c relu(z) - m z can be. So single precision is free to choose every m, and only
+the last pass, which pays, has to allow for rounding.
+
+A gate's *dial* sets its m. For an open gate with c < 0 it is the slope of the line under the ReLU, from 0 to 1. For
+a held gate it is the multiplier of the constraint on its sign.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from regions._base import Bits, Floats, checkpoint, ragged_offsets
+from regions._verify.batches.rows import Rows
+from regions._verify.kernels.space import UNDERFLOW
+
+_DECAY, _MOMENTUM, _MEMORY = 0.92, 0.6, 0.9
+
+
+class Limits(NamedTuple):
+    """Of the inputs' offsets from the fold's centre, and of the gates' inputs. One column can serve a whole batch.
+
+    ``low <= 0 <= high``. ``held`` is 1 or -1 where the zero among these is a constraint, and not a consequence.
+    """
+
+    middle: Floats
+    radius: Floats
+    low: Floats
+    high: Floats
+    held: Floats
+
+    def taken(self, columns: object) -> "Limits":
+        return Limits(*(part if part.shape[1] == 1 else part[:, columns] for part in self))  # type: ignore[index]
+
+    @property
+    def is_open(self) -> Bits:
+        return (self.low < 0) & (self.high > 0)
+
+    def holding(self, held: Floats) -> "Limits":
+        return self._replace(
+            low=np.where(held > 0, 0, self.low), high=np.where(held < 0, 0, self.high), held=held
+        )
+
+    def first_dials(self) -> Floats:
+        return ((self.high > -self.low) & (self.held == 0)).astype(np.float32)
+
+
+class Objective(Protocol):
+    def forms(self) -> tuple[Floats, Floats]:
+        """New arrays of coefficients and constants, in single precision."""
+
+    def improve(self, variables: Floats, better: Floats, rate: float) -> None:
+        """Take a step of its own, given the corner where the bound is reached and which bounds are the best yet."""
+
+
+class Steps:
+    """Gradient steps with momentum, relative to the largest recent gradient so that they need no scale."""
+
+    def __init__(self, like: Floats) -> None:
+        self._momentum, self._steepest = np.zeros_like(like), np.full_like(like, 1e-30)
+
+    def __call__(self, gradient: Floats, rate: float) -> Floats:
+        self._momentum *= _MOMENTUM
+        self._momentum += (1 - _MOMENTUM) * gradient
+        np.maximum(_MEMORY * self._steepest, abs(gradient), out=self._steepest)
+        return self._momentum / self._steepest * rate
+
+
+class Descent(NamedTuple):
+    """The best ``dials`` and their ``bounds``, each gate's coefficient, and the mean corner with its gates' inputs."""
+
+    bounds: Floats
+    dials: Floats
+    factors: Floats
+    variables: Floats
+    z: Floats
+
+
+class Dual:
+    def __init__(self, layers: Sequence[Rows], limits: Limits, precision: type = np.float64) -> None:
+        inputs, starts = len(limits.middle), ragged_offsets(np.array([*map(len, layers)], dtype=np.int64))
+        self._layers = [
+            (rows, slice(start, start + len(rows)), slice(inputs + start, inputs + start + len(rows)))
+            for rows, start in zip(layers, starts.tolist(), strict=False)
+        ]
+        self._inputs, gates = inputs, slice(starts[-1])
+        self._middle, self._radius = (part.astype(precision) for part in limits[:2])
+        self._low, self._high, self._held = (part[gates].astype(precision) for part in limits[2:])
+        self._open = (self._low < 0) & (self._high > 0)
+        self._chord = np.where(self._open, self._high / (self._high - self._low), self._high > 0)
+        self._intercept = -self._chord * self._low
+
+    def substitute(self, forms: Floats, constants: Floats, dials: Floats) -> Floats:
+        """Estimates of the bounds. ``forms`` is left with the coefficient that each variable had in its turn."""
+        under, pull = np.where(self._open, dials, self._chord), self._held * dials
+        for rows, gates, places in reversed(self._layers):
+            c = forms[places]
+            m = np.where(c > 0, self._chord[gates], under[gates]) * c + pull[gates]
+            constants = constants + rows.add_to(forms, m)
+        paid = _weighted(self._intercept, np.maximum(forms[self._inputs :], 0))
+        return constants + paid + self._over_the_box(forms)
+
+    def prove(self, forms: Floats, constants: Floats, blurs: Floats, dials: Floats) -> tuple[Floats, Floats]:
+        """Bounds that allow for rounding, and a certificate's multipliers: NaN for a gate that needs none."""
+        under, pull = np.where(self._open, dials, self._chord), self._held * dials
+        extras = np.empty((len(self._low), forms.shape[1]))
+        for rows, gates, places in reversed(self._layers):
+            c, low, high = forms[places], self._low[gates], self._high[gates]
+            m = np.where(c > 0, self._chord[gates], under[gates]) * c + pull[gates]
+            paid = np.maximum(np.maximum((c - m) * high, -m * low), 0).sum(axis=0)
+            constants, blurs = constants + rows.add_to(forms, m) + paid, blurs + rows.blurs @ abs(m)
+            extras[gates] = np.where(
+                self._open[gates] & (c < 0) | (pull[gates] != 0), m - c * (low == 0), np.nan
+            )
+        ranges = (abs(self._middle) + self._radius).sum(axis=0) + self._high.sum(axis=0)
+        return constants + self._over_the_box(forms) + (2 * blurs + UNDERFLOW * (1 + ranges)), extras
+
+    def _over_the_box(self, forms: Floats) -> Floats:
+        slopes = forms[: self._inputs]
+        return _weighted(self._middle, slopes) + _weighted(self._radius, abs(slopes))
+
+    def corner(self, forms: Floats, dials: Floats) -> tuple[Floats, Floats]:
+        """The variables at which the substituted ``forms`` are highest, and the gates' inputs there."""
+        variables, z = np.empty_like(forms), np.empty_like(forms[self._inputs :])
+        np.copysign(self._radius, forms[: self._inputs], out=variables[: self._inputs])
+        variables[: self._inputs] += self._middle
+        under = np.where(self._open, dials, self._chord)
+        for rows, gates, places in self._layers:
+            z[gates] = sums = rows.values(variables)
+            on_chord = self._chord[gates] * sums + self._intercept[gates]
+            variables[places] = np.where(forms[places] > 0, on_chord, under[gates] * sums)
+        return variables, z
+
+    def descend(
+        self, objective: Objective, dials: Floats, steps: int, rate: float, enough: Floats
+    ) -> Descent:
+        """It ends early once every bound is below ``enough``."""
+        turn, is_held = Steps(dials), self._held != 0
+        best, ceiling = None, np.where(is_held, np.float32(np.inf), np.float32(1))
+        for step in range(steps):
+            checkpoint()
+            forms, constants = objective.forms()
+            bounds, factors = self.substitute(forms, constants, dials), forms[self._inputs :]
+            variables, z = self.corner(forms, dials)
+            if best is None:
+                best = Descent(bounds + np.inf, dials.copy(), factors.copy(), variables.copy(), z.copy())
+                scales = np.where(is_held, self._typical(factors), np.float32(1))
+            better = bounds < best.bounds
+            for kept, new in zip(best[:3], (bounds, dials, factors), strict=False):
+                np.copyto(kept, new, where=better)
+            for mean, new in zip(best[3:], (variables, z), strict=False):
+                mean += (new - mean) * (2 / (step + 2))
+            objective.improve(variables, better, rate)
+            if (best.bounds < enough).all():
+                break
+            gradient = z * (self._held + self._open * np.minimum(factors, 0))
+            dials, rate = np.clip(dials - turn(gradient, rate) * scales, 0, ceiling), rate * _DECAY
+        assert best is not None
+        return best
+
+    def _typical(self, factors: Floats) -> Floats:
+        """For each gate, the size of a step in its multiplier."""
+        sizes = abs(factors)
+        for _, gates, _ in self._layers:
+            sizes[gates] = sizes[gates] + sizes[gates].mean(axis=0)
+        return sizes
+
+
+def _weighted(weights: Floats, batch: Floats) -> Floats:
+    return weights[:, 0] @ batch if weights.shape[1] == 1 else np.einsum("ij,ij->j", weights, batch)
