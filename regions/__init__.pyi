@@ -2,6 +2,10 @@ from . import construct as construct
 from . import plot as plot
 from . import theory as theory
 from . import train as train
+from ._api.certificates import CertificateCheck as CertificateCheck
+from ._api.certificates import check_certificate as check_certificate
+from ._api.certify import Certification as Certification
+from ._api.certify import certify as certify
 from ._api.enumeration import analyze as analyze
 from ._api.enumeration import count as count
 from ._api.enumeration import decision as decision

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regions._api.partition import problem_of
-from regions._base import Floats, InputError, paced, tolerance_of
+from regions._base import Floats, InputError, non_negative, paced
 from regions._complex.subdivision import Subdivision
 from regions._io.readers import Model, load
 from regions._model import Domain
@@ -78,7 +78,7 @@ def output_range(
     If the model has a ``head``, ``outputs`` chooses between its "logits" and the "model"'s own outputs. With a
     ``tolerance``, the search is complete once each bound is that close to a value that is attained.
     """
-    problem, tolerance = problem_of(net, domain), tolerance_of(tolerance)
+    problem, tolerance = problem_of(net, domain), non_negative(tolerance, "the tolerance")
     view, peaks = Outputs(problem.network, outputs), None
     curves = [view.curve(index) for index in range(view.count)]
     threads = Workers(workers)
@@ -122,7 +122,7 @@ def compare(
     """
     if best not in _SIGNS:
         raise InputError(f'best must be "max" or "min", not {best!r}')
-    tolerance = tolerance_of(tolerance)
+    tolerance = non_negative(tolerance, "the tolerance")
     first, second = load(net), load(other)
     if (first.input_dim, first.output_dim) != (second.input_dim, second.output_dim):
         raise InputError(f"the networks differ in their inputs or outputs: {first!r} and {second!r}")

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regions._api.partition import problem_of
-from regions._base import Floats, norm_order, tolerance_of
+from regions._base import Floats, non_negative, norm_order
 from regions._complex.local import class_at, one_input
 from regions._io.readers import Model
-from regions._model import Domain
+from regions._model import Domain, Network
 from regions._parallel import Workers, best_effort
 from regions._verify.distance import DistanceSearch
 from regions._verify.outputs import LOGITS, MODEL, Outputs, keeps_classes
+from regions._verify.question import Encoding
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,17 +60,17 @@ def robustness(
     A ``head`` that ranks the outputs otherwise than their logits is refused, unless ``outputs`` is "logits".
     With a ``tolerance``, the search is complete once ``lower`` and ``upper`` are that close.
     """
-    order, problem, tolerance = norm_order(norm), problem_of(net, domain), tolerance_of(tolerance)
+    order, problem, tolerance = (
+        norm_order(norm),
+        problem_of(net, domain),
+        non_negative(tolerance, "the tolerance"),
+    )
     point = one_input(x, problem.dim)
-    head = problem.network._head
-    default = LOGITS if head is not None and head.outputs is None else MODEL
-    view = Outputs(problem.network, default if outputs is None else outputs)
-    if view.head is not None and not keeps_classes(problem.network):
-        raise view.refusal("the model's outputs do not rank the classes as their logits do")
+    view = view_of_classes(problem.network, outputs)
     search, threads = None, Workers(workers)
     label = class_at(problem, point)
     with best_effort(time_limit), np.errstate(all="ignore"):
-        search = DistanceSearch(problem, point, label, order, threads, tolerance)
+        search = DistanceSearch(Encoding(problem), point, label, order, threads, tolerance)
         search.run()
     if search is None:
         return Robustness(0.0, 0.0, math.inf, label, None, None, None, False, view.about)
@@ -79,3 +80,12 @@ def robustness(
     return Robustness(
         *bounds, label, witness.point, search.witness_label, witness.precision, search.complete, view.about
     )
+
+
+def view_of_classes(network: Network, outputs: str | None) -> Outputs:
+    head = network._head
+    default = LOGITS if head is not None and head.outputs is None else MODEL
+    view = Outputs(network, default if outputs is None else outputs)
+    if view.head is not None and not keeps_classes(network):
+        raise view.refusal("the model's outputs do not rank the classes as their logits do")
+    return view

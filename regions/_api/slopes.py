@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regions._api.partition import Region, as_region, finished_table, problem_of
-from regions._base import Bits, Floats, InputError, norm_order, tolerance_of, whole_number
+from regions._base import Bits, Floats, InputError, non_negative, norm_order, whole_number
 from regions._complex.pruning import PrunedTraversal
 from regions._complex.slopes import Steepest, find_rise, matrix_norms
 from regions._io.readers import Model
@@ -69,7 +69,11 @@ def lipschitz(
     If the model has a ``head``, f gives the logits, and ``outputs="model"`` is refused. With a ``tolerance``,
     the search is complete once ``upper`` is that close to ``value``.
     """
-    order, problem, tolerance = norm_order(norm), problem_of(net, domain), tolerance_of(tolerance)
+    order, problem, tolerance = (
+        norm_order(norm),
+        problem_of(net, domain),
+        non_negative(tolerance, "the tolerance"),
+    )
     view, steepest, sweep = Outputs(problem.network, outputs), Steepest(order), None
     view.require_linear("the Lipschitz constant")
     threads = Workers(workers)

@@ -1,12 +1,15 @@
 """Proving a property, or refuting it with an input."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-from regions._base import Floats, InputError
+from regions._base import Floats, InputError, check_target
 from regions._io.readers import Model, load
-from regions._model import Problem
+from regions._model import Network, Problem
+from regions._model.proof import claim_digest, model_digest
+from regions._model.properties.formula import Formula, replaced
 from regions._model.properties.property import Property
 from regions._parallel import Workers, best_effort
 from regions._verify.outputs import LOGITS, MODEL, Outputs
@@ -49,28 +52,55 @@ def verify(
     workers: int | None = None,
     client: Any = None,
     outputs: str | None = None,
+    certificate: str | os.PathLike[str] | None = None,
 ) -> Verdict:
-    """Decide a ``Property``, or the one in a VNN-LIB 1.0 file, exactly.
+    """Decide a ``Property``, or the one in a VNN-LIB file, exactly.
 
     The work runs on ``workers`` threads, by default one for each core, or on the cluster of a Dask ``client``.
     If the model has a ``head``, ``outputs`` says whether y is "logits" or the "model"'s own output. By default a
     file is about the model, and a typed condition about the logits.
+
+    If the property holds, its proof is written to the file ``certificate``, for ``check_certificate``.
     """
-    network, stated = load(net), _as_property(prop)
-    view = Outputs(network, (LOGITS if stated._path is None else MODEL) if outputs is None else outputs)
-    witness, decided = None, False
+    network = load(net)
+    (stated, view), witness, decided = claim_of(network, prop, outputs), None, False
     threads = Workers(workers, client)
-    with best_effort(time_limit) as deadline:
-        if stated._path is not None and not stated._is_read:
-            stated = Property._read(stated._path)
-        stated = stated._fitted(network, view.count)
-        witness, decided = decide(Encoding(Problem.of(network, stated.domain)), stated, view, threads)
+    with _log_for(certificate, net, prop) as log, best_effort(time_limit) as deadline:
+        stated = stated._loaded()._fitted(network, view.count)
+        problem = Problem.of(network, stated.domain)
+        digests = (
+            () if log is None else (model_digest(network), claim_digest(problem, unsafe_logits(stated, view)))
+        )
+        witness, decided = decide(Encoding(problem, proving=log is not None), stated, view, threads, log)
+        if log is not None and decided and witness is None:
+            log.finish(*digests)
     if witness is not None:
         values = view.values(witness.outputs)
         return Verdict("violated", stated, witness.point, values, witness.precision, about=view.about)
     if decided:
         return Verdict("holds", stated, about=view.about)
     return Verdict("unknown", stated, reason=deadline.stopped_by or TOO_CLOSE, about=view.about)
+
+
+def claim_of(network: Network, prop: Any, outputs: str | None) -> tuple[Property, Outputs]:
+    stated = _as_property(prop)
+    return stated, Outputs(
+        network, (LOGITS if stated._path is None else MODEL) if outputs is None else outputs
+    )
+
+
+def unsafe_logits(stated: Property, view: Outputs) -> Formula:
+    """Conditions on the inputs and logits that every counterexample meets."""
+    return replaced(stated._unsafe, lambda atom: view.bracket(atom).outer) if view.head else stated._unsafe
+
+
+def _log_for(path: str | os.PathLike[str] | None, *inputs: object) -> AbstractContextManager[Any]:
+    if path is None:
+        return nullcontext()
+    from regions._io.certificate import writing_certificate
+
+    check_target(path, inputs)
+    return writing_certificate(path)
 
 
 def _as_property(prop: Any) -> Property:

@@ -5,9 +5,9 @@ from regions._base.arguments import (
     check_network_size,
     check_room,
     layer_widths,
+    non_negative,
     norm_order,
     positive_number,
-    tolerance_of,
     whole_number,
     wide_enough,
 )
@@ -22,7 +22,15 @@ from regions._base.arrays import (
     real_array,
 )
 from regions._base.errors import IncompleteError, InputError, MachineError, RegionsError
-from regions._base.files import check_writable, file_error, read_text, reading, unpacked, whole_file
+from regions._base.files import (
+    check_target,
+    check_writable,
+    file_error,
+    read_text,
+    reading,
+    unpacked,
+    whole_file,
+)
 from regions._base.html import html_table, paragraphs
 from regions._base.sequence import LazySequence
 from regions._base.stopping import IN_FORCE, Stopped, checkpoint, off_the_clock, paced, stopped_by

@@ -25,9 +25,9 @@ def positive_number(value: Any, what: str) -> float:
     return float(value)
 
 
-def tolerance_of(value: Any) -> float:
+def non_negative(value: Any, what: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise InputError(f"the tolerance must be a finite number that is not negative, not {value!r}")
+        raise InputError(f"{what} must be a finite number that is not negative, not {value!r}")
     return float(value)
 
 

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -41,6 +41,16 @@ def check_writable(target: Path, *, folder: bool = False) -> None:
         )
     if os.path.isdir(target) and not folder:
         raise InputError(f"cannot write {target}: it is a folder")
+
+
+def check_target(target: str | os.PathLike[str], arguments: Iterable[object]) -> None:
+    """Likewise, and it must be none of the files that the ``arguments`` name."""
+    if not isinstance(target, str | os.PathLike):
+        raise InputError(f"expected the name of a file to write, not {type(target).__name__}")
+    check_writable(path := Path(target))
+    inputs = (name for name in arguments if isinstance(name, str | os.PathLike) and os.path.exists(name))
+    if path.exists() and any(map(path.samefile, inputs)):
+        raise InputError(f"writing {path} would overwrite an input")
 
 
 @contextmanager

@@ -23,7 +23,7 @@ UNDERFLOW = _SMALLEST**2
 _hold_gates = Loop(hold_gates)
 
 
-def _size(numbers: Floats) -> Floats:
+def size_of(numbers: Floats) -> Floats:
     sizes = abs(numbers)
     return np.maximum(sizes, _SMALLEST * (sizes > 0))
 
@@ -31,8 +31,8 @@ def _size(numbers: Floats) -> Floats:
 class FloatForms:
     def __init__(self, layout: Layout) -> None:
         ends = np.where(np.isfinite(layout.box), abs(layout.box), 1.0).max(axis=0)
-        self.reach = np.append(np.where(ends < _GREATEST_REACH, _size(ends), np.inf), 1.0)
-        corner = _size(layout.fixed)
+        self.reach = np.append(np.where(ends < _GREATEST_REACH, size_of(ends), np.inf), 1.0)
+        corner = size_of(layout.fixed)
         corner[layout.free] = self.reach[:-1]
         self.forms = _Pass(layout, layout.fixed, layout.free, of_sizes=False)
         self.sizes = _Pass(layout, corner, layout.free[:0], of_sizes=True)
@@ -50,7 +50,7 @@ class _Pass:
     """The input is ``origin`` plus the coordinates ``axes``."""
 
     def __init__(self, layout: Layout, origin: Floats, axes: Ints, *, of_sizes: bool) -> None:
-        convert: Callable[[Floats], Floats] = _size if of_sizes else np.asarray
+        convert: Callable[[Floats], Floats] = size_of if of_sizes else np.asarray
         self._layout, self._convert = layout, convert
         self._sign, self._smallest = (1.0, _SMALLEST) if of_sizes else (-1.0, 0.0)
         self._stages: list[tuple[Floats, list[tuple[int, Any]], Floats | None, Ints]] = []

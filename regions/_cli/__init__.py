@@ -18,6 +18,8 @@ VERBS = {
     "report": "Write an interactive HTML report that works offline.",
     "check": "Check the regions and their maps, independently of the engines.",
     "verify": "Prove a property, or find a counterexample.",
+    "check-certificate": "Confirm a proof that verify wrote, independently of the search.",
+    "certify": "Find the certified accuracy on a data set.",
     "range": "Find each output's minimum and maximum.",
     "lipschitz": "Find the Lipschitz constant and the steepest region.",
     "robustness": "Find the distance to the nearest input of another class.",

@@ -1,6 +1,6 @@
 """What the verbs that ask a question about a network share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any, NoReturn
@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import click
 
 from regions._api.partition import Region
-from regions._base import Floats
+from regions._base import Floats, InputError
 from regions._cli import options
 from regions._cli.ending import INCOMPLETE
 from regions._cli.options import combined
@@ -16,6 +16,7 @@ from regions._cli.output import print_json
 from regions._cli.slices import domain_options
 from regions._cli.subject import loader_options, read_subject
 from regions._model import Domain, Network
+from regions._model.properties.property import Property
 
 UNFINISHED = "Unfinished: the search was stopped, so these are only bounds."
 DOMAIN_OPTIONS = ("box", "through", "axes", "at")
@@ -33,6 +34,13 @@ outputs_option = click.option(
     help="Ask about the values before a final sigmoid, tanh or softmax, or the model's own. "
     "Default: logits, but model for a VNN-LIB file and for robustness.",
 )
+assertions = click.option(
+    "--assert",
+    "assertions",
+    multiple=True,
+    metavar="CONDITION",
+    help='What must hold on --box, as in "-1 <= y0 <= 1 and y1 > x0". May be repeated.',
+)
 tolerance_option = click.option(
     "--tolerance", type=float, metavar="GAP", help="Finish once the upper and lower bounds are this close."
 )
@@ -43,6 +51,15 @@ query_options = combined(
 
 def norm_option(default: str) -> Callable[..., Any]:
     return click.option("--norm", type=click.Choice(["1", "2", "inf"]), default=default, show_default=True)
+
+
+def check_domain_options(assertions: Sequence[str], given: dict[str, Any]) -> None:
+    if not assertions and any(given[name] is not None for name in DOMAIN_OPTIONS):
+        raise InputError("a VNN-LIB file states its own inputs; --box and slices go with --assert")
+
+
+def asserted(domain: Domain | None, assertions: Sequence[str]) -> Property:
+    return Property(domain, " and ".join(f"({text})" if len(assertions) > 1 else text for text in assertions))
 
 
 def read_query(**given: Any) -> tuple[Network, Domain | None, dict[str, Any]]:

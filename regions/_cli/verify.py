@@ -10,14 +10,13 @@ from typing import Any, NoReturn
 import click
 
 from regions._api.verify import Verdict, verify
-from regions._base import IncompleteError, InputError, MachineError, check_writable, whole_file
+from regions._base import IncompleteError, InputError, MachineError, check_target, whole_file
 from regions._cli import options, query
 from regions._cli.ending import BAD_INPUT, FAILED, INCOMPLETE
 from regions._cli.output import spreadsheet_text, take_provenance
 from regions._cli.subject import model_argument, read_model
 from regions._io.competition import WORDS, Instance, assignment, read_instances
 from regions._model import Slice
-from regions._model.properties.property import Property
 from regions._parallel import INTERRUPT, connected
 
 _STATUSES = {"error": BAD_INPUT, "unknown": INCOMPLETE, "violated": FAILED, "holds": 0}  # worst first
@@ -41,20 +40,18 @@ class _Verify(click.Command):
 @click.command(cls=_Verify)
 @model_argument
 @click.argument("vnnlib", required=False)
-@click.option(
-    "--assert",
-    "assertions",
-    multiple=True,
-    metavar="CONDITION",
-    help='What must hold on --box, as in "-1 <= y0 <= 1 and y1 > x0". May be repeated.',
-)
+@query.assertions
 @click.option("--result", "-o", metavar="FILE", help="Write VNN-COMP's result file; for a list, a CSV table.")
+@click.option(
+    "--certificate", metavar="FILE", help="If the property holds, write its proof for check-certificate."
+)
 @options.scheduler
 @query.query_options
 def command(
     vnnlib: str | None,
     assertions: tuple[str, ...],
     result: str | None,
+    certificate: str | None,
     scheduler: str | None,
     as_json: bool,
     **given: Any,
@@ -67,31 +64,31 @@ def command(
     is_list = given["model"].lower().endswith(".csv")
     if is_list + (vnnlib is not None) + bool(assertions) != 1:
         raise InputError("give one of: a model and a VNN-LIB file, a model and --assert, or an instances.csv")
-    if not assertions and any(given[name] is not None for name in query.DOMAIN_OPTIONS):
-        raise InputError("a VNN-LIB file states its own inputs; --box and slices go with --assert")
+    query.check_domain_options(assertions, given)
+    if is_list and certificate is not None:
+        raise InputError("a certificate is for one property; give a model and a VNN-LIB file")
     if is_list and given["outputs"] == "logits":
         raise InputError(
             "a list of instances is about the models' own outputs; --outputs logits takes one model"
         )
-    if result is not None:
-        _check_target(Path(result), [vnnlib, *given.values()])
+    for target in filter(None, (result, certificate)):
+        check_target(target, [vnnlib, *given.values()])
+    if result and certificate and Path(result).resolve() == Path(certificate).resolve():
+        raise InputError("--result and --certificate name the same file")
     with connected(scheduler) as client:
         if is_list:
             _run_list(given, client, result, as_json)
         network, domain, limits = query.read_query(**given)
-        condition = " and ".join(f"({text})" if len(assertions) > 1 else text for text in assertions)
-        verdict = verify(network, vnnlib or Property(domain, condition), client=client, **limits)
+        stated = vnnlib or query.asserted(domain, assertions)
+        verdict = verify(network, stated, client=client, certificate=certificate, **limits)
     if result is not None:
         _write_result(result, verdict)
     facts = query.facts_of(verdict, network.head) | {"property": str(verdict.property)}
-    query.finish(as_json, facts, _describe(verdict), _STATUSES[verdict.status])
-
-
-def _check_target(result: Path, arguments: list[object]) -> None:
-    check_writable(result)
-    inputs = (name for name in arguments if isinstance(name, str) and os.path.exists(name))
-    if result.exists() and any(map(result.samefile, inputs)):
-        raise InputError(f"writing {result} would overwrite an input")
+    lines = _describe(verdict)
+    if certificate is not None:
+        facts["certificate"] = written = certificate if verdict.status == "holds" else None
+        lines.append(f"Wrote its proof to {written}." if written else "No certificate was written.")
+    query.finish(as_json, facts, lines, _STATUSES[verdict.status])
 
 
 def _describe(verdict: Verdict) -> list[str]:

@@ -90,8 +90,11 @@ class _Climb:
         shares = np.where(is_random[:, None], np.random.default_rng(goals).random(lower.shape), 0.5)
         x, widths = np.clip(lower * (1 - shares) + upper * shares, lower, upper), upper - lower
         best, points, drift = np.full(len(goals), -np.inf), x.copy(), np.zeros_like(x)
+        balls = [(row, ball) for row, goal in enumerate(goals) if (ball := self._goals[goal].ball)]
         for step in range(steps + 1):
             checkpoint()
+            for row, ball in balls:
+                x[row] = np.clip(ball.pulled_in(x[row, :, None])[:, 0], lower[row], upper[row])
             passed = [(part.states, part.z) for part in forward(self._stages, x)]
             gaps = passed[-1][1] - floors
             margins = gaps[rows, worst := gaps.argmin(axis=1)]
@@ -101,5 +104,9 @@ class _Climb:
                 seeds = 1.0 * (np.arange(gaps.shape[1]) == worst[:, None])
                 gradient = backward(self._stages, seeds, [states for states, _ in passed])[0]
                 drift = drift / 2 + np.nan_to_num(gradient)
-                x = np.clip(x + 0.5 * 0.02 ** (step / steps) * widths * np.sign(drift), lower, upper)
+                moves = widths * np.sign(drift)
+                for row, ball in balls:
+                    usable = drift[row] * np.where(drift[row] > 0, x[row] < upper[row], x[row] > lower[row])
+                    moves[row] = 2 * (ball.peak(usable[:, None])[:, 0] - ball.centre)
+                x = np.clip(x + 0.5 * 0.02 ** (step / steps) * moves, lower, upper)
         return best, points

@@ -11,8 +11,9 @@ import numpy as np
 
 from regions._base import Floats, InputError, paced, stopped_by
 from regions._exact.numbers import Rational, nearest_floats, rational
-from regions._model import Problem, Slice, Sparse, Stage
+from regions._model import Slice, Sparse, Stage
 from regions._parallel import Workers
+from regions._verify.ball import Ball
 from regions._verify.nearest import LinearCell
 from regions._verify.nodes import ONE_NODE
 from regions._verify.question import Condition, Encoding, beats, coordinates
@@ -36,19 +37,20 @@ def class_of(scores: list[Any]) -> int:
 class DistanceSearch:
     def __init__(
         self,
-        problem: Problem,
+        encoding: Encoding,
         centre: Floats,
         label: int,
         order: float,
         workers: Workers,
         tolerance: float = 0.0,
     ) -> None:
+        problem = encoding.problem
         self._problem, self._centre, self._label = problem, centre, label
         self._order, self._workers = order, workers
         # For the 1-norm, a last stage gives each coordinate's distance.
         distances = Stage(((0, Sparse.identity(problem.dim)),), -centre, np.full(problem.dim, -1.0))
-        self._encoding = encoding = Encoding(problem, [distances] * (order == 1))
-        self._network, self._tolerance = Encoding(problem).network, tolerance
+        self._encoding = Encoding(problem, [distances]) if order == 1 else encoding
+        self._network, self._tolerance = encoding.network, tolerance
         if not self._in_domain([rational(x) for x in (1.0, *centre)]):
             raise InputError(f"the input lies outside {problem.domain}")
         self._at_centre = self._values(centre)
@@ -75,7 +77,7 @@ class DistanceSearch:
 
     def run(self) -> None:
         suggested = min(max(self._follow_gradients(), 1e-250), 1e250)
-        # Balls are bounded through their boxes.
+        # The kernels bound a ball through its box.
         radius = suggested / 4 / len(self._centre) ** (1 / self._order)
         while not self.complete and not stopped_by():
             endless = self.upper == math.inf and radius > _FAR * suggested
@@ -94,6 +96,24 @@ class DistanceSearch:
                     radius = min(radius, (self.lower + self.upper) / 2)
             elif search.complete:
                 self.lower, radius = radius, 2 * radius
+
+    def within(self, radius: float) -> tuple[Witness | None, bool]:
+        """An input of another class that is at most this far away, and whether the search came to an answer."""
+        for rival in self._rivals:
+            if meets([rival], self._at_centre):
+                return rounded_witness(self._encoding, Target([rival]), self._at_centre, near=True), True
+        while radius and self.upper > radius * (1 + 2.0**-40):
+            search, owners = search_for(self._encoding, self._ball(radius), self._workers)
+            if not (finding := search.first()):
+                return None, search.complete
+            point, rival = (
+                coordinates(finding.values[: self._network.inputs]),
+                self._rivals[owners[finding.goal]],
+            )
+            if self._distance(point) <= radius:
+                return rounded_witness(self._encoding, Target([rival]), finding.values, near=True), True
+            self._slide(point, rival)
+        return (self.witness, True) if self.upper <= radius else (None, not radius)
 
     def _values(self, point: Any) -> list[Rational]:
         return values_at(self._encoding.network, [rational(x) for x in (1.0, *point)])
@@ -157,7 +177,8 @@ class DistanceSearch:
             np.nextafter(self._centre - radius, -np.inf),
             np.nextafter(self._centre + radius, np.inf),
         )
-        return [Target([rival, *limits], lower, upper) for rival in self._rivals]
+        ball = None if self._order == math.inf else Ball(self._centre, radius * (1 + _SLACK), self._order)
+        return [Target([rival, *limits], lower, upper, ball=ball) for rival in self._rivals]
 
     def _slide(self, found: list[Rational], rival: Condition) -> None:
         """Take in a point that ``rival`` has won, and the nearest such point of its region."""

@@ -11,6 +11,7 @@ from regions._exact.numbers import Rational, nearest_float, rational
 from regions._model import Problem, Stage, require_writable, without_pools, written_out
 from regions._model.properties.cases import faces, far_sides
 from regions._model.properties.formula import ONE, Atom
+from regions._verify.ball import Ball
 from regions._verify.nodes import ONE_NODE, NumberedStages
 
 Point: TypeAlias = list[Rational]  # (w, t) stands for the coordinates t / w
@@ -48,11 +49,15 @@ class Condition:
 
 @dataclass(frozen=True, eq=False)
 class Goal:
-    """All of the conditions at once, on a box of the nodes that are inputs."""
+    """All of the conditions at once, on a box of the nodes that are inputs.
+
+    Points outside the ``ball`` do not matter, but may be found. Goals on one box have one ball.
+    """
 
     conditions: tuple[Condition, ...]
     lower: Floats
     upper: Floats
+    ball: Ball | None = None
 
     @property
     def box(self) -> Floats:
@@ -96,7 +101,11 @@ class Encoding:
         return Condition.of(terms, strict=atom.strict)
 
     def goals(
-        self, conditions: Sequence[Condition], lower: Floats | float = -np.inf, upper: Floats | float = np.inf
+        self,
+        conditions: Sequence[Condition],
+        lower: Floats | float = -np.inf,
+        upper: Floats | float = np.inf,
+        ball: Ball | None = None,
     ) -> list[Goal]:
         """Goals that together cover the part of the domain within ``lower`` and ``upper``."""
         low, high = np.maximum(self.problem.lower, lower), np.minimum(self.problem.upper, upper)
@@ -112,7 +121,10 @@ class Encoding:
         sides = (
             (*(Condition.of(side).hardened() for side in far_sides(low, high)), FINITE) if any(is_far) else ()
         )
-        return [Goal(steered + sides * far, *box) for box, far in zip(boxes, is_far, strict=True)]
+        return [
+            Goal(steered + sides * far, *box, None if far else ball)
+            for box, far in zip(boxes, is_far, strict=True)
+        ]
 
 
 FINITE = Condition.of([(ONE_NODE, 1)], strict=True)

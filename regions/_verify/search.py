@@ -92,6 +92,10 @@ class Search:
         """No point is left in any goal, except in those that were dropped."""
         return next(self._cells(), None) is None
 
+    @property
+    def unfinished(self) -> set[int]:
+        return {*map(goal_of, self._cells())}
+
     def bounds(self) -> Floats:
         """For each goal, no point that is still to be examined puts the soft conditions above this."""
         bounds = np.full(len(self.levels), -math.inf)

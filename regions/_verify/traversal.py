@@ -14,6 +14,7 @@ import numpy as np
 
 from regions._base import Floats, InputError, Stopped, checkpoint, paced
 from regions._enumerate.estimate.descents import Descents
+from regions._enumerate.estimate.sampling import guess_regions
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.run import Run
 from regions._enumerate.table import Columns
@@ -30,6 +31,7 @@ from regions._verify.tasks import FeasiblePoint, SearchNode, goal_of, replay
 _SHARE = 3.0  # seconds that the traversal may need in all, for each that the bounds have had
 _MOST_INPUTS, _FEW_GATES = 16, 48  # with more of both, there are too many regions to ask
 _MOST_GOALS = 256
+_DOUBT = 30  # a guess may be this many times too high
 _SINGLES, _POPULATION = 6, 8
 _LONGEST_WAIT = 4.0  # times as long as the bounds have had, before what they leave is estimated again
 _CANDIDATES_AT_ONCE = 512
@@ -138,6 +140,8 @@ def _estimate(prepared: PreparedProblem, enough: float, seconds: float) -> float
         rough = np.logaddexp2.reduce([descents.single() for _ in range(_SINGLES)]) - math.log2(_SINGLES)
         return rough if rough > math.log2(4 * enough) else descents.together(_POPULATION)
 
+    if not len(prepared.problem.b) and (guess := guess_regions(prepared.problem) / _DOUBT) > enough:
+        return guess
     stop = np.zeros(1, dtype=np.uint8)
     try:
         with Deadline(seconds).in_force():

@@ -11,6 +11,7 @@ import numpy as np
 from regions._base import Floats, InputError, Stopped, paced, stopped_by
 from regions._exact.numbers import Rational, nearest_floats, rational
 from regions._parallel import Workers, with_grace
+from regions._verify.ball import Ball
 from regions._verify.nodes import ONE_NODE
 from regions._verify.question import Condition, Encoding, Point, Question, coordinates
 from regions._verify.rationals import meets, total, values_at
@@ -35,6 +36,7 @@ class Target(NamedTuple):
     upper: Floats | float = np.inf
     surely: Sequence[Condition] = ()
     in_float32: Callable[[Floats, int], bool] | None = None
+    ball: Ball | None = None
 
 
 Plain: TypeAlias = tuple[Encoding, Sequence[Target]]  # the same targets in fewer gates
@@ -58,7 +60,7 @@ def _question(encoding: Encoding, targets: Sequence[Target]) -> tuple[Question, 
     pairs = [
         (goal, owner)
         for owner, target in enumerate(paced(targets, cost))
-        for goal in encoding.goals(*target[:3])
+        for goal in encoding.goals(*target[:3], target.ball)
     ]
     return Question(encoding.network, tuple(goal for goal, _ in pairs)), [owner for _, owner in pairs]
 

@@ -75,6 +75,9 @@ class Property:
         self._is_read = False
         return self
 
+    def _loaded(self) -> "Property":
+        return self if self._is_read or self._path is None else self._read(self._path)
+
     def _count(self, letter: str) -> int:
         return 0 if self._declared is None else self._declared.count(letter)
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from regions._base import Bits, Floats, Ints
-from regions._verify.batches.dual import Descent, Dual, Limits
+from regions._verify.batches.dual import Descent, Dual
+from regions._verify.batches.limits import Limits
 from regions._verify.batches.rows import Rows
 
 _CANDIDATES = 4
@@ -22,7 +23,7 @@ def choose_splits(
     by ending its own relaxation. It also narrows the gates after it, as does a split of an input, but only new bounds
     on all of them bring that out, which costs as much as several levels of other splits.
     """
-    inputs, is_open = len(limits.middle), limits.is_open
+    inputs, is_open = len(limits.inputs.middle), limits.is_open
     widths = np.where(is_open, limits.high - limits.low, np.inf)
     heights = -limits.low * limits.high / widths  # of each chord above the corner of its ReLU
     pressed = np.maximum(found.factors, 0)
@@ -35,7 +36,7 @@ def choose_splits(
     for rows in layers:
         rows.add_sizes_to(leverage, shares[start : start + len(rows)])
         start += len(rows)
-    leverage[:inputs] *= limits.radius
+    leverage[:inputs] *= limits.inputs.radius
     leverage[inputs:] *= heights
     deepest = np.nan_to_num(leverage).argmax(axis=0)
     levels = math.log2(2 + is_open.sum(axis=0).max())

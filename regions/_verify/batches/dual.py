@@ -13,39 +13,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from regions._base import Bits, Floats, checkpoint, ragged_offsets
+from regions._base import Floats, checkpoint, ragged_offsets
+from regions._verify.batches.limits import Limits, weighted
 from regions._verify.batches.rows import Rows
 from regions._verify.kernels.space import UNDERFLOW
 
 _DECAY, _MOMENTUM, _MEMORY = 0.92, 0.6, 0.9
-
-
-class Limits(NamedTuple):
-    """Of the inputs' offsets from the fold's centre, and of the gates' inputs. One column can serve a whole batch.
-
-    ``low <= 0 <= high``. ``held`` is 1 or -1 where the zero among these is a constraint, and not a consequence.
-    """
-
-    middle: Floats
-    radius: Floats
-    low: Floats
-    high: Floats
-    held: Floats
-
-    def taken(self, columns: object) -> "Limits":
-        return Limits(*(part if part.shape[1] == 1 else part[:, columns] for part in self))  # type: ignore[index]
-
-    @property
-    def is_open(self) -> Bits:
-        return (self.low < 0) & (self.high > 0)
-
-    def holding(self, held: Floats) -> "Limits":
-        return self._replace(
-            low=np.where(held > 0, 0, self.low), high=np.where(held < 0, 0, self.high), held=held
-        )
-
-    def first_dials(self) -> Floats:
-        return ((self.high > -self.low) & (self.held == 0)).astype(np.float32)
 
 
 class Objective(Protocol):
@@ -81,14 +54,17 @@ class Descent(NamedTuple):
 
 class Dual:
     def __init__(self, layers: Sequence[Rows], limits: Limits, precision: type = np.float64) -> None:
-        inputs, starts = len(limits.middle), ragged_offsets(np.array([*map(len, layers)], dtype=np.int64))
+        inputs, starts = (
+            len(limits.inputs.middle),
+            ragged_offsets(np.array([*map(len, layers)], dtype=np.int64)),
+        )
         self._layers = [
             (rows, slice(start, start + len(rows)), slice(inputs + start, inputs + start + len(rows)))
             for rows, start in zip(layers, starts.tolist(), strict=False)
         ]
         self._inputs, gates = inputs, slice(starts[-1])
-        self._middle, self._radius = (part.astype(precision) for part in limits[:2])
-        self._low, self._high, self._held = (part[gates].astype(precision) for part in limits[2:])
+        self._offsets = limits.inputs.astype(precision)
+        self._low, self._high, self._held = (part[gates].astype(precision) for part in limits[1:])
         self._open = (self._low < 0) & (self._high > 0)
         self._chord = np.where(self._open, self._high / (self._high - self._low), self._high > 0)
         self._intercept = -self._chord * self._low
@@ -100,8 +76,8 @@ class Dual:
             c = forms[places]
             m = np.where(c > 0, self._chord[gates], under[gates]) * c + pull[gates]
             constants = constants + rows.add_to(forms, m)
-        paid = _weighted(self._intercept, np.maximum(forms[self._inputs :], 0))
-        return constants + paid + self._over_the_box(forms)
+        paid = weighted(self._intercept, np.maximum(forms[self._inputs :], 0))
+        return constants + paid + self._offsets.highest(forms[: self._inputs])
 
     def prove(self, forms: Floats, constants: Floats, blurs: Floats, dials: Floats) -> tuple[Floats, Floats]:
         """Bounds that allow for rounding, and a certificate's multipliers: NaN for a gate that needs none."""
@@ -115,18 +91,15 @@ class Dual:
             extras[gates] = np.where(
                 self._open[gates] & (c < 0) | (pull[gates] != 0), m - c * (low == 0), np.nan
             )
-        ranges = (abs(self._middle) + self._radius).sum(axis=0) + self._high.sum(axis=0)
-        return constants + self._over_the_box(forms) + (2 * blurs + UNDERFLOW * (1 + ranges)), extras
-
-    def _over_the_box(self, forms: Floats) -> Floats:
-        slopes = forms[: self._inputs]
-        return _weighted(self._middle, slopes) + _weighted(self._radius, abs(slopes))
+        ranges = self._offsets.sizes.sum(axis=0) + self._high.sum(axis=0)
+        return constants + self._offsets.highest(forms[: self._inputs]) + (
+            2 * blurs + UNDERFLOW * (1 + ranges)
+        ), extras
 
     def corner(self, forms: Floats, dials: Floats) -> tuple[Floats, Floats]:
         """The variables at which the substituted ``forms`` are highest, and the gates' inputs there."""
         variables, z = np.empty_like(forms), np.empty_like(forms[self._inputs :])
-        np.copysign(self._radius, forms[: self._inputs], out=variables[: self._inputs])
-        variables[: self._inputs] += self._middle
+        self._offsets.peak(forms[: self._inputs], variables[: self._inputs])
         under = np.where(self._open, dials, self._chord)
         for rows, gates, places in self._layers:
             z[gates] = sums = rows.values(variables)
@@ -167,7 +140,3 @@ class Dual:
         for _, gates, _ in self._layers:
             sizes[gates] = sizes[gates] + sizes[gates].mean(axis=0)
         return sizes
-
-
-def _weighted(weights: Floats, batch: Floats) -> Floats:
-    return weights[:, 0] @ batch if weights.shape[1] == 1 else np.einsum("ij,ij->j", weights, batch)

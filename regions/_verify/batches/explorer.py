@@ -10,11 +10,12 @@ from regions._base import Floats, Ints, paced
 from regions._exact.numbers import Rational, float_below
 from regions._model.proof import CELL, EMPTY, LOWER, NEXT, SPLIT, UPPER, WEIGHT, steps_of
 from regions._verify.batches.branching import choose_splits
-from regions._verify.batches.dual import Descent, Dual, Limits
-from regions._verify.batches.fold import Fold, centred, fold
+from regions._verify.batches.dual import Descent, Dual
+from regions._verify.batches.fold import Fold, fold
 from regions._verify.batches.goals import WeightedGoals
+from regions._verify.batches.limits import Limits, Offsets
 from regions._verify.batches.tightening import multiplier_steps, tightened
-from regions._verify.kernels.space import BOUND, HELD_OFF, HELD_ON, NUMBER, OFF, ON, PROMISE, STALLS
+from regions._verify.kernels.space import BOUND, HELD_OFF, HELD_ON, NUMBER, OFF, ON, OPEN, PROMISE, STALLS
 from regions._verify.nodes import UNGATED
 from regions._verify.question import Question
 from regions._verify.tasks import FeasiblePoint, Outcome, SearchNode, SearchTask, goal_of, replay
@@ -77,7 +78,7 @@ class BatchExplorer:
             for goal in paced(goals, 50)
         }
         top, first = question.network.sums([c.floats for c in places]), question.goals[goals[0]]
-        made = fold(question.network, top, first.lower, first.upper, threads)
+        made = fold(question.network, top, first, threads)
         return cls(question, made, rows, np.array([c.soft for c in places]), recording)
 
     def root(self, cell: SearchNode) -> BatchCell:
@@ -135,12 +136,8 @@ class BatchExplorer:
         return Outcome(rest, [finding] if finding else [], steps=[step for own in steps for step in own])
 
     def _bound(self, cells: Sequence[BatchCell], levels: Mapping[int, Rational], steps: int) -> _Bounded:
-        def side_by_side(part: int) -> Floats:
-            columns = [cell.limits[part] for cell in cells]
-            return columns[0] if all(column is columns[0] for column in columns) else np.hstack(columns)
-
         held, dials = (np.column_stack([getattr(cell, name) for cell in cells]) for name in ("held", "dials"))
-        limits = Limits(*map(side_by_side, range(4)), held).holding(held)
+        limits = Limits.joined([cell.limits for cell in cells], held)
         goals = WeightedGoals(
             self.fold.targets,
             self.soft,
@@ -175,7 +172,7 @@ class BatchExplorer:
         forms = coefficients.take(live, 1).astype(np.float32), constants[live].astype(np.float32)
         descent = Descent(*(part.take(live, -1) for part in bounded.descent))
         chosen = choose_splits(self.fold.layers, limits, forms, descent, bounded.room[live])
-        is_cheap = network.connections * len(self.fold.free) < _CHEAP_FOR_KERNELS
+        is_cheap = network.connections * len(self.fold.free) < _CHEAP_FOR_KERNELS and not limits.inputs.ball
         for index, gates, variable, is_deep in zip(live, limits.is_open.sum(axis=0), *chosen, strict=True):
             has_stalled = gates <= _FEW_GATES or bounded.cells[index].notes[STALLS] >= _PATIENCE
             yield None if not gates or (is_cheap and has_stalled) else (variable, is_deep)
@@ -195,15 +192,17 @@ class BatchExplorer:
         for side, half in enumerate(halves):
             box = cell.box.reshape(2, -1).copy()
             box[1 - side, node] = middle
-            offsets = centred(*box[:, free], self.fold.centre[free])
-            halves[side] = half._replace(
-                box=box.ravel(), limits=Limits(*(part[:, None] for part in offsets), *cell.limits[2:])
+            offsets = Offsets.covering(
+                box[0, free], box[1, free], self.fold.centre[free], cell.limits.inputs.ball
             )
+            halves[side] = half._replace(box=box.ravel(), limits=cell.limits._replace(inputs=offsets))
         return halves, [steps_of(SPLIT, node, middle)]
 
     def _for_kernels(self, cell: BatchCell) -> SearchNode:
         signs, gates, notes = self.fold.signs.copy(), self.fold.gates, cell.notes.copy()
         signs[gates[cell.limits.low[:, 0] == 0]], signs[gates[cell.limits.high[:, 0] == 0]] = ON, OFF
+        if cell.limits.inputs.ball:  # the kernels search its whole box, where these signs need not hold
+            signs[:] = OPEN
         signs[gates[cell.held > 0]], signs[gates[cell.held < 0]], notes[STALLS] = HELD_ON, HELD_OFF, 0
         return SearchNode(cell.box, signs, notes)
 

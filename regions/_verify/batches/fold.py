@@ -12,11 +12,12 @@ import numpy as np
 from regions._base import Bits, Floats, Ints
 from regions._model import LinearMap, Stage
 from regions._parallel import in_parallel
-from regions._verify.batches.dual import Limits
+from regions._verify.batches.limits import Limits, Offsets
 from regions._verify.batches.rows import Rows
 from regions._verify.batches.tightening import gate_bounds, outward
 from regions._verify.kernels.space import OFF, ON, OPEN, UNDERFLOW
 from regions._verify.nodes import UNGATED, NumberedStages
+from regions._verify.question import Goal
 from regions._verify.workspace import require_room
 
 _ULPS = 2.0**-49
@@ -35,11 +36,6 @@ class Fold:
     limits: Limits
     signs: Bits
 
-    @property
-    def cost(self) -> int:
-        """Of one back-substitution."""
-        return sum(rows.cost for rows in self.layers) + 20 * len(self.gates) + 4 * len(self.free)
-
 
 class _Forms(NamedTuple):
     """A value is ``variables @ columns + constants``, within ``slack``. None stands for the inputs' own columns.
@@ -53,9 +49,9 @@ class _Forms(NamedTuple):
     sizes: Floats
 
 
-def fold(network: NumberedStages, top: Stage, lower: Floats, upper: Floats, threads: int) -> Fold:
-    """On a box of the nodes that are inputs, in which the first is 1."""
-    folding = _Folding(network, top, lower, upper, threads)
+def fold(network: NumberedStages, top: Stage, goal: Goal, threads: int) -> Fold:
+    """On the goal's box, in which the first node must be 1."""
+    folding = _Folding(network, top, goal, threads)
     stages = (*network.stages, top)
     last_reader = {source: index for index, stage in enumerate(stages) for source, _ in stage.sources}
     for index, stage in enumerate(network.stages):
@@ -70,25 +66,19 @@ def fold(network: NumberedStages, top: Stage, lower: Floats, upper: Floats, thre
     )
 
 
-def centred(lower: Floats, upper: Floats, centre: Floats) -> tuple[Floats, Floats]:
-    """A middle and a radius that cover the offsets of a box from ``centre``."""
-    low, high = lower - centre, upper - centre
-    return low / 2 + high / 2, high / 2 - low / 2 + _ULPS * np.maximum(abs(low), abs(high)) + UNDERFLOW
-
-
 class _Folding:
-    def __init__(
-        self, network: NumberedStages, top: Stage, lower: Floats, upper: Floats, threads: int
-    ) -> None:
+    def __init__(self, network: NumberedStages, top: Stage, goal: Goal, threads: int) -> None:
         self._network, self._threads = network, threads
-        self.free = np.flatnonzero(lower < upper)
+        lower, upper, ball = goal.lower, goal.upper, goal.ball
+        self.free = free = np.flatnonzero(lower < upper)
         self.centre = np.where(lower < upper, lower / 2 + upper / 2, lower)
-        middle, radius = centred(lower[self.free], upper[self.free], self.centre[self.free])
-        self.limits = Limits(middle[:, None], radius[:, None], *np.zeros((3, 0, 1)))
+        ball = ball and ball._replace(centre=ball.centre[free - 1] - self.centre[free])
+        offsets = Offsets.covering(lower[free], upper[free], self.centre[free], ball)
+        self.limits = Limits(offsets, *np.zeros((3, 0, 1)))
         self.gates, self.layers = np.empty(0, np.int64), list[Rows]()
         self.signs = np.full(network.size, OPEN, dtype=np.uint8)
         sizes = abs(self.centre)
-        sizes[self.free] += abs(middle) + radius
+        sizes[free] += offsets.sizes[:, 0]
         self.values = {0: _Forms(None, self.centre[1:], UNDERFLOW * (sizes[1:] != 0), sizes[1:])}
         # No sum of rows has more terms than there can be variables and gates.
         self._rounding = (2 * network.size + top.width + 16) * 2.0**-52
@@ -126,8 +116,7 @@ class _Folding:
 
     @property
     def _ranges(self) -> Floats:
-        middle, radius, _, high, _ = self.limits
-        return np.append(abs(middle) + radius, high)
+        return np.append(self.limits.inputs.sizes, self.limits.high)
 
     @property
     def _underflow(self) -> float:
@@ -148,9 +137,9 @@ class _Folding:
         self.gates = np.append(self.gates, nodes[opened])
         more = (
             np.vstack([old, new[opened, None]])
-            for old, new in zip(self.limits[2:], (low, high, 0 * slopes), strict=True)
+            for old, new in zip(self.limits[1:], (low, high, 0 * slopes), strict=True)
         )
-        self.limits = Limits(*self.limits[:2], *more)
+        self.limits = Limits(self.limits.inputs, *more)
 
         gains, count = np.where(self.signs[nodes] == ON, 1.0, slopes), len(z.columns)
         columns, sizes = np.zeros((count + len(opened), len(nodes))), abs(gains) * z.sizes
@@ -167,12 +156,12 @@ class _Folding:
     def _bounds(self, z: _Forms, nodes: Ints) -> tuple[Floats, Floats]:
         """Over the variables' own ranges, and where that leaves the sign open, by back-substitution."""
         assert z.columns is not None
-        middle, radius, _, tops, _ = self.limits
+        (middle, radius, ball), _, tops, _ = self.limits
         centres = z.constants + np.append(middle, tops / 2) @ z.columns
         reach = np.append(radius, tops / 2) @ abs(z.columns) + 2 * (z.slack + self._rounding * z.sizes)
         low, high = -outward(reach - centres), outward(centres + reach)
         unsure = np.flatnonzero((low < 0) & (high > 0) & (self._network.slopes[nodes] != UNGATED))
-        if len(self.gates) and len(unsure):
+        if len(unsure) and (len(self.gates) or ball):
             better = gate_bounds(
                 self.layers, self.limits, self.rows(z, unsure), np.arange(len(unsure)), 0, self._threads
             )

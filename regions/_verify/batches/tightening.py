@@ -8,7 +8,8 @@ import numpy as np
 from regions._base import Floats, Ints
 from regions._model.proof import LOWER, MULTIPLIER, UPPER, steps_of
 from regions._parallel import in_parallel
-from regions._verify.batches.dual import Dual, Limits
+from regions._verify.batches.dual import Dual
+from regions._verify.batches.limits import Limits
 from regions._verify.batches.rows import Rows
 
 _AT_ONCE = 128  # bounds

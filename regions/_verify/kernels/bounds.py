@@ -8,7 +8,7 @@ import math
 from regions._base import Floats
 from regions._jit.compiler import routine, tail
 from regions._jit.simd import VLEN, load, multiply_add, splat, store
-from regions._model.proof import EMPTY, LOWER, UPPER
+from regions._model.proof import EMPTY, LOWER, UPPER, WEIGHT
 from regions._verify.kernels.record import coarser, record, record_row
 from regions._verify.kernels.space import (
     BOUND,
@@ -264,6 +264,7 @@ def relax(ws: Space) -> bool:
     for condition in range(ws.goal_offsets[goal], ws.goal_offsets[goal + 1]):
         error = _sum_links(ws, condition, ws.form, whole_vectors(ws.columns))
         if error == 0 and ws.strict[condition] and (level == 0 or not ws.soft[condition]):
+            record(ws, WEIGHT, condition - ws.goal_offsets[goal], 1.0)
             record(ws, EMPTY, 0, 0.0)
             return False
         if ws.soft[condition]:

@@ -1,0 +1,71 @@
+"""Confirming a proof that ``verify`` wrote down."""
+
+import builtins
+import os
+from dataclasses import dataclass
+
+from regions._api.verify import claim_of, unsafe_logits
+from regions._check.certificate import Flaw, Undecided, check_cover
+from regions._io.certificate import read_certificate
+from regions._io.readers import Model, load
+from regions._model import Problem
+from regions._model.proof import claim_digest, model_digest
+from regions._model.properties.property import Property
+from regions._parallel import Workers, best_effort
+from regions._verify.outputs import MODEL
+
+
+@dataclass(frozen=True, eq=False)
+class CertificateCheck:
+    """The answer of ``check_certificate``. It is true if ``ok``.
+
+    Attributes:
+        status: "valid" if the certificate proves the property of this model, "invalid" if it does not, or "unknown".
+        reason: unless valid, the first flaw found or what stopped the check.
+        cells: the size of a valid proof.
+        about: "logits" if the property is about the outputs before the model's ``head``, else "model".
+    """
+
+    status: str
+    property: Property
+    reason: str | None = None
+    cells: int = 0
+    about: str = MODEL
+
+    @builtins.property
+    def ok(self) -> bool:
+        return self.status == "valid"
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+def check_certificate(
+    net: Model,
+    prop: Property | str | os.PathLike[str],
+    path: str | os.PathLike[str],
+    *,
+    time_limit: float | None = None,
+    workers: int | None = None,
+    outputs: str | None = None,
+) -> CertificateCheck:
+    """Whether the certificate at ``path`` proves ``prop`` of ``net``, judged with nothing from the search.
+
+    ``prop`` and ``outputs`` are as for ``verify``.
+    """
+    network = load(net)
+    (stated, view), threads = claim_of(network, prop, outputs), Workers(workers).slots
+    with best_effort(time_limit) as deadline:
+        try:
+            stated = stated._loaded()._fitted(network, view.count)
+            certificate, problem = read_certificate(path), Problem.of(network, stated.domain)
+            if certificate.model != model_digest(network):
+                raise Flaw("it was written for another model")
+            if certificate.claim != claim_digest(problem, unsafe := unsafe_logits(stated, view)):
+                raise Flaw("it was written for another property")
+            cells = check_cover(problem, unsafe, certificate, threads)
+        except (Flaw, Undecided) as error:
+            status = "invalid" if isinstance(error, Flaw) else "unknown"
+            return CertificateCheck(status, stated, str(error), about=view.about)
+        return CertificateCheck("valid", stated, cells=cells, about=view.about)
+    return CertificateCheck("unknown", stated, f"{deadline.stopped_by} stopped the check", about=view.about)

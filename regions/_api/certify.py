@@ -1,0 +1,113 @@
+"""Certified accuracy on a data set."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from regions._api.robustness import view_of_classes
+from regions._base import Floats, InputError, Ints, counted, non_negative, norm_order, point_rows
+from regions._io.readers import Model, load
+from regions._model import Box, Network, Problem
+from regions._parallel import Workers, best_effort
+from regions._verify.accuracy import Certifier
+from regions._verify.outputs import MODEL
+
+
+@dataclass(frozen=True, eq=False)
+class Certification:
+    """The answer of ``certify``. Each array has an entry, or a row, for each input.
+
+    Attributes:
+        status: "holds" if every input of the ball has the label, "violated" if one has not, or "unknown".
+        witnesses, precision: if violated, such an input and its precision as for a ``Verdict``; else NaN and None.
+        certified: the share that holds. The true share of robust inputs is between this and ``upper``.
+        accuracy: the share that has its label with no perturbation, evaluated in float64.
+        about: "model" if the classes are known to be those of the outputs after the model's ``head``, else "logits".
+    """
+
+    status: NDArray[np.str_]
+    witnesses: Floats
+    precision: tuple[str | None, ...]
+    certified: float
+    upper: float
+    accuracy: float
+    complete: bool
+    about: str = MODEL
+
+
+def certify(
+    net: Model,
+    inputs: ArrayLike,
+    labels: ArrayLike,
+    radius: float,
+    norm: float | str = "inf",
+    clip: Box | tuple[Any, Any] | None = None,
+    time_limit: float | None = None,
+    *,
+    workers: int | None = None,
+    outputs: str | None = None,
+) -> Certification:
+    """Whether each input keeps its label on the closed ball of ``radius`` around it, in the 1, 2 or "inf" norm.
+
+    ``labels`` are indices of classes, or the model's own ``classes``. ``clip`` confines every ball to a ``Box``, or
+    to a pair of sides such as ``(0, 1)``. ``time_limit`` is for all inputs together. Classes are as for ``robustness``.
+    """
+    network, order, radius = load(net), norm_order(norm), non_negative(radius, "the radius")
+    view, problem = view_of_classes(network, outputs), Problem.of(network, _box(clip))
+    points, _ = point_rows(inputs, network.input_dim)
+    classes = _class_indices(network, labels, len(points))
+    for index in np.flatnonzero(((points < problem.lower) | (points > problem.upper)).any(axis=1))[:1]:
+        raise InputError(f"input {index} lies outside {problem.domain}, to which the balls are clipped")
+    certifier = Certifier(problem, points, classes, radius, order, Workers(workers))
+    with best_effort(time_limit):
+        certifier.run()
+
+    tally, scores = certifier.tally, network(points)
+    status, witnesses = np.full(len(points), "unknown", dtype="U8"), np.full(points.shape, np.nan)
+    status[[*tally.holding]] = "holds"
+    for index, witness in tally.witnesses.items():
+        status[index], witnesses[index] = "violated", witness.point
+    chosen = scores[:, 0] > 0 if network.output_dim == 1 else scores.argmax(axis=1)
+    return Certification(
+        status,
+        witnesses,
+        tuple(tally.witnesses[i].precision if i in tally.witnesses else None for i in range(len(points))),
+        certified=float(np.mean(status == "holds")),
+        upper=float(np.mean(status != "violated")),
+        accuracy=float(np.mean(chosen == classes)),
+        complete=len(tally) == len(points),
+        about=view.about,
+    )
+
+
+def _box(clip: Any) -> Box | None:
+    if clip is None or isinstance(clip, Box):
+        return clip
+    if not isinstance(clip, tuple | list | np.ndarray) or len(clip) != 2:
+        raise InputError("clip must be a Box, or a pair of lower and upper sides such as (0, 1)")
+    return Box(*clip)
+
+
+def _class_indices(network: Network, labels: ArrayLike, count: int) -> Ints:
+    """If the model stores its classes, the labels are those. Numbers that are not could mean either, unless indices."""
+    given, classes = np.ravel(np.asarray(labels)), max(2, network.output_dim)
+    if len(given) != count or not count:
+        raise InputError(
+            f"got {counted(count, 'input')} and {counted(len(given), 'label')}; each input needs one"
+        )
+    names = [_spelled(label) for label in given.tolist()]
+    stored = [_spelled(name) for name in network.classes or ()]
+    has_numbers = any(name.lstrip("-").isdecimal() for name in stored)
+    indices = {} if has_numbers else {str(index): index for index in range(classes)}
+    indices |= {name: index for index, name in enumerate(stored)}
+    for name in (name for name in names if name not in indices):
+        known = f"one of {', '.join(stored[:12])}" if stored else f"from 0 to {classes - 1}"
+        raise InputError(f"the label {name[:40]!r} is not a class of the model: each must be {known}")
+    return np.array([indices[name] for name in names])
+
+
+def _spelled(label: object) -> str:
+    text = str(label)
+    return {"False": "0", "True": "1"}.get(text, text.removesuffix(".0"))

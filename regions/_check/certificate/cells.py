@@ -1,0 +1,223 @@
+"""Walking a certificate's trees, many cells at a time, and confirming what each cell claims."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from regions._base import Floats, Ints, checkpoint, ragged_owners, ragged_take
+from regions._check.certificate.passes import Multipliers, Passes, Ranges
+from regions._check.certificate.programs import Programs
+from regions._check.certificate.units import Flaw, Known, Units
+from regions._check.evidence import Flags
+from regions._model.proof import (
+    CELL,
+    EMPTY,
+    LOWER,
+    MULTIPLIER,
+    NEXT,
+    SPLIT,
+    UPPER,
+    WEIGHT,
+    Certificate,
+    Inequality,
+    Tree,
+)
+from regions._parallel import in_parallel, one_blas_thread, progress
+
+_NUMBERS_AT_ONCE = 1 << 17  # in the bounds of a batch of cells
+_NEAR = 2.0**-20  # of a claim's terms; floats that miss it by more are not to blame
+
+
+class _Claims(NamedTuple):
+    """Each is made in cell ``owners`` of a batch. Its ``proofs`` is a row of the batch's multipliers, or -1."""
+
+    kinds: Ints
+    nodes: Ints
+    values: Floats
+    owners: Ints
+    proofs: Ints
+
+    def some(self, chosen: Flags | Ints) -> "_Claims":
+        return _Claims(*(column[chosen] for column in self))
+
+
+class _Batch(NamedTuple):
+    """``known`` has each cell's new bounds on the gates, and the box that it started with."""
+
+    numbers: Floats
+    known: Known
+    conditions: Sequence[Inequality]
+    claims: _Claims
+    multipliers: Multipliers
+
+
+class Cells:
+    def __init__(self, units: Units, certificate: Certificate, threads: int) -> None:
+        self._units, self._threads = units, threads
+        self._steps = kinds, indices, values = certificate.kinds, certificate.indices, certificate.values
+        if not (
+            np.isfinite(values).all() and (indices >= 0).all() and ((kinds >= CELL) & (kinds <= NEXT)).all()
+        ):
+            raise Flaw("a step has an unknown kind, a negative index or a value that is not finite")
+        starts = np.flatnonzero(kinds == CELL)
+        self._offsets, self._order = np.append(starts, len(kinds)), np.argsort(values[starts], kind="stable")
+        self._numbers, self._is_used = (
+            np.append(values[starts][self._order], np.inf),
+            np.zeros(len(starts), np.bool_),
+        )
+        self._passes, self._programs = Passes(units), Programs(units)
+        self._lemmas: dict[tuple[bytes, tuple[int, ...]], Known] = {}
+
+    def confirm(self, trees: Sequence[Tree]) -> int:
+        """Returns the number of cells."""
+        done, batches = 0, (batch for tree in trees for batch in self._walk(tree))
+        with one_blas_thread(), progress("cells") as show:
+            for count in in_parallel(self._confirm, batches, self._threads):
+                show(done := done + count, len(self._is_used))
+        return done
+
+    def _walk(self, tree: Tree) -> Iterator[_Batch]:
+        if not np.isfinite([tree.lower, tree.upper]).all() or tree.lower[0] < 0:
+            raise Flaw("a tree's box is not finite, or lets the biases change sign")
+        endless, box = (
+            np.full(self._units.size - self._units.inputs, np.inf),
+            np.append(tree.lower, tree.upper).tobytes(),
+        )
+        known = Known(
+            np.append(tree.lower, -endless),
+            np.append(tree.upper, endless),
+            np.zeros(self._units.size, np.bool_),
+        )
+        known = known.rows(None)
+        for count, number in enumerate(tree.lemmas, start=1):
+            if (key := (box, tree.lemmas[:count])) not in self._lemmas:
+                batch, self._lemmas[key], _ = self._read(np.array([number], np.float64), known, ())
+                yield batch
+            known = self._lemmas[key]
+        waiting, most = [(np.array([tree.root], np.float64), known)], 1 + _NUMBERS_AT_ONCE // self._units.size
+        while waiting:
+            numbers, known = waiting.pop()
+            if len(numbers) > most:
+                waiting.append((numbers[most:], known.rows(slice(most, None))))
+            batch, after, ends = self._read(numbers[:most], known.rows(slice(most)), tree.conditions)
+            yield batch
+            if len((children := self._children(batch, after, ends))[0]):
+                waiting.append(children)
+
+    def _read(
+        self, numbers: Floats, before: Known, conditions: Sequence[Inequality]
+    ) -> tuple[_Batch, Known, _Claims]:
+        """The batch to confirm, what is known after its claims, and the steps that end its cells."""
+        places, inputs = self._numbers.searchsorted(numbers), self._units.inputs
+        if (missing := self._numbers[places] != numbers).any():
+            raise Flaw(f"cell {numbers[missing][0]:.0f} is missing")
+        if self._is_used[cells := self._order[places]].any() or len(np.unique(cells)) < len(cells):
+            raise Flaw("a cell is reached twice")
+        self._is_used[cells] = True
+        rows, offsets = ragged_take(self._offsets, cells)
+        (kinds, nodes, values), owners = (column[rows] for column in self._steps), ragged_owners(offsets)
+        is_weight = kinds == WEIGHT
+        if (nodes[is_weight] >= len(conditions)).any() or (values[is_weight] < 0).any():
+            raise Flaw("a weight is negative, or names no condition")
+        named = nodes[np.isin(kinds, (LOWER, UPPER, MULTIPLIER, SPLIT))]
+        if (named >= self._units.size).any() or not self._units.is_bounded[named].all():
+            raise Flaw("a step names a node that is neither an input nor a gate")
+
+        is_multiplier, is_bound = is_weight | (kinds == MULTIPLIER), (kinds == LOWER) | (kinds == UPPER)
+        follows = np.append(False, is_multiplier[:-1])
+        opens, on_gate = is_multiplier & ~follows, is_bound & (nodes >= inputs)
+        runs, run_owners = np.cumsum(opens) - 1, np.append(owners[opens], -1)
+        steps = _Claims(
+            kinds,
+            nodes,
+            values,
+            owners,
+            np.where((run_owners[runs] == owners) & (follows | ~on_gate), runs, -1),
+        )
+        multipliers = Multipliers(
+            np.append(np.flatnonzero(opens[is_multiplier]), is_multiplier.sum()),
+            *(column[is_multiplier] for column in (is_weight, nodes, values)),
+        )
+        after = Known(before.low.copy(), before.high.copy(), before.held)
+        for kind, side in ((LOWER, after.low), (UPPER, after.high)):
+            chosen = kinds == kind
+            side[owners[chosen], nodes[chosen]] = values[chosen]
+        known = Known(after.low.copy(), after.high.copy(), before.held)
+        known.low[:, :inputs], known.high[:, :inputs] = before.low[:, :inputs], before.high[:, :inputs]
+        has_box = (after.low[:, :inputs] <= after.high[:, :inputs]).all(axis=1)[owners]
+        claims = steps.some(is_bound | ((kinds == EMPTY) & has_box))
+        return _Batch(numbers, known, conditions, claims, multipliers), after, steps.some(kinds >= EMPTY)
+
+    def _children(self, batch: _Batch, after: Known, ends: _Claims) -> tuple[Floats, Known]:
+        inputs, count = self._units.inputs, len(batch.numbers)
+        is_live = (after.low[:, :inputs] <= after.high[:, :inputs]).all(axis=1)
+        is_live[ends.owners[ends.kinds == EMPTY]] = False
+        splits, nexts = (ends.some((ends.kinds == kind) & is_live[ends.owners]) for kind in (SPLIT, NEXT))
+        faulty = (np.bincount(nexts.owners, minlength=count) != is_live) | (
+            np.bincount(splits.owners, minlength=count) > 1
+        )
+        if faulty.any():
+            raise Flaw(f"cell {batch.numbers[faulty][0]:.0f} is neither shown to be empty nor handed on")
+        below = nexts.owners.searchsorted(splits.owners)
+        above, known = (
+            len(nexts.owners) + np.arange(len(below)),
+            after.rows(np.append(nexts.owners, splits.owners)),
+        )
+        known.high[below, splits.nodes] = np.minimum(known.high[below, splits.nodes], splits.values)
+        known.low[above, splits.nodes] = np.maximum(known.low[above, splits.nodes], splits.values)
+        known.held[below, splits.nodes] = known.held[above, splits.nodes] = True
+        return np.append(nexts.values, nexts.values[below] + 1), known
+
+    @np.errstate(all="ignore")
+    def _confirm(self, batch: _Batch) -> int:
+        ranges, claims = self._passes.ranges(batch.known), batch.claims
+        on_gate = (claims.kinds != EMPTY) & (claims.nodes >= self._units.inputs)
+        for some, attempt in (
+            (claims.some(on_gate), self._try_gates),
+            (claims.some(~on_gate), self._try_cuts),
+        ):
+            is_near = some.proofs < -1
+            for flat in (False, True):
+                if len(some.kinds):
+                    misses, sizes = attempt(batch, ranges, some, flat)
+                    left = ~(misses < 0)
+                    some, is_near = some.some(left), (is_near | ~(misses > _NEAR * sizes))[left]
+            for (kind, node, value, owner, _), may_be_long in zip(
+                zip(*some, strict=True), is_near, strict=True
+            ):
+                checkpoint()
+                if not self._programs.imply(
+                    batch.known.rows(owner), batch.conditions, kind, node, value, may_be_long
+                ):
+                    what = "that it is empty" if kind == EMPTY else f"its bound on node {node}"
+                    raise Flaw(f"cell {batch.numbers[owner]:.0f} does not show {what}")
+        return len(batch.numbers)
+
+    def _try_gates(self, batch: _Batch, ranges: Ranges, claims: _Claims, flat: bool) -> tuple[Floats, Floats]:
+        """How far each claim is from being shown, negative if it is; and the size of its terms."""
+        signs, places = np.where(claims.kinds == UPPER, 1.0, -1.0), (claims.owners, claims.nodes)
+        tops, sizes = np.where(signs > 0, ranges.most[places], -ranges.least[places]), np.zeros(len(signs))
+        left = np.flatnonzero(~(tops <= signs * claims.values))
+        tops[left], sizes[left] = self._passes.of_units(
+            ranges,
+            claims.owners[left],
+            claims.nodes[left],
+            signs[left],
+            batch.multipliers,
+            claims.proofs[left],
+            flat,
+        )
+        return np.where(tops <= signs * claims.values, -1.0, tops - signs * claims.values), sizes
+
+    def _try_cuts(self, batch: _Batch, ranges: Ranges, claims: _Claims, flat: bool) -> tuple[Floats, Floats]:
+        """Each proof gives a form in the inputs that is not negative in the cell. Without one, the miss is zero."""
+        proofs, first, rows = np.unique(claims.proofs, return_index=True, return_inverse=True)
+        slopes, tops, sizes = self._passes.of_conditions(
+            ranges, claims.owners[first], batch.conditions, batch.multipliers, proofs, flat
+        )
+        nodes = np.where(claims.kinds == EMPTY, 0, claims.nodes)
+        slope, low, high = slopes[rows, nodes], *(side[claims.owners, nodes] for side in batch.known[:2])
+        falls = np.where(claims.kinds == LOWER, np.maximum(slope, 0) * (high - claims.values), 0)
+        falls += np.where(claims.kinds == UPPER, np.maximum(-slope, 0) * (claims.values - low), 0)
+        return np.where(claims.proofs < 0, 0, tops[rows] - falls * (1 - 2.0**-50)), sizes[rows]

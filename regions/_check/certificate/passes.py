@@ -1,0 +1,234 @@
+"""Upper bounds by one backward pass in floats.
+
+Give each unit any number m. Then a sum of nodes equals the sum of m times each bias, plus a form in the inputs, plus
+c g(z) - m z for each unit, where c is what the later units' m make of its output g(z). That last term is highest at
+an end of z's range, or at zero. Since every m is free, the only errors are those of computing the c and the sums
+from the m. These are at most a multiple of the *size*: the sum of |m| times the size of the terms of z.
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regions._base import Floats, Ints, checkpoint, ragged_owners, ragged_take
+from regions._check.certificate.units import Known, Units
+from regions._check.evidence import Flags
+from regions._check.forms import size_of
+from regions._check.kernels.substitute import pass_gates
+from regions._jit.cache import Loop
+from regions._model.proof import Inequality
+
+_UNDERFLOW = 2.0**-1000
+_ENTRIES_AT_ONCE = 1 << 21
+_ALMOST_SETTLED = 2.0**-20  # of a gate's range, on one side of zero
+
+_pass_gates = Loop(pass_gates)
+
+
+class Multipliers(NamedTuple):
+    """Proof p has the entries from ``offsets[p]`` on. Each is a weight on a condition, or a gate's extra."""
+
+    offsets: Ints
+    is_weight: Flags
+    indices: Ints
+    values: Floats
+
+    def table(self, proofs: Ints, width: int, *, weights: bool) -> Floats:
+        """A row for each of ``proofs``, in which -1 stands for none."""
+        table, rows = np.full((len(proofs), width), 0.0 if weights else np.nan), np.flatnonzero(proofs >= 0)
+        entries, offsets = ragged_take(self.offsets, proofs[rows])
+        chosen = self.is_weight[entries] == weights
+        table[rows[ragged_owners(offsets)][chosen], self.indices[entries][chosen]] = self.values[entries][
+            chosen
+        ]
+        return table
+
+
+class Ranges(NamedTuple):
+    """For each cell and node: bounds on its input that only earlier stages imply, and on the size of its output.
+
+    ``sizes`` are those of the inputs' terms, and ``tables`` has what ``pass_gates`` needs, by value and by rule.
+    """
+
+    least: Floats
+    most: Floats
+    reach: Floats
+    sizes: Floats
+    tables: dict[tuple[int, bool], Floats]
+
+
+class Passes:
+    def __init__(self, units: Units) -> None:
+        self._units = units
+        self._sized = [stage.mapped(size_of) for stage in units.stages]
+        _pass_gates.prepare(
+            np.empty((1, 1)),
+            np.empty(1, np.int64),
+            np.empty((1, 1)),
+            np.empty(1),
+            np.empty((1, 1, 1)),
+            *np.empty((2, 1)),
+        )
+        self._rounding = (2 * units.size + sum(len(stage.sources) for stage in units.stages) + 16) * 2.0**-51
+
+    def ranges(self, known: Known) -> Ranges:
+        """By intervals, which the claims narrow. No product of sizes underflows, so a size of zero is exact."""
+        spans, tables = self._units.spans, {}
+        least, most, low, high = (side.copy() for side in known[:2] * 2)
+        reach, sizes = size_of(np.maximum(abs(low), abs(high))), np.zeros_like(low)
+        for value, (stage, sized) in enumerate(zip(self._units.stages, self._sized, strict=True), start=1):
+            checkpoint()
+            middle = (low[:, :1] / 2 + high[:, :1] / 2) * stage.bias
+            spread = np.stack([high[:, :1] / 2 - low[:, :1] / 2, reach[:, :1]]) * sized.bias
+            for (source, linear), (_, magnitudes) in zip(stage.sources, sized.sources, strict=True):
+                bottom, top = low[:, spans[source]] / 2, high[:, spans[source]] / 2
+                middle += linear.apply(bottom + top)
+                spread += magnitudes.apply(np.stack([top - bottom, reach[:, spans[source]]]))
+            span, radius = spans[value], spread[0] + self._rounding * spread[1]
+            least[:, span], most[:, span], sizes[:, span] = middle - radius, middle + radius, spread[1]
+            ends = (
+                np.maximum(known.low[:, span], middle - radius),
+                np.minimum(known.high[:, span], middle + radius),
+            )
+            if stage.slopes is not None:
+                claimed = (
+                    np.where(np.isfinite(side[:, span]), side[:, span], end)
+                    for side, end in zip(known, ends, strict=False)
+                )
+                for flat, gains in enumerate(_gains(*claimed, stage.slopes)):
+                    tables[value, bool(flat)] = np.stack([*gains, *ends, spread[1]], axis=1)
+                ends = _outputs(*ends, stage.slopes)
+            low[:, span], high[:, span] = ends
+            reach[:, span] = size_of(np.maximum(abs(ends[0]), abs(ends[1])))
+        return Ranges(least, most, reach, sizes, tables)
+
+    def of_units(
+        self,
+        ranges: Ranges,
+        owners: Ints,
+        nodes: Ints,
+        signs: Floats,
+        given: Multipliers,
+        proofs: Ints,
+        flat: bool,
+    ) -> tuple[Floats, Floats]:
+        """Bounds on these nodes' inputs times their ``signs``, and the sizes. They rest on earlier stages alone."""
+        tops, sizes = np.empty((2, len(nodes)))
+        values = self._units.starts.searchsorted(nodes, "right") - 1
+        for value in np.unique(values).tolist():
+            for rows in self._parts(np.flatnonzero(values == value)):
+                span = self._units.spans[value]
+                seeds = np.zeros((len(rows), span.stop - span.start))
+                seeds[np.arange(len(rows)), nodes[rows] - span.start] = signs[rows]
+                state = _Pass(self._units, ranges, owners[rows], given, proofs[rows], flat)
+                state.sizes += ranges.sizes[owners[rows], nodes[rows]]
+                state.add(value, seeds)
+                _, tops[rows], sizes[rows] = state.finish(self._rounding)
+        return tops, sizes
+
+    def of_conditions(
+        self,
+        ranges: Ranges,
+        owners: Ints,
+        conditions: Sequence[Inequality],
+        given: Multipliers,
+        proofs: Ints,
+        flat: bool,
+    ) -> tuple[Floats, Floats, Floats]:
+        """For each proof's sum of conditions: the slopes of a form above it, its highest value, and the size."""
+        matrix, results = _matrix(conditions, self._units.size), []
+        for rows in self._parts(np.arange(len(proofs))):
+            weights = given.table(proofs[rows], len(conditions), weights=True)
+            state, sums = (
+                _Pass(self._units, ranges, owners[rows], given, proofs[rows], flat),
+                weights @ matrix,
+            )
+            magnitudes = matrix.copy()
+            magnitudes.data = size_of(matrix.data)
+            state.sizes += (size_of(weights) @ magnitudes * ranges.reach[owners[rows]]).sum(axis=1)
+            state.slopes += sums[:, : self._units.inputs]
+            state.forms = {value: sums[:, span] for value, span in enumerate(self._units.spans) if value}
+            results.append(state.finish(self._rounding + len(conditions) * 2.0**-51))
+        return tuple(map(np.concatenate, zip(*results, strict=True)))  # type: ignore[return-value]
+
+    def _parts(self, rows: Ints) -> Iterator[Ints]:
+        step = 1 + _ENTRIES_AT_ONCE // self._units.size
+        return (rows[start : start + step] for start in range(0, len(rows), step))
+
+
+class _Pass:
+    """``forms`` has the coefficients of the stages' outputs that are still to be replaced."""
+
+    def __init__(
+        self, units: Units, ranges: Ranges, owners: Ints, given: Multipliers, proofs: Ints, flat: bool
+    ) -> None:
+        self._units, self._ranges, self._owners, self._flat = units, ranges, owners, flat
+        self._extras = given.table(proofs if (proofs >= 0).any() else proofs[:0], units.size, weights=False)
+        self.forms: dict[int, Floats] = {}
+        self.slopes, self._paid, self.sizes = (
+            np.zeros((len(owners), units.inputs)),
+            *np.zeros((2, len(owners))),
+        )
+
+    def add(self, value: int, multiples: Floats) -> None:
+        """These multiples of a stage's inputs, in terms of what it reads."""
+        stage = self._units.stages[value - 1]
+        self.slopes[:, 0] += multiples @ stage.bias
+        for source, linear in stage.sources:
+            form = linear.apply_transposed(multiples)
+            if source:
+                self.forms[source] = self.forms[source] + form if source in self.forms else form
+            else:
+                self.slopes[:, 1:] += form
+
+    def finish(self, rounding: float) -> tuple[Floats, Floats, Floats]:
+        ranges, owners, inputs = self._ranges, self._owners, self._units.inputs
+        while self.forms:
+            checkpoint()
+            form = np.ascontiguousarray(self.forms.pop(value := max(self.forms)))
+            slopes, span = self._units.stages[value - 1].slopes, self._units.spans[value]
+            if slopes is None:
+                self.sizes += (abs(form) * ranges.sizes[owners, span]).sum(axis=1)
+            else:
+                extras, table = np.ascontiguousarray(self._extras[:, span]), ranges.tables[value, self._flat]
+                _pass_gates(form, owners, extras, np.array(slopes, np.float64), table, self._paid, self.sizes)
+            self.add(value, form)
+        corners = (self.slopes * side[owners, :inputs] for side in ranges[:2])
+        error = rounding * self.sizes + _UNDERFLOW * (1 + ranges.reach.sum(axis=1))[owners]
+        return self.slopes, np.maximum(*corners).sum(axis=1) + self._paid + error, self.sizes
+
+
+def _gains(low: Floats, high: Floats, slopes: Floats) -> tuple[tuple[Floats, ...], tuple[Floats, ...]]:
+    """By the chord and the nearer side, and by the flat rule, which bounds an open ReLU by constants."""
+    is_open, nearer = (low < 0) & (high > 0), np.where((high > -low) & (high > 0), 1.0, slopes)
+    chord, own = (
+        np.where(is_open, (high - slopes * low) / (high - low), nearer),
+        np.where(is_open, slopes, nearer),
+    )
+    level = np.where(np.minimum(high, -low) > _ALMOST_SETTLED * (high - low), slopes, nearer)
+    return (chord, nearer, own), (level, level, own)
+
+
+def _outputs(low: Floats, high: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+    """The range of the gates' outputs. A product that underflows is kept off zero."""
+    values = [np.where(z > 0, z, slopes * z) for z in (low, high, np.clip(0, low, high))]
+    slack = np.where(low < 0, 2.0**-51 * size_of(slopes) * size_of(low), 0)
+    return np.min(values, axis=0) - slack, np.max(values, axis=0) + slack
+
+
+def _matrix(conditions: Sequence[Inequality], size: int) -> Any:
+    from scipy.sparse import csr_array
+
+    rows, nodes, weights = [], [], []
+    for row, (terms, _) in enumerate(conditions):
+        for node, weight in terms:
+            rows.append(row)
+            nodes.append(node)
+            weights.append(
+                (float(weight) or sys.float_info.min) if abs(weight) <= sys.float_info.max else np.nan
+            )
+    return csr_array(
+        (np.array(weights), (np.array(rows, np.int64), np.array(nodes, np.int64))), (len(conditions), size)
+    )

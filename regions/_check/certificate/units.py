@@ -1,0 +1,42 @@
+"""How a certificate numbers the inputs and units, what is known of them in a cell, and the two ways not to pass."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from regions._base import Floats, ragged_offsets
+from regions._check.evidence import Flags
+from regions._model import Stage
+
+
+class Flaw(Exception):
+    """The certificate does not prove the property."""
+
+
+class Undecided(Exception):
+    """A step is beyond what this checker can confirm or refute."""
+
+
+class Units:
+    """Node 0 multiplies the biases. The coordinates follow, and then the units of each stage, none of which pools."""
+
+    def __init__(self, stages: Sequence[Stage], dim: int) -> None:
+        self.stages, self.inputs = stages, dim + 1
+        self.starts = 1 + ragged_offsets(np.array([dim, *(stage.width for stage in stages)]))
+        self.size = int(self.starts[-1])
+        self.spans = [slice(*self.starts[value : value + 2].tolist()) for value in range(len(stages) + 1)]
+        self.is_bounded = np.concatenate(
+            [np.ones(self.inputs, np.bool_), *(np.full(stage.width, stage.gated) for stage in stages)]
+        )
+
+
+class Known(NamedTuple):
+    """A row for each cell, of bounds on each input and on each gate's input. A gate is ``held`` once it is split."""
+
+    low: Floats
+    high: Floats
+    held: Flags
+
+    def rows(self, chosen: object) -> "Known":
+        return Known(*(part[chosen] for part in self))  # type: ignore[index]

@@ -1,0 +1,40 @@
+"""``regions check-certificate``."""
+
+from typing import Any
+
+import click
+
+from regions._api.certificates import check_certificate
+from regions._base import InputError, counted
+from regions._cli import query
+from regions._cli.ending import FAILED, INCOMPLETE
+from regions._cli.subject import model_argument
+
+_STATUSES = {"valid": 0, "invalid": FAILED, "unknown": INCOMPLETE}
+
+
+@click.command()
+@model_argument
+@click.argument("files", nargs=-1, required=True, metavar="[VNNLIB] CERTIFICATE")
+@query.assertions
+@query.query_options
+def command(files: tuple[str, ...], assertions: tuple[str, ...], as_json: bool, **given: Any) -> None:
+    """Confirm a proof that verify wrote, independently of the search.
+
+    State the property as for verify: with a VNNLIB file, or with --assert.
+    """
+    if len(files) + bool(assertions) != 2:
+        raise InputError("give a model, then a VNN-LIB file or --assert, and the certificate")
+    query.check_domain_options(assertions, given)
+    network, domain, limits = query.read_query(**given)
+    stated = query.asserted(domain, assertions) if assertions else files[0]
+    result = check_certificate(network, stated, files[-1], **limits)
+    endings = {
+        "valid": f"The certificate proves it, in {counted(result.cells, 'cell')}.",
+        "invalid": f"The certificate does not prove it: {result.reason}.",
+        "unknown": f"Unknown: {result.reason}.",
+    }
+    facts = query.facts_of(result, network.head) | {"ok": result.ok, "property": str(result.property)}
+    query.finish(
+        as_json, facts, [f"Property: {result.property}.", endings[result.status]], _STATUSES[result.status]
+    )
