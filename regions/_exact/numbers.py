@@ -78,14 +78,17 @@ def nearest_floats(values: Sequence[Rational]) -> Floats:
     return np.array([nearest_float(value) for value in values], dtype=np.float64)
 
 
-def float_pieces(terms: Mapping[Key, Fraction]) -> list[dict[Key, float]]:
-    """Sums with floats for coefficients, which add up to a positive multiple of this one."""
+def dyadic_multiple(terms: Mapping[Key, Fraction]) -> Fraction:
+    """A factor between 1/2 and 1 that leaves only powers of two in the denominators."""
     denominator = math.lcm(*(c.denominator for c in terms.values()))
     odd = denominator // (denominator & -denominator)
-    rest, pieces = (
-        {key: c * Fraction(odd, 1 << (odd - 1).bit_length()) for key, c in terms.items() if c},
-        list[Any](),
-    )
+    return Fraction(odd, 1 << (odd - 1).bit_length())
+
+
+def float_pieces(terms: Mapping[Key, Fraction]) -> list[dict[Key, float]]:
+    """Sums with floats for coefficients, which add up to the ``dyadic_multiple`` of this one."""
+    factor, pieces = dyadic_multiple(terms), list[Any]()
+    rest = {key: c * factor for key, c in terms.items() if c}
     while not pieces or rest:
         pieces.append({key: nearest_float(rational(c)) for key, c in rest.items()})
         if not all(0 < abs(c) < math.inf for c in pieces[-1].values()):

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from flint import fmpz_mat
 
-from regions._base import Bits, Floats, Ints, checkpoint, ragged_offsets
+from regions._base import Bits, Floats, Ints, checkpoint, paced, ragged_offsets, ragged_owners
 from regions._exact.limbs import exact_product
 from regions._exact.numbers import Integers, Rational, grain, scaled_integers, unscaled
 from regions._model import Dense, LinearMap, Stage
 
-_SPARSE_BELOW = 0.15
+_SPARSE_BELOW, _FEW_ENTRIES = 0.15, 1 << 12
+_SMALL = 512  # entries; finding those of a few rows would cost more than keeping them all
 _MOST_AS_INTEGERS, _LEAST_BULK = 1 << 22, 1 << 16  # entries
 
 
@@ -22,7 +22,8 @@ class _IntegerMatrix:
     def __init__(self, source: int, linear: LinearMap) -> None:
         self.source, self.linear, self.shape = source, linear, linear.shape
         self.exponent = grain(linear.weights)
-        self.dense = (
+        self.is_small = self.shape[0] * self.shape[1] <= _SMALL
+        self.dense = not self.is_small and (
             isinstance(linear, Dense)
             and linear.size <= _MOST_AS_INTEGERS
             and np.count_nonzero(linear.weights) > _SPARSE_BELOW * linear.size
@@ -34,12 +35,42 @@ class _IntegerMatrix:
         return not self.dense and entries > _LEAST_BULK + 16 * sum(self.shape) + self.linear.size // 50
 
     @cached_property
+    def _array(self) -> Floats:
+        matrix = self.linear.matrix()
+        return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+    @cached_property
     def whole(self) -> Integers:
-        return scaled_integers(self.linear.matrix(), self.exponent)
+        return scaled_integers(self._array, self.exponent)
+
+    def reads(self, units: Ints) -> Bits | bool:
+        """Which inputs these rows may need."""
+        if self.is_small:
+            return self._array[units].any(axis=0)
+        if self.dense or self.is_bulk(units):
+            return True
+        return np.bincount(self.linear.rows(units)[1], minlength=self.shape[1]) > 0
 
     @cached_property
     def flint(self) -> fmpz_mat:
         return fmpz_mat(self.whole.tolist())
+
+    @cached_property
+    def _entries(self) -> tuple[Ints, Ints, Integers]:
+        offsets, columns, entries = self.linear.rows()
+        return ragged_owners(offsets), columns, scaled_integers(entries, self.exponent)
+
+    def times(self, values: Integers) -> Integers:
+        """For one vector."""
+        if self.linear.size <= _FEW_ENTRIES or not (self.dense or self.is_bulk(np.arange(self.shape[0]))):
+            (owners, columns, entries), sums = self._entries, np.zeros(self.shape[0], dtype=object)
+            live = (values != 0)[columns]
+            np.add.at(sums, owners[live], entries[live] * values[columns[live]])
+            return sums
+        if self.dense:
+            product = self.flint * fmpz_mat(len(values), 1, values.tolist())
+            return np.array([*map(int, product.entries())], dtype=object)
+        return exact_product(self.linear, values[:, None], self.exponent)[:, 0]
 
 
 class ExactStages:
@@ -53,9 +84,38 @@ class ExactStages:
         self.bias_exponents = [grain(stage.bias) for stage in stages]
         self.slope_exponents = [0 if stage.slopes is None else grain(stage.slopes) for stage in stages]
         self.gate_offsets = ragged_offsets(np.array([stage.width * stage.gated for stage in stages]))
+        self._biases: dict[int, Integers] = {}
 
-    def rows(self, root: Floats | Integers) -> "ExactRows":
+    def rows(self, root: Floats) -> "ExactRows":
         return ExactRows(self, root)
+
+    def biases(self, index: int, units: Ints | slice) -> Integers:
+        """Those of a narrow stage are kept."""
+        bias, exponent = self.stages[index].bias, self.bias_exponents[index]
+        if len(bias) > _FEW_ENTRIES:
+            return scaled_integers(bias[units], exponent)
+        if index not in self._biases:
+            self._biases[index] = scaled_integers(bias, exponent)
+        return self._biases[index][units]
+
+    def values(self, inputs: Integers, one: int) -> list[tuple[Integers, int]]:
+        """The input and each stage's output, as integers and an exponent, with the biases times ``one``.
+
+        No stage may pool.
+        """
+        values = [(inputs, 0)]
+        for index, stage in enumerate(paced(self.stages, 2000)):
+            terms = [(self.biases(index, slice(None)) * one, self.bias_exponents[index])]
+            terms += (
+                (b.times(values[b.source][0]), b.exponent + values[b.source][1]) for b in self.blocks[index]
+            )
+            exponent, shift = min(own for _, own in terms), -self.slope_exponents[index]
+            z = sum(term << own - exponent for term, own in terms)
+            if stage.slopes is not None:
+                leaks = scaled_integers(stage.slopes, -shift) if stage.slopes.any() else 0
+                z = np.where(z > 0, z << shift, z * leaks)
+            values.append((z, exponent - shift))
+        return values
 
 
 class ExactRows:
@@ -66,24 +126,25 @@ class ExactRows:
     Stages are indexed from 0. An object is for one thread.
     """
 
-    def __init__(self, weights: ExactStages, root: Floats | Integers) -> None:
+    def __init__(self, weights: ExactStages, root: Floats) -> None:
         self._weights, self.columns = weights, root.shape[1]
-        self._root: Any = root
-        self._root_exponent = 0 if root.dtype == object else grain(self._root)
+        self._root = root
+        self._root_exponent = grain(root)
         self.exponents: list[int] = []  # of each stage's rows
         for blocks, bias_exponent in zip(weights.blocks, weights.bias_exponents, strict=True):
             terms = [block.exponent + self._value_exponent(block.source) for block in blocks]
             self.exponents.append(min([bias_exponent, *terms]))
         self._pattern = np.zeros(weights.gate_offsets[-1], dtype=np.uint8)
-        self._known = [np.zeros(stage.width, dtype=bool) for stage in weights.stages]
+        self._starts = ragged_offsets(np.array([stage.width for stage in weights.stages]))
+        self._all_known = np.zeros(self._starts[-1], dtype=bool)
+        self._known = np.split(self._all_known, self._starts[1:-1])
         self._rows: dict[int, Integers] = {}
 
     def select(self, pattern: Bits) -> None:
         """Set the pattern. A stage's rows depend only on the bits of the stages before it."""
         changed = np.flatnonzero(pattern != self._pattern)
         if len(changed):
-            for known in self._known[self._stage_of(changed[0]) + 1 :]:
-                known[:] = False
+            self._all_known[self._starts[self._stage_of(changed[0]) + 1] :] = False
             self._pattern[:] = pattern
 
     def integers(self, stage: int, units: Ints | None = None) -> Integers:
@@ -125,35 +186,34 @@ class ExactRows:
             return self._root_exponent
         return self.exponents[source - 1] + self._weights.slope_exponents[source - 1]
 
-    def _live(self, source: int, units: Ints) -> Bits:
-        """Which of these values are not silenced by their gate."""
-        slopes = self._weights.stages[source - 1].slopes if source else None
-        if slopes is None:
-            return np.ones(len(units), dtype=bool)
-        return (self._pattern[self._weights.gate_offsets[source - 1] + units] != 0) | (slopes[units] != 0)
+    def _live(self, source: int) -> Bits | bool:
+        """Which of a stage's values are not silenced by their gate."""
+        slopes, gates = self._weights.stages[source - 1].slopes, self._weights.gate_offsets
+        return slopes is None or (self._pattern[gates[source - 1] : gates[source]] != 0) | (slopes != 0)
 
     def _missing(self, stage: int, units: Ints) -> list[tuple[int, Ints]]:
         """The unknown rows that these depend on, earliest first. A convolution reads few of its inputs."""
-        needed, work = {stage: [units]}, []
+        needed, work = {stage: np.zeros_like(self._known[stage])}, []
+        needed[stage][units] = True
         while needed:
             index = max(needed)
-            wanted = np.unique(np.concatenate(needed.pop(index)))
-            wanted = wanted[~self._known[index][wanted]]
-            blocks = self._weights.blocks[index]
+            wanted, blocks = (
+                np.flatnonzero(needed.pop(index) & ~self._known[index]),
+                self._weights.blocks[index],
+            )
             all_dense = len(wanted) > 2 and all(block.dense for block in blocks)
             if all_dense or any(block.is_bulk(wanted) for block in blocks):
                 wanted = np.arange(len(self._known[index]))
             work.append((index, wanted))
             for block in blocks:
                 if block.source and len(wanted):
-                    reads_all = block.dense or block.is_bulk(wanted)
-                    read = np.arange(block.shape[1]) if reads_all else block.linear.rows(wanted)[1]
-                    needed.setdefault(block.source - 1, []).append(read[self._live(block.source, read)])
+                    read = needed.setdefault(block.source - 1, np.zeros(block.shape[1], dtype=bool))
+                    read |= block.reads(wanted) & self._live(block.source)
         return work[::-1]
 
     @cached_property
     def _root_integers(self) -> Integers:
-        return self._root if self._root.dtype == object else scaled_integers(self._root, self._root_exponent)
+        return scaled_integers(self._root, self._root_exponent)
 
     def _values(self, source: int, units: Ints) -> Integers:
         if source == 0:
@@ -168,7 +228,10 @@ class ExactRows:
         gains = np.where(on, 1.0, slopes[units])
         return rows * scaled_integers(gains, self._weights.slope_exponents[source - 1])[:, None]
 
-    def _product(self, block: _IntegerMatrix, units: Ints) -> Integers:
+    def _product(self, block: _IntegerMatrix, units: Ints) -> Integers | int:
+        if block.is_small:
+            read = np.flatnonzero(block.reads(units) & (not block.source or self._live(block.source)))
+            return block.whole[units[:, None], read] @ self._values(block.source, read) if len(read) else 0
         if block.dense:
             values = self._values(block.source, np.arange(block.shape[1]))
             if len(units) < block.shape[0] and len(units) * self.columns < 64:
@@ -192,7 +255,7 @@ class ExactRows:
         if not len(units):
             return
         total = np.zeros((len(units), self.columns), dtype=object)
-        total[:, -1] = scaled_integers(stage.bias[units], exponent)
+        total[:, -1] = self._weights.biases(index, units) << self._weights.bias_exponents[index] - exponent
         for block in self._weights.blocks[index]:
             shift = block.exponent + self._value_exponent(block.source) - exponent
             total += self._product(block, units) << shift

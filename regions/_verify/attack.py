@@ -1,5 +1,7 @@
 """Looking for points that meet goals by projected gradient steps. Nothing here is trusted."""
 
+import math
+import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -22,6 +24,7 @@ class Effort(NamedTuple):
     leaders: int
     starts: int
     steps: int
+    seconds: float = math.inf
 
 
 def attack(
@@ -38,8 +41,9 @@ def attack(
     climb = _Climb(question, {goal: levels[goal] for goals in groups for goal in goals})
     goals = np.repeat(climb.leaders(groups, effort.leaders), effort.starts)
     parts = np.array_split(np.arange(len(goals)), -(-len(goals) // _ROWS_AT_ONCE))
+    seconds = effort.seconds * min(1, threads / len(parts))
     ends = in_parallel(
-        lambda rows: climb(goals[rows], rows % effort.starts > 0, effort.steps), parts, threads
+        lambda rows: climb(goals[rows], rows % effort.starts > 0, effort.steps, seconds), parts, threads
     )
     margins, points = map(np.concatenate, zip(*ends, strict=True))
     found: dict[int, Floats] = {}
@@ -81,7 +85,7 @@ class _Climb:
         return np.array(chosen)
 
     @np.errstate(all="ignore")
-    def __call__(self, goals: Ints, is_random: Ints, steps: int) -> tuple[Floats, Floats]:
+    def __call__(self, goals: Ints, is_random: Ints, steps: int, seconds: float) -> tuple[Floats, Floats]:
         """The widest margin that each row reached, and where."""
         (lower, upper), rows = self._box(goals), np.arange(len(goals))
         floors = np.full((len(goals), self._stages[-1].width), -np.inf)
@@ -91,6 +95,7 @@ class _Climb:
         x, widths = np.clip(lower * (1 - shares) + upper * shares, lower, upper), upper - lower
         best, points, drift = np.full(len(goals), -np.inf), x.copy(), np.zeros_like(x)
         balls = [(row, ball) for row, goal in enumerate(goals) if (ball := self._goals[goal].ball)]
+        started, done = time.monotonic(), 0.0
         for step in range(steps + 1):
             checkpoint()
             for row, ball in balls:
@@ -100,13 +105,15 @@ class _Climb:
             margins = gaps[rows, worst := gaps.argmin(axis=1)]
             better = margins > best
             best[better], points[better] = margins[better], x[better]
-            if step < steps:
-                seeds = 1.0 * (np.arange(gaps.shape[1]) == worst[:, None])
-                gradient = backward(self._stages, seeds, [states for states, _ in passed])[0]
-                drift = drift / 2 + np.nan_to_num(gradient)
-                moves = widths * np.sign(drift)
-                for row, ball in balls:
-                    usable = drift[row] * np.where(drift[row] > 0, x[row] < upper[row], x[row] > lower[row])
-                    moves[row] = 2 * (ball.peak(usable[:, None])[:, 0] - ball.centre)
-                x = np.clip(x + 0.5 * 0.02 ** (step / steps) * moves, lower, upper)
+            if step == steps or done >= 1:
+                break
+            seeds = 1.0 * (np.arange(gaps.shape[1]) == worst[:, None])
+            gradient = backward(self._stages, seeds, [states for states, _ in passed])[0]
+            drift = drift / 2 + np.nan_to_num(gradient)
+            moves = widths * np.sign(drift)
+            for row, ball in balls:
+                usable = drift[row] * np.where(drift[row] > 0, x[row] < upper[row], x[row] > lower[row])
+                moves[row] = 2 * (ball.peak(usable[:, None])[:, 0] - ball.centre)
+            x = np.clip(x + 0.5 * 0.02**done * moves, lower, upper)
+            done = max((step + 1) / steps, (time.monotonic() - started) / seconds)
         return best, points

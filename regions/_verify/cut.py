@@ -2,6 +2,7 @@
 
 Regions are of full dimension, but a goal may be met at one point. So a condition that is not strict is eased a
 little. Then the closure of some region that has all of a goal's gates on holds any point that meets the goal.
+One with a level is eased too: some point attains that level, and the tie there would be slow to settle.
 """
 
 import math
@@ -12,7 +13,15 @@ import numpy as np
 from flint import fmpq_mat
 
 from regions._base import Bits, Floats, InputError
-from regions._exact.numbers import Rational, float_below, float_pieces, fraction, nearest_floats, rational
+from regions._exact.numbers import (
+    Rational,
+    dyadic_multiple,
+    float_below,
+    float_pieces,
+    fraction,
+    nearest_floats,
+    rational,
+)
 from regions._model import (
     Box,
     Dense,
@@ -23,84 +32,87 @@ from regions._model import (
     Stage,
     attached,
     homogeneous,
-    picking,
 )
 from regions._verify.nodes import ONE_NODE, NumberedStages
 from regions._verify.question import Condition, Question
 
 _EASE, _LEAST_EASE = 2.0**-36, 2.0**-100  # any that is positive would do
 
+_ZERO = Condition(())
+
 Row = list[Rational]  # weights on (w, t), then a constant
 
 
 class Cut:
-    """``levels`` names the goals. Raises InputError if the box and their conditions on the inputs leave no room."""
+    """For the goals that ``levels`` names, on the box ``hull``. Raises InputError if that leaves no room.
+
+    The problem's coordinates lie in ``box``, and ``lift`` takes them and a 1 to (w, t). ``outputs`` has, for each
+    goal, the outputs that are multiples of its ``conditions``, and those multiples.
+    """
 
     def __init__(
-        self, question: Question, levels: Mapping[int, Rational], lower: Floats, upper: Floats
+        self, question: Question, levels: Mapping[int, Rational], hull: tuple[Floats, Floats]
     ) -> None:
-        network, goals = question.network, {index: question.goals[index] for index in levels}
-        self.levels = levels
+        self.levels, self.hull, network = levels, hull, question.network
+        self.conditions = {goal: question.goals[goal].conditions for goal in levels}
         shared = [
-            condition
-            for condition in next(iter(goals.values())).conditions
-            if all(node < network.inputs for node, _ in condition.terms)
-            and all(
-                condition in goal.conditions and not (condition.soft and levels[i])
-                for i, goal in goals.items()
-            )
+            c
+            for c in next(iter(self.conditions.values()))
+            if all(node < network.inputs for node, _ in c.terms)
+            and all(c in own and not (c.soft and levels[goal]) for goal, own in self.conditions.items())
         ]
-        self._lift, domain, imposed = _domain(shared, lower, upper)
-        places: dict[tuple[Condition, float], int] = {}
-        self._gates = {
-            index: [
-                places.setdefault((c, float_below(levels[index]) * c.soft), len(places))
-                for c in goal.conditions
-                if c not in imposed
+        self.lift, self.box, domain, imposed = _domain(shared, *hull)
+        gates: dict[tuple[Condition, float], int] = {}
+        outputs: dict[Condition, int] = {}
+        self._gates, self.outputs = {}, {}
+        for goal, own in self.conditions.items():
+            level = float_below(levels[goal])
+            self._gates[goal] = [
+                gates.setdefault((c, level if c.soft else 0.0), len(gates)) for c in own if c not in imposed
             ]
-            for index, goal in goals.items()
-        }
-        self._count = max(1, len(places))
-        stages = self._with_gates(network, [*places] or [(Condition(()), 0.0)])
-        self.problem = Problem.of(Network._from_stages(stages, (self._lift.shape[1] - 1,)), domain)
+            units = np.array([outputs.setdefault(c, len(outputs)) for c in own], dtype=np.int64)
+            self.outputs[goal] = units, [rational(dyadic_multiple(_above(c, 0.0))) for c in own]
+        stages = self._with_gates(network, [*gates] or [(_ZERO, 0.0)], [*outputs] or [_ZERO])
+        self._count, self.problem = (
+            stages[-2].width,
+            Problem.of(Network._from_stages(stages, (len(self.box[0]),)), domain),
+        )
 
     def _with_gates(
-        self, network: NumberedStages, gates: Sequence[tuple[Condition, float]]
+        self, network: NumberedStages, gates: Sequence[tuple[Condition, float]], outputs: Sequence[Condition]
     ) -> Sequence[Stage]:
-        sums = [_above(*gate) for gate in gates]
-        pieces = [(gate, piece) for gate, terms in enumerate(sums) for piece in float_pieces(terms)]
-        stages = self._lifted((*network.stages, network.sums([piece for _, piece in pieces])))
-        added = Sparse((np.ones(len(pieces)), ([gate for gate, _ in pieces], range(len(pieces)))))
-        ease = np.zeros(len(gates))
-        for gate, piece in pieces:
-            if not gates[gate][0].strict:
-                ease[gate] += max(_EASE * sum(map(abs, piece.values())), _LEAST_EASE)
-        output = Stage(((len(stages) + 1, picking(np.zeros(1, np.int64), len(gates))),), np.zeros(1))
-        return (*stages, Stage(((len(stages), added),), ease, np.zeros(len(gates))), output)
+        sums = [*(_above(*gate) for gate in gates), *(_above(condition, 0.0) for condition in outputs)]
+        owners, pieces = zip(
+            *((row, piece) for row, terms in enumerate(sums) for piece in float_pieces(terms)), strict=True
+        )
+        stages = self._lifted((*network.stages, network.sums(pieces)))
+        added = Sparse((np.ones(len(pieces)), (owners, range(len(pieces))))).matrix()
+        sizes, count = added @ np.array([sum(map(abs, piece.values()), 0.0) for piece in pieces]), len(gates)
+        ease = np.maximum(_EASE * sizes[:count], _LEAST_EASE) * [
+            bool(level) or not condition.strict for condition, level in gates
+        ]
+        return (
+            *stages,
+            Stage(((len(stages), Sparse(added[:count])),), ease, np.zeros(count)),
+            Stage(((len(stages), Sparse(added[count:])),), np.zeros(len(outputs))),
+        )
 
     def _lifted(self, stages: Sequence[Stage]) -> Sequence[Stage]:
         """In the coordinates that are left."""
-        slopes, constants = self._lift[:, :-1], self._lift[:, -1]
-        if slopes[ONE_NODE].any() or constants[ONE_NODE] != 1:
-            order = np.roll(np.arange(len(slopes)), -1)
-            stages = homogeneous(
-                stages, Stage(((0, Dense(np.eye(len(order) - 1, len(order)))),), np.zeros(len(order) - 1))
-            )
-        elif np.array_equal(self._lift[1:], np.eye(len(slopes) - 1, len(slopes))):
+        size = len(self.lift)
+        if np.array_equal(self.lift, np.roll(np.eye(size), 1, axis=0)):
             return stages
-        else:
-            order = np.arange(1, len(slopes))
-        return attached([Stage(((0, Dense(slopes[order])),), constants[order])], stages, 1)
+        lift = self.lift[1:]
+        if self.lift[ONE_NODE, :-1].any() or self.lift[ONE_NODE, -1] != 1:
+            without_w = Stage(((0, Dense(np.eye(size - 1, size))),), np.zeros(size - 1))
+            stages, lift = homogeneous(stages, without_w), np.roll(self.lift, -1, axis=0)
+        return attached([Stage(((0, Dense(lift[:, :-1])),), lift[:, -1].copy())], stages, 1)
 
     def matches(self, packed: Bits) -> dict[int, Bits]:
         """For each goal, which regions may meet it."""
         first = self.problem.gate_count - self._count
         on = np.unpackbits(packed[:, first // 8 :], axis=1, bitorder="little")[:, first % 8 :].view(np.bool_)
         return {goal: on[:, gates].all(axis=1) for goal, gates in self._gates.items()}
-
-    def points(self, coordinates: Floats) -> Floats:
-        """Rounded, as (w, t)."""
-        return coordinates @ self._lift[:, :-1].T + self._lift[:, -1]
 
 
 def _above(condition: Condition, level: float) -> dict[int, Fraction]:
@@ -112,8 +124,8 @@ def _above(condition: Condition, level: float) -> dict[int, Fraction]:
 
 def _domain(
     shared: Sequence[Condition], lower: Floats, upper: Floats
-) -> tuple[Floats, Box | Polytope, set[Condition]]:
-    """(w, t) as affine forms in the coordinates that equations leave free, their domain, and what that imposes."""
+) -> tuple[Floats, tuple[Floats, Floats], Box | Polytope, set[Condition]]:
+    """(w, t) as affine forms in the coordinates that equations leave, their box and domain, and what that imposes."""
     size = len(lower)
 
     def row(terms: Mapping[int, Rational], constant: float = 0.0) -> Row:
@@ -141,9 +153,9 @@ def _domain(
     table, eye = table[least < 0], np.eye(len(free))  # leaving a row out only makes the domain larger
     forms = nearest_floats(lift.entries()).reshape(size + 1, -1)[:-1]
     if not len(table):
-        return forms, Box(lower[free], upper[free]), {*walls}
+        return forms, (lower[free], upper[free]), Box(lower[free], upper[free]), {*walls}
     A, b = np.vstack([-table[:, :-1], -eye, eye]), np.concatenate([table[:, -1], -lower[free], upper[free]])
-    return forms, Polytope(A, b), {*walls}
+    return forms, (lower[free], upper[free]), Polytope(A, b), {*walls}
 
 
 def _solved(equations: list[Row], size: int) -> tuple[fmpq_mat, list[int]]:

@@ -5,6 +5,7 @@ ball either finds a nearer one or makes the ball's radius a lower bound.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -115,18 +116,18 @@ class DistanceSearch:
             self._slide(point, rival)
         return (self.witness, True) if self.upper <= radius else (None, not radius)
 
-    def _values(self, point: Any) -> list[Rational]:
+    def _values(self, point: Any) -> Sequence[Rational]:
         return values_at(self._encoding.network, [rational(x) for x in (1.0, *point)])
 
-    def _in_domain(self, values: list[Rational]) -> bool:
-        sides = zip(self._problem.lower, values[1:], self._problem.upper, strict=False)
+    def _in_domain(self, values: Sequence[Rational]) -> bool:
+        sides = zip(self._problem.lower, values[1 : self._network.inputs], self._problem.upper, strict=False)
         return meets(self._encoding.walls, values) and all(
             (low == -math.inf or rational(low) <= x) and (high == math.inf or x <= rational(high))
             for low, x, high in sides
         )
 
     def _offset(self, point: list[Rational]) -> list[Rational]:
-        return [x - c for x, c in zip(point, self._at_centre[1:], strict=False)]
+        return [x - c for x, c in zip(point, self._at_centre[1 : self._network.inputs], strict=True)]
 
     def _distance(self, point: list[Rational]) -> float:
         """Rounded up."""
@@ -210,12 +211,12 @@ class DistanceSearch:
                 if witness.grade >= FLOAT64 and self._shows(witness.point):
                     return
 
-    def _reaches_the_centre(self, values: list[Rational], rival: Condition) -> bool:
+    def _reaches_the_centre(self, values: Sequence[Rational], rival: Condition) -> bool:
         """Whether ``rival`` ties at the centre, and every node is linear from there to a point that it wins."""
         if total(rival.terms, self._at_centre):
             return False
         means = [(a + b) / 2 for a, b in zip(values, self._at_centre, strict=True)]
-        return self._values(means[1 : self._network.inputs]) == means
+        return [*self._values(means[1 : self._network.inputs])] == means
 
     def _shows(self, point: Floats) -> bool:
         """Whether plain float64 arithmetic, too, gives another class."""

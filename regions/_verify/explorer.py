@@ -1,5 +1,6 @@
 """One worker's part of a search, a cell at a time in the compiled kernels."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -7,16 +8,18 @@ import numpy as np
 from regions._base import Bits, Floats, Stopped, paced
 from regions._exact.numbers import Rational, float_below, rational
 from regions._model.proof import CELL, EMPTY, steps_of
-from regions._parallel import Deadline, watched
+from regions._parallel import watched
 from regions._verify.kernels import space
 from regions._verify.kernels.branch import explore
 from regions._verify.nodes import UNGATED
-from regions._verify.question import Question
-from regions._verify.rationals import Relaxation, best_point
+from regions._verify.question import Condition, Question
+from regions._verify.rationals import Relaxation, best_point, needed_nodes
 from regions._verify.tasks import FeasiblePoint, Outcome, SearchNode, SearchTask, goal_of, replay
 from regions._verify.workspace import make_room, new_space
 
 _MOST_PATIENCE = 1 << 20
+_MOST_EXACT_GATES = 200  # open ones; a rational program on more would take hours
+_DEEP = 32  # stages
 _BRIEF = 1 << 16  # weights; bounding fewer is not worth a thread
 _WORK_OF_A_CLOSER_LOOK = 100  # for each weight
 
@@ -37,16 +40,27 @@ class Explorer:
         for array, column in zip(self._stack, zip(*task.cells, strict=True), strict=True):
             array[: len(column)] = column
         ws.top, ws.work, ws.work_limit = len(task.cells) - 1, 0, task.work
+        if len(self.question.network.stages) > _DEEP and not ws.signs_only:
+            self._ignore_idle_gates(task.cells)
         ws.step_count, ws.next_number, self._settled = 0, task.first_number, []
         ws.levels[[*task.levels]] = [*map(float_below, task.levels.values())]
         finding = None
-        with Deadline(task.seconds).in_force(), suppress(Stopped):  # a Dask worker has no other deadline
+        with suppress(Stopped):
             while finding is None and (status := self._explore()) in (space.PROMISING, space.DOUBTFUL):
                 settle = status == space.DOUBTFUL or ws.columns == ws.first_gate
                 finding = self._look_closer(task.levels[self._goal()], settle)
                 ws.work += _WORK_OF_A_CLOSER_LOOK * len(ws.weights)
         rest = [SearchNode(*(array[slot].copy() for array in self._stack)) for slot in range(ws.top + 1)]
         return Outcome(rest, [finding] if finding else [], status == space.OVERFLOWED, self._steps())
+
+    def _ignore_idle_gates(self, cells: Sequence[SearchNode]) -> None:
+        """Those that a goal does not depend on may as well be off. In a closed loop that can be all of them."""
+        for signs, cell in zip(self._stack[1], cells, strict=False):
+            if (signs == space.OPEN).all():
+                conditions = self.question.goals[goal_of(cell)].conditions
+                signs[
+                    ~needed_nodes(self.question.network, signs, conditions) & (self.ws.slopes != UNGATED)
+                ] = space.OFF
 
     def _steps(self) -> list[Floats]:
         """A cell that rationals settled is said to be empty, with no multipliers."""
@@ -82,7 +96,9 @@ class Explorer:
         if not settle:
             return None
         conditions = self.question.goals[self._goal()].conditions
-        point = best_point(self.question.network, self._relaxation(), conditions, level)
+        if len((relaxation := self._relaxation(conditions)).open_gates) > _MOST_EXACT_GATES:
+            return None
+        point = best_point(self.question.network, relaxation, conditions, level)
         if point is None:
             ws.top -= ws.children
             self._settled += self._stack[2][ws.top + 1 : ws.top + 1 + ws.children, space.NUMBER].tolist()
@@ -96,13 +112,17 @@ class Explorer:
     def _goal(self) -> int:
         return int(self.ws.notes[self.ws.top * space.NOTES + space.GOAL])
 
-    def _relaxation(self) -> Relaxation:
+    def _relaxation(self, conditions: Sequence[Condition]) -> Relaxation:
         """Of the cell that the kernel has just replaced by its children."""
         ws, (boxes, signs, _) = self.ws, self._stack
         children = slice(ws.top + 1 - ws.children, ws.top + 1)
         was_open = ((signs[ws.top] == space.OPEN) & (ws.slopes != UNGATED)) | (
             signs[children.start] != signs[ws.top]
         )
-        gates = {node: (ws.low[node], ws.high[node]) for node in np.flatnonzero(was_open).tolist()}
+        own = np.where(was_open, space.OPEN, signs[ws.top]).astype(np.uint8)
+        is_needed = needed_nodes(self.question.network, own, conditions)
+        gates = {
+            node: (ws.low[node], ws.high[node]) for node in np.flatnonzero(was_open & is_needed).tolist()
+        }
         lower, upper = boxes[children, : ws.inputs].min(axis=0), boxes[children, ws.inputs :].max(axis=0)
-        return Relaxation(lower, upper, signs[ws.top], gates)
+        return Relaxation(lower, upper, own, is_needed, gates)

@@ -112,7 +112,7 @@ class Peaks:
             self._goals(peak)
         )
 
-    def _height(self, peak: int, values: list[Rational]) -> Rational:
+    def _height(self, peak: int, values: Sequence[Rational]) -> Rational:
         sums = paced(self._objectives.groups[peak], 3)
         return max(total(objective.terms, values) for objective in sums) / values[ONE_NODE]
 
@@ -122,7 +122,7 @@ class Peaks:
             rational(_WITHIN * self._tolerances[peak]) or (0 if is_exact else abs(best) / _RELATIVE_GAP)
         )
 
-    def _point(self, values: list[Rational]) -> Floats:
+    def _point(self, values: Sequence[Rational]) -> Floats:
         return nearest_floats(coordinates(values[: self._objectives.encoding.network.inputs]))
 
 

@@ -1,6 +1,7 @@
 """The stages in rational arithmetic, for replaying witnesses and for what floats cannot decide."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +9,8 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_poly
 
-from regions._base import Bits, Floats, checkpoint, paced, ragged_owners
-from regions._exact.numbers import Rational, rational
+from regions._base import Bits, Floats, Ints, LazySequence, checkpoint, paced, ragged_owners
+from regions._exact.numbers import Integers, Rational, rational
 from regions._exact.simplex import maximize
 from regions._verify.kernels.space import HELD_OFF, HELD_ON, OFF, ON
 from regions._verify.nodes import ONE_NODE, NumberedStages
@@ -20,11 +21,12 @@ Form = Any  # an affine form, as an fmpq_poly: the constant, then a coefficient 
 
 @dataclass(frozen=True, eq=False)
 class Relaxation:
-    """A box, the signs of the gates, and sound bounds on the input of each gate whose sign is open."""
+    """A box, the signs of the gates, and sound bounds on the input of each gate whose sign is open and matters."""
 
     lower: Floats
     upper: Floats
     signs: Bits
+    is_needed: Bits
     open_gates: dict[int, tuple[float, float]]
 
 
@@ -41,29 +43,38 @@ def meets(conditions: Iterable[Condition], values: Sequence[Rational], level: Ra
     return all((value := excess(c, values, level)) > 0 or (value == 0 and not c.strict) for c in conditions)
 
 
-def values_at(network: NumberedStages, point: Point) -> list[Rational]:
+class _Values(LazySequence[Rational]):
+    """Most are never asked for, and reducing them would take longer than finding them."""
+
+    def __init__(self, starts: Ints, one: int, scale: int, values: list[tuple[Integers, int]]) -> None:
+        self._starts, self._scale = [ONE_NODE, *starts.tolist()], scale
+        self._values = [(np.array([one], dtype=object), 0), *values]
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def _item(self, index: int) -> Rational:
+        place = bisect_right(self._starts, index) - 1
+        whole, exponent = self._values[place]
+        return fmpq(whole[index - self._starts[place]], self._scale << -exponent)
+
+
+def values_at(network: NumberedStages, point: Point) -> Sequence[Rational]:
     """Of every node."""
     scale = math.lcm(*(int(x.q) for x in point))
     one, *whole = (int((x * scale).p) for x in point)
-    rows = network.exact.rows(np.array([[x, 0] for x in whole], dtype=object))
-    values, gates = list(point), network.exact.gate_offsets
-    pattern = np.zeros(gates[-1], dtype=np.uint8)
-    for index, stage in enumerate(network.stages):
-        z, unit = (
-            rows.integers(index) @ np.array([1, one], dtype=object),
-            fmpq(2) ** rows.exponent(index) / scale,
-        )
-        gains = [unit] * stage.width
-        if stage.slopes is not None:
-            pattern[gates[index] : gates[index + 1]] = on = z > 0
-            rows.select(pattern)
-            slopes = stage.slopes.tolist()
-            leaks = {slope: unit * rational(slope) for slope in set(slopes)}
-            gains = [
-                unit if is_on else leaks[slope] for is_on, slope in zip(on.tolist(), slopes, strict=True)
-            ]
-        values += (gain * entry for gain, entry in zip(gains, z.tolist(), strict=True))
-    return values
+    return _Values(network.starts, one, scale, network.exact.values(np.array(whole, dtype=object), one))
+
+
+def needed_nodes(network: NumberedStages, signs: Bits, conditions: Sequence[Condition]) -> Bits:
+    """The nodes that the conditions and the held gates depend on."""
+    is_needed, is_live = (signs == HELD_OFF) | (signs == HELD_ON), (signs != OFF) | (network.slopes != 0)
+    is_needed[[node for condition in conditions for node, _ in condition.terms]] = True
+    for value in paced(range(len(network.stages), 0, -1), 200):
+        units = np.flatnonzero((is_needed & is_live)[network.nodes(value)])
+        for source, linear in network.stages[value - 1].sources:
+            is_needed[network.nodes(source)[linear.rows(units)[1]]] = True
+    return is_needed & is_live
 
 
 def _sums(network: NumberedStages, forms: list[Form], is_needed: Bits) -> Iterator[tuple[int, Form]]:
@@ -91,7 +102,7 @@ def best_point(
     """The point of the relaxation where the strict conditions hold by most; None if they hold nowhere."""
     program = _Program()
     forms = [program.variable(low, high) for low, high in zip(cell.lower, cell.upper, strict=True)]
-    for node, z in _sums(network, forms, (cell.signs != OFF) | (network.slopes != 0)):
+    for node, z in _sums(network, forms, cell.is_needed):
         checkpoint()
         sign, slope = cell.signs[node], rational(network.slopes[node])
         if node in cell.open_gates:

@@ -4,14 +4,14 @@ import heapq
 import itertools
 import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from regions._base import Bits, Floats, Stopped, paced
+from regions._base import Floats, Stopped, paced
 from regions._exact.numbers import Rational, nearest_float, rational
 from regions._model.proof import CELL, Log, steps_of
 from regions._parallel import (
@@ -25,7 +25,6 @@ from regions._parallel import (
 )
 from regions._verify.attack import Effort, attack
 from regions._verify.batches.explorer import CELLS_AT_ONCE, BatchCell, BatchExplorer
-from regions._verify.explorer import Explorer
 from regions._verify.kernels.space import BOUND, PROMISE
 from regions._verify.nodes import ONE_NODE
 from regions._verify.question import Question
@@ -39,6 +38,7 @@ from regions._verify.tasks import (
     replay,
 )
 from regions._verify.traversal import Traversals
+from regions._verify.worker import Worker
 
 OVERFLOW = "floating-point overflow"
 
@@ -48,6 +48,7 @@ _MOST_CELLS = 16
 _WAITING_BYTES = 1 << 28  # beyond this, the search goes depth first and stops growing
 _LARGE = 2 * 10**7  # connections times inputs, from which matrix products beat the kernels
 _HEAD_START = 0.15  # seconds; most searches are over before any other method could be set up
+_HOPELESS = 20.0  # seconds that bounds count as having had, once they overflow
 _LIGHT, _STRONG = Effort(2, 1, 8), Effort(16, 8, 40)
 
 Steps = Iterator[FeasiblePoint | None]
@@ -57,8 +58,7 @@ class Search:
     """Each step of the iteration gives a point that meets a goal, or None.
 
     Raise the goal's entry of ``levels`` after a point, or ``drop`` the goal, or the same point may come again.
-    A ``brief`` search drops each goal that takes more than a moment. A proof goes to the ``log``. With ``cells``,
-    only those are searched, by the kernels alone.
+    A ``brief`` search drops each goal that takes more than a moment. A proof goes to the ``log``.
     """
 
     def __init__(
@@ -69,7 +69,6 @@ class Search:
         by_bound: bool = False,
         brief: bool = False,
         log: Log | None = None,
-        cells: Sequence[SearchNode] | None = None,
     ) -> None:
         self.question, self.levels = question, [rational(0)] * len(question.goals)
         self.dropped: set[int] = set()
@@ -77,12 +76,12 @@ class Search:
         self.first_root = log.reserve(len(question.goals)) if log else 0
         self.lemmas: dict[int, tuple[int, ...]] = {}
         self._workers, self._by_bound, self._brief, self._log = workers, by_bound, brief, log
-        self._is_assisted, self._serial = cells is None and not brief, itertools.count()
+        self._serial = itertools.count()
         self._waiting: list[tuple[float, int, Any]] = []
         self._running: dict[Future[tuple[Outcome, float]], list[Any]] = {}
         self._boxes: dict[bytes, list[Any]] = {}  # the cells of each box that is still to be folded
-        for cell in SearchNode.roots(question, self.first_root)[::-1] if cells is None else cells:
-            if cells is None and self._is_large(goal_of(cell)):
+        for cell in SearchNode.roots(question, self.first_root)[::-1]:
+            if self._is_large(goal_of(cell)):
                 self._boxes.setdefault(cell.box.tobytes(), []).append(cell)
             else:
                 self._enqueue(cell)
@@ -190,27 +189,43 @@ class Search:
             self._log.add_steps(np.concatenate(outcome.steps))
 
     def _branch(self, batches: BatchExplorer | None) -> Steps:
-        """Until no cell waits or runs."""
+        """Until no cell waits or runs. Once that takes a while, the other methods get their turns."""
         if not self._waiting:
             return
-        workers, deadline = self._workers, self._deadline
-        pool = workers.pool(partial(_Worker, self.question, batches, self._log is not None))
+        workers, deadline, seconds = self._workers, self._deadline, 0.0
+        pool = workers.pool(partial(Worker, self.question, batches, self._log is not None))
         most_work = _WORK // 16 if self._brief else _CLUSTER_WORK if workers.client else _WORK
         work = 1 + most_work // 64  # short at first, to share cells out
-        helpers, seconds = self._assist(batches is None), 0.0
-        next(helpers)
-        while (self._waiting or self._running) and not deadline.stopped_by:
-            started = time.monotonic()
-            while len(self._running) < workers.slots and (cells := self._next_cells()):
-                number = self._log.reserve(NUMBERS_PER_TASK) if self._log else 0
-                task = SearchTask(cells, self._levels_of(cells), work, deadline.seconds_left, number)
-                self._running[pool.submit(task)], work = cells, min(2 * work, most_work)
-            done = finished(self._running, deadline) if self._running else []
-            seconds += time.monotonic() - started
-            for future in done:  # the cells of any other stay unfinished
-                yield from self._take_in(future)
-            if self._is_assisted and seconds > _HEAD_START and (self._waiting or self._running):
-                yield from helpers.send(seconds)
+        traversals = Traversals(self.question, workers, self.levels, self.dropped)
+        tasks, has_attacked = Deadline(), batches is not None
+        try:
+            while (self._waiting or self._running) and not deadline.stopped_by:
+                started = time.monotonic()
+                while len(self._running) < workers.slots and (cells := self._next_cells()):
+                    number = self._log.reserve(NUMBERS_PER_TASK) if self._log else 0
+                    task = SearchTask(cells, self._levels_of(cells), work, deadline.seconds_left, number)
+                    with tasks.in_force():
+                        self._running[pool.submit(task)], work = cells, min(2 * work, most_work)
+                done = finished(self._running, deadline) if self._running else []
+                seconds += time.monotonic() - started
+                for future in done:  # the cells of any other stay unfinished
+                    yield from self._take_in(future)
+                overflowed = not self._brief and any(future.result()[0].overflowed for future in done)
+                seconds = max(seconds, _HOPELESS) if overflowed else seconds
+                is_due = not self._log and (overflowed or seconds >= traversals.due)
+                if not self._brief and seconds > _HEAD_START and (is_due or not has_attacked):
+                    if batches is None:  # a task in rational arithmetic would hold the interpreter
+                        tasks.stop("another method's turn")
+                        tasks = Deadline()
+                    if not has_attacked:
+                        has_attacked = True
+                        yield from self._attack(self._cells(), _STRONG._replace(seconds=_HEAD_START / 4))
+                    if is_due:
+                        self._finish((yield from traversals.take_turn(seconds, [*self._cells()])))
+                if overflowed and not self.complete:
+                    deadline.stop(OVERFLOW)
+        finally:
+            tasks.stop("the end of the search")
 
     def _take_in(self, future: Future[tuple[Outcome, float]]) -> Steps:
         outcome, _ = future.result()
@@ -218,39 +233,25 @@ class Search:
         for cell in outcome.rest:
             self._enqueue(cell)
         del self._running[future]
-        if outcome.overflowed:
-            self._deadline.stop(OVERFLOW)
         yield from outcome.findings or [None]
         if self._brief:
-            self.drop(goal_of(cell) for cell in outcome.rest if cell.notes[PROMISE] < math.inf)
+            self.drop(
+                goal_of(cell) for cell in outcome.rest if outcome.overflowed or cell.notes[PROMISE] < math.inf
+            )
 
-    def _assist(self, attacks: bool) -> Any:
-        """Sent the seconds that the bounds have had, it gives the steps of the other methods that are now due."""
-        seconds = yield
-        if attacks:
-            seconds = yield self._attack(self._cells(), _STRONG)
-        traversals = Traversals(self.question, self._workers, self.levels, self._settle)
-        while True:
-            seconds = yield () if self._log else self._traverse(traversals, seconds)
-
-    def _traverse(self, traversals: Traversals, seconds: float) -> Steps:
-        done = yield from traversals.take_turn(seconds, self._cells)
-        if done:
-            self._waiting = [entry for entry in self._waiting if goal_of(entry[-1]) not in done]
-            heapq.heapify(self._waiting)
-            for future, cells in [*self._running.items()]:  # their outcome would bring finished cells back
-                if done & {*map(goal_of, cells)}:
-                    del self._running[future]
-                    for cell in cells:
-                        if goal_of(cell) not in done:
-                            self._enqueue(cell)
-
-    def _settle(self, question: Question, cells: Sequence[SearchNode]) -> Steps:
-        search = Search(question, self._workers, cells=cells)
-        search.levels, search.dropped, search._deadline = self.levels, self.dropped, self._deadline
-        yield from search._branch(None)
-        if not search.complete:
-            raise Stopped(str(self._deadline.stopped_by))
+    def _finish(self, goals: set[int]) -> None:
+        """Forget their cells. A task that has some is left to itself, and its other cells wait again."""
+        if not goals:
+            return
+        tasks = [future for future, cells in self._running.items() if goals.intersection(map(goal_of, cells))]
+        cells = [
+            *(cell for *_, cell in self._waiting),
+            *(cell for task in tasks for cell in self._running.pop(task)),
+        ]
+        self._waiting = []
+        for cell in cells:
+            if goal_of(cell) not in goals:
+                self._enqueue(cell)
 
     def _next_cells(self) -> list[Any]:
         """Of one kind. Those whose gates are to be bounded again take long, and go alone."""
@@ -276,25 +277,5 @@ class Search:
             priority = math.inf
         elif self._by_bound:
             priority = cell.notes[BOUND] - min(max(nearest_float(self.levels[goal_of(cell)]), -1e300), 1e300)
+            priority = priority if cell.notes[PROMISE] == math.inf else min(priority, 1e300)  # roots go first
         heapq.heappush(self._waiting, (-priority, -next(self._serial), cell))
-
-
-class _Worker:
-    """Its tasks are short or have checkpoints, so it has no use for a flag to ``stop`` it."""
-
-    def __init__(
-        self, question: Question, batches: BatchExplorer | None, recording: bool, stop: Bits
-    ) -> None:
-        self._question, self._batches, self._recording = question, batches, recording
-        if batches is None:
-            self._kernels  # noqa: B018  # now, where Ctrl-C can end a compilation
-
-    @cached_property
-    def _kernels(self) -> Explorer:
-        return Explorer(self._question, self._recording)
-
-    def run(self, task: SearchTask) -> Outcome:
-        if self._batches is None or isinstance(task.cells[0], SearchNode):
-            return self._kernels.run(task)
-        with Deadline(task.seconds).in_force():  # a Dask worker has no other deadline
-            return self._batches.run(task)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
-from regions._base import Floats, InputError, Stopped, checkpoint, paced, stopped_by
+from regions._base import InputError, Stopped, checkpoint, paced, stopped_by
 from regions._exact.numbers import Rational, fraction
 from regions._model import Slice
 from regions._model.proof import Log, Tree
@@ -92,12 +92,12 @@ class _Cases:
             for case, values in self._survivors(forks)[::-1]:
                 waiting += self._parts(case, values)[::-1]
 
-    def _survivors(self, cases: list[Case]) -> list[tuple[Case, list[Rational] | None]]:
+    def _survivors(self, cases: list[Case]) -> list[tuple[Case, Sequence[Rational] | None]]:
         """Those that a brief search does not refute, each with the nodes' values at a point, if it found one."""
         search, owners = search_for(
             self.encoding, [*map(self.target, cases)], self._workers, log=self._log, brief=True
         )
-        found: dict[int, list[Rational] | None] = {}
+        found: dict[int, Sequence[Rational] | None] = {}
         for finding in filter(None, search):
             found[owner := owners[finding.goal]] = finding.values
             search.drop(goal for goal, other in enumerate(owners) if other == owner)
@@ -107,7 +107,7 @@ class _Cases:
         self.record([None if index in left else case for index, case in enumerate(cases)], search, owners)
         return [(cases[index], found.get(index)) for index in sorted(left)]
 
-    def _parts(self, case: Case, values: list[Rational] | None) -> list[Case]:
+    def _parts(self, case: Case, values: Sequence[Rational] | None) -> list[Case]:
         """A clause that the point breaks is split first, and of those one on the outputs. Parts that it meets lead."""
 
         def holds(formula: Formula) -> bool:
@@ -131,11 +131,8 @@ class _Cases:
     def target(self, case: Case) -> Target:
         pairs = [pair for pair in map(self._bracket, paced(case.conditions, 100)) if pair]
         outer, inner = ([pair[side] for pair in pairs] for side in (0, -1))
-        replay = partial(self._in_float32, case.conditions) if self._view.head else None
+        replay = partial(self._view.met_in_float32, case.conditions) if self._view.head else None
         return Target(outer, case.lower, case.upper, inner * (inner != outer), replay)
-
-    def _in_float32(self, conditions: Sequence[Atom], values: Floats, ulps: int) -> bool:
-        return self._view.met_in_float32(conditions, values[self.encoding.x], values[self.encoding.y], ulps)
 
     def record(self, cases: Sequence[Case | None], search: Search | None, owners: Sequence[int]) -> None:
         """Tell the log of the cases that the search has refuted."""

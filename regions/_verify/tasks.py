@@ -58,7 +58,7 @@ class FeasiblePoint:
     """A point that meets goal number ``goal``, and the exact value there of every node."""
 
     goal: int
-    values: list[Rational]
+    values: Sequence[Rational]
 
 
 @dataclass(frozen=True, eq=False)

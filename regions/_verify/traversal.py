@@ -6,9 +6,10 @@ had. So neither method is ever held up for long by the other.
 """
 
 import math
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,28 +19,25 @@ from regions._enumerate.estimate.sampling import guess_regions
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.run import Run
 from regions._enumerate.table import Columns
-from regions._exact.numbers import Rational
+from regions._exact.numbers import Rational, nearest_float, nearest_floats
 from regions._model import outputs_of
 from regions._parallel import Deadline, Workers, watched
+from regions._verify.candidates import Candidates
 from regions._verify.cut import Cut
-from regions._verify.kernels.space import HELD_OFF, HELD_ON, OPEN
 from regions._verify.nodes import UNGATED
-from regions._verify.question import Question
-from regions._verify.rationals import values_at
-from regions._verify.tasks import FeasiblePoint, SearchNode, goal_of, replay
+from regions._verify.question import Point, Question
+from regions._verify.tasks import FeasiblePoint, goal_of, replay
 
 _SHARE = 3.0  # seconds that the traversal may need in all, for each that the bounds have had
+_TO_START, _TO_GO_ON = 0.2, 1.0  # seconds more
 _MOST_INPUTS, _FEW_GATES = 16, 48  # with more of both, there are too many regions to ask
 _MOST_GOALS = 256
 _DOUBT = 30  # a guess may be this many times too high
 _SINGLES, _POPULATION = 6, 8
-_LONGEST_WAIT = 4.0  # times as long as the bounds have had, before what they leave is estimated again
-_CANDIDATES_AT_ONCE = 512
+_SHORTEST_WAIT, _LONGEST_WAIT = 1.3, 4.0  # times as long as the bounds had had at the last turn
+_CANDIDATES_AT_ONCE, _SECONDS_A_CANDIDATE = 512, 1e-3
 _HEAD_START = 2000  # regions credited to a run at the usual rate, until its own is known
 _FOREVER = 1e9  # seconds
-
-Steps = Iterator[FeasiblePoint | None]
-Settle = Callable[[Question, Sequence[SearchNode]], Steps]
 
 
 class _Clock:
@@ -66,179 +64,167 @@ class _Clock:
             yield item
 
 
+class _Plan(NamedTuple):
+    regions: float
+    engine: str = "auto"
+
+
 class Traversals:
-    """Takes over the goals of one box after another. ``settle`` searches given cells to the end."""
+    """Takes over the goals of one box after another. ``due`` is how long the bounds must have had for its next turn."""
 
     def __init__(
-        self, question: Question, workers: Workers, levels: Sequence[Rational], settle: Settle
+        self, question: Question, workers: Workers, levels: Sequence[Rational], dropped: Set[int]
     ) -> None:
-        self._question, self._workers, self._levels, self._settle = question, workers, levels, settle
+        self._question, self._workers, self._levels, self._dropped = question, workers, levels, dropped
         self._plain, self._clock = question.plain or question, _Clock()
+        self._sweep: _Sweep | None = None
         network = self._plain.network
         is_hopeless = network.dim > _MOST_INPUTS and np.count_nonzero(network.slopes != UNGATED) > _FEW_GATES
-        self._due, self._under_way = math.inf if is_hopeless else 0.0, None
-        self._usual_rate = workers.slots / (1e-6 + 1e-10 * network.connections)
+        self.due = math.inf if is_hopeless else 0.0
 
     def take_turn(
-        self, seconds: float, cells: Callable[[], Iterator[Any]]
+        self, seconds: float, cells: Sequence[Any]
     ) -> Generator[FeasiblePoint | None, None, set[int]]:
-        """Given the ``seconds`` that the bounds have had, and what they leave. Returns the goals it finished."""
-        if self._under_way is None and seconds >= self._due:
+        """Given the ``seconds`` that the bounds have had, and the cells that they leave. Returns the goals it ended."""
+        finished: set[int] = set()
+        self.due = _SHORTEST_WAIT * seconds
+        while cells := [cell for cell in cells if goal_of(cell) not in finished]:
             with self._clock.running():
-                self._under_way = self._begin([*cells()], seconds)
-        while (sweep := self._under_way) and self._clock.seconds + sweep.seconds_left <= _SHARE * seconds:
-            for finding in self._clock.steps(sweep.advance()):
-                if finding is not None and self._plain is not self._question:
-                    point = finding.values[: self._plain.network.inputs]
-                    finding = FeasiblePoint(finding.goal, values_at(self._question.network, point))
-                yield finding
-            if sweep.is_over:
-                self._under_way, self._due = None, seconds if sweep.finished else math.inf
-                return sweep.finished
-        return set()
+                sweep = self._sweep = self._sweep or self._begin(cells, seconds)
+            while (
+                sweep
+                and not sweep.is_over
+                and self._clock.seconds + sweep.seconds_left <= _SHARE * seconds + _TO_GO_ON
+            ):
+                for goal, point in self._clock.steps(sweep.advance()):
+                    with self._clock.running():
+                        finding = replay(self._question, goal, point, self._levels[goal])
+                    yield finding
+                yield None
+            if not (sweep and sweep.is_over):
+                break
+            finished, self._sweep = finished | {*sweep.cut.levels}, None
+        return finished
 
-    def _begin(self, cells: list[Any], seconds: float) -> "_Sweep | None":
-        """On the hull of the cells that are left of the first one's box."""
-        self._due, goals = _LONGEST_WAIT * seconds, self._question.goals
-        if not cells:
-            return None
-        box = goals[goal_of(cells[0])].box
+    def _begin(self, cells: Sequence[Any], seconds: float) -> "_Sweep | None":
+        """On the hull of what is left of the first cell's box."""
+        goals, box = self._question.goals, self._question.goals[goal_of(cells[0])].box
         chosen = [goal for goal in paced({*map(goal_of, cells)}, 10) if np.array_equal(goals[goal].box, box)]
         levels = {goal: self._levels[goal] for goal in chosen[:_MOST_GOALS]}
-        boxes = np.array([cell.box for cell in cells if goal_of(cell) in levels]).reshape(
-            -1, 2, len(box) // 2
-        )
-        hull, affordable = (
-            (boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)),
-            _SHARE * seconds * self._usual_rate,
-        )
+        lowers, uppers = np.hsplit(np.array([cell.box for cell in cells if goal_of(cell) in levels]), 2)
+        allowance = _SHARE * seconds + _TO_START
+        affordable = allowance * _usual_rate(self._plain, self._workers)
         try:
-            prepared = PreparedProblem((cut := Cut(self._plain, levels, *hull)).problem)
-            regions = _estimate(prepared, affordable, seconds)
+            cut = Cut(self._plain, levels, (lowers.min(axis=0), uppers.max(axis=0)))
+            plan = _estimate(prepared := PreparedProblem(cut.problem), affordable, allowance)
         except InputError:  # the traversal needs an interior, and numbers in the range of floats
-            return None
-        if regions > affordable:
-            self._due = seconds * min(_LONGEST_WAIT, max(1.5, regions / affordable))
-            return None
-        return _Sweep(
-            self._plain,
-            self._levels,
-            self._settle,
-            self._workers,
-            cut,
-            prepared,
-            hull,
-            regions,
-            self._usual_rate,
-        )
+            plan = _Plan(math.inf)
+        if plan.regions <= affordable:
+            return _Sweep(self._plain, self._workers, self._levels, self._dropped, cut, prepared, plan)
+        self.due = seconds * min(_LONGEST_WAIT, max(_SHORTEST_WAIT, plan.regions / affordable))
+        return None
 
 
-def _estimate(prepared: PreparedProblem, enough: float, seconds: float) -> float:
-    """The number of regions, only roughly if that is more than ``enough``. Infinite if it takes over ``seconds``."""
+def _usual_rate(question: Question, workers: Workers) -> float:
+    """Regions a second, until a run has shown its own."""
+    return workers.slots / (1e-6 + 1e-10 * question.network.connections)
 
-    def descend() -> float:
-        rough = np.logaddexp2.reduce([descents.single() for _ in range(_SINGLES)]) - math.log2(_SINGLES)
-        return rough if rough > math.log2(4 * enough) else descents.together(_POPULATION)
+
+def _estimate(prepared: PreparedProblem, enough: float, seconds: float) -> _Plan:
+    """It is rough if the regions are far from ``enough``, and infinite if it takes over ``seconds``."""
+
+    def descend(engine: str, descents: Descents) -> _Plan:
+        sizes = [descents.single() for _ in range(_SINGLES)]
+        rough = 2.0 ** min(np.logaddexp2.reduce(sizes), 1000) / _SINGLES
+        if descents.rational > _SINGLES and engine == "vertex":  # ties cost it several times more
+            engine, descents = "lp", Descents(prepared, "lp", 0, stop)
+        is_close = enough / _DOUBT < rough < 4 * enough
+        return _Plan(2.0 ** descents.together(_POPULATION) if is_close else rough, engine)
 
     if not len(prepared.problem.b) and (guess := guess_regions(prepared.problem) / _DOUBT) > enough:
-        return guess
-    stop = np.zeros(1, dtype=np.uint8)
+        return _Plan(guess)
+    stop, engine = np.zeros(1, dtype=np.uint8), prepared.choose_engine("auto")
     try:
         with Deadline(seconds).in_force():
-            descents = Descents(prepared, prepared.choose_engine("auto"), 0, stop)
-            return 2.0 ** min(watched(descend), 1000)
+            return watched(partial(descend, engine, Descents(prepared, engine, 0, stop)))
     except Stopped:
         checkpoint()
-        return math.inf
+        return _Plan(math.inf)
     finally:
         stop[0] = 1
 
 
 class _Sweep:
-    """One traversal. Regions that may meet a goal become cells with every gate held, for the kernels to settle."""
+    """One traversal."""
 
     def __init__(
         self,
         question: Question,
-        levels: Sequence[Rational],
-        settle: Settle,
         workers: Workers,
+        levels: Sequence[Rational],
+        dropped: Set[int],
         cut: Cut,
         prepared: PreparedProblem,
-        hull: tuple[Floats, Floats],
-        regions: float,
-        usual_rate: float,
+        plan: _Plan,
     ) -> None:
-        self._question, self._levels, self._settle, self._workers = question, levels, settle, workers
-        self._hull, self._regions, self._usual_rate = hull, regions, usual_rate
-        self.is_over, self.finished = False, set[int]()
-        self._roots = SearchNode.roots(question)
+        self._question, self._workers, self._levels, self._dropped = question, workers, levels, dropped
+        self._plan, self.is_over = plan, False
         self._start(cut, prepared)
 
     def _start(self, cut: Cut, prepared: PreparedProblem) -> None:
-        self._cut, self._run = cut, Run(prepared, self._workers, quiet=True)
-        self._walking, self._settling = _Clock(), _Clock()
-        self._batches, self._candidates = self._walking.steps(self._run), list[SearchNode]()
+        self.cut, self._run, self._clock = (
+            cut,
+            Run(prepared, self._workers, None, self._plan.engine, quiet=True),
+            _Clock(),
+        )
+        self._batches, self._settled = self._clock.steps(self._run), 0
+        self._waiting: dict[int, list[Columns]] = {goal: [] for goal in cut.levels}
 
     @property
     def seconds_left(self) -> float:
-        found, seconds = self._run.found, self._walking.seconds + self._settling.seconds
-        return (
-            max(self._regions - found, found / 2)
-            * (seconds + _HEAD_START / self._usual_rate)
-            / (found + _HEAD_START)
-        )
+        found, credit = self._run.found, _HEAD_START / _usual_rate(self._question, self._workers)
+        seconds = self._clock.seconds + self._settled * _SECONDS_A_CANDIDATE
+        return max(self._plan.regions - found, found / 4) * (seconds + credit) / (found + _HEAD_START)
 
-    def advance(self) -> Steps:
-        """By one batch of regions."""
+    def advance(self) -> Iterator[tuple[int, Point | Floats]]:
+        """By one batch of regions, with any points that may meet a goal."""
         batch = next(self._batches, None)
         if batch is None and not self._run.complete:
             raise Stopped(str(self._run.stopped_by))
         if batch is not None and batch.columns is not None:
             yield from self._sift(batch.columns)
-        if batch is None or len(self._candidates) >= _CANDIDATES_AT_ONCE:
-            if batch is not None and self._is_outdated():
-                cut = Cut(
-                    self._question, {goal: self._levels[goal] for goal in self._cut.levels}, *self._hull
-                )
-                self._start(cut, PreparedProblem(cut.problem))
-                return
-            yield from self._settling.steps(self._settle(self._question, self._candidates))
-            self._candidates = []
-        if batch is None:
-            self.is_over, self.finished = True, {*self._cut.levels}
-        yield None
+        count = sum(len(part) for parts in self._waiting.values() for part in parts)
+        if batch is not None and count < _CANDIDATES_AT_ONCE:
+            return
+        has_risen = any(self._levels[goal] != old for goal, old in self.cut.levels.items())
+        if has_risen and (self._settled + count) * _SECONDS_A_CANDIDATE > self._clock.seconds:
+            # Gates at the new levels let so much less through that starting again is cheaper.
+            cut = Cut(self._question, {goal: self._levels[goal] for goal in self.cut.levels}, self.cut.hull)
+            self._start(cut, PreparedProblem(cut.problem))
+            return
+        candidates = Candidates(self.cut, self._run.prepared, self._levels)
+        for goal, parts in self._waiting.items():
+            for point in candidates.points(goal, Columns.join(parts)) if parts else ():
+                if goal in self._dropped:
+                    break
+                yield goal, point
+            parts.clear()
+        self._settled, self.is_over = self._settled + count, batch is None
 
-    def _is_outdated(self) -> bool:
-        """Whether the levels have risen, and their old gates let so much through that starting again is cheaper."""
-        cost = self._settling.seconds + len(self._candidates) * 30 / self._usual_rate
-        return cost > self._walking.seconds and any(
-            self._levels[goal] != old for goal, old in self._cut.levels.items()
-        )
-
-    def _sift(self, columns: Columns) -> Steps:
-        network, problem = self._question.network, self._cut.problem
-        is_gate = np.concatenate(
-            [np.zeros(network.inputs, np.bool_), *(np.full(s.width, s.gated) for s in network.stages)]
-        )
-        for goal, matches in self._cut.matches(columns.packed).items():
-            if not matches.any():
+    def _sift(self, columns: Columns) -> Iterator[tuple[int, Floats]]:
+        """Keep the regions that may meet each goal, and try the best of their inner points."""
+        for goal, matches in self.cut.matches(columns.packed).items():
+            if goal in self._dropped or not matches.any():
                 continue
-            points = np.clip(self._cut.points(columns.points[matches]), *self._hull)
-            order = np.argsort(self._margins(goal, points))
-            yield replay(self._question, goal, points[order[-1]], self._levels[goal])
-            signs = np.full((len(order), network.size), OPEN, dtype=np.uint8)
-            states = problem.unpack(columns.packed[matches][order])[:, : is_gate.sum()]
-            signs[:, is_gate] = np.where(states, HELD_ON, HELD_OFF)
-            signs[:, network.slopes == UNGATED] = OPEN
-            root = self._roots[goal]._replace(box=np.concatenate(self._hull))
-            self._candidates += (root._replace(signs=row) for row in signs)
+            self._waiting[goal].append(part := columns.take(np.flatnonzero(matches)))
+            points = np.clip(part.points @ self.cut.lift[:, :-1].T + self.cut.lift[:, -1], *self.cut.hull)
+            margins = self._margins(goal, part.points, points[:, 0])
+            if margins.max() >= nearest_float(self._levels[goal]):
+                yield goal, points[margins.argmax()]
 
     @np.errstate(all="ignore")
-    def _margins(self, goal: int, points: Floats) -> Floats:
-        network, soft = (
-            self._question.network,
-            [c.floats for c in self._question.goals[goal].conditions if c.soft],
-        )
-        stages = (*network.stages, network.sums(soft or [{}]))
-        return outputs_of(stages, points[:, 1:], constant=points[:, :1]).min(axis=1) / points[:, 0]
+    def _margins(self, goal: int, coordinates: Floats, w: Floats) -> Floats:
+        units, scales = self.cut.outputs[goal]
+        sums = outputs_of(self.cut.problem.stages, coordinates)[:, units] / nearest_floats(scales)
+        is_soft = np.array([condition.soft for condition in self.cut.conditions[goal]], dtype=np.bool_)
+        return np.nan_to_num(sums.min(axis=1, where=is_soft, initial=np.inf) / w, nan=-np.inf)

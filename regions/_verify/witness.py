@@ -28,14 +28,14 @@ class Target(NamedTuple):
     """The inputs of the domain, within ``lower`` and ``upper``, that meet all of the conditions.
 
     Where those only enclose what is wanted, a witness must meet ``surely`` too. ``in_float32`` then tests the
-    nodes' values against what is wanted itself, with some last places to spare.
+    inputs and outputs against what is wanted itself, with some last places to spare.
     """
 
     conditions: Sequence[Condition]
     lower: Floats | float = -np.inf
     upper: Floats | float = np.inf
     surely: Sequence[Condition] = ()
-    in_float32: Callable[[Floats, int], bool] | None = None
+    in_float32: Callable[..., bool] | None = None
     ball: Ball | None = None
 
 
@@ -128,18 +128,18 @@ def best_witness(encoding: Encoding, search: Search, owners: Sequence[Target]) -
     return max(reversed(witnesses), key=lambda witness: witness.grade, default=None), bool(witnesses)
 
 
-def _deeper(target: Target, values: list[Rational]) -> Rational:
+def _deeper(target: Target, values: Sequence[Rational]) -> Rational:
     """A margin that is worth asking for next."""
-    sizes = [abs(value) for value in values]
     margins = [
-        4 * total(c.terms, values) + total([(node, abs(weight)) for node, weight in c.terms], sizes) / 2**20
+        4 * total(c.terms, values)
+        + sum(abs(weight * values[node]) for node, weight in c.terms) / rational(2**20)
         for c in target.conditions
     ]
     return min(margins, default=0) / values[ONE_NODE] + rational(2.0**-40)
 
 
 def rounded_witness(
-    encoding: Encoding, target: Target, values: list[Rational], *, near: bool = False
+    encoding: Encoding, target: Target, values: Sequence[Rational], *, near: bool = False
 ) -> Witness:
     """The best rounding of the point whose nodes have these exact ``values``; if ``near``, only the nearest."""
     network, problem = encoding.network, encoding.problem
@@ -151,7 +151,7 @@ def rounded_witness(
             continue
         exact = values_at(network, [rational(x) for x in (1.0, *point)])
         if meets(conditions, exact):
-            grade = _float32_grade(target, conditions, exact, network.in_float32(point))
+            grade = _float32_grade(encoding, target, conditions, exact, point)
             found.append(
                 Witness(
                     point, nearest_floats([exact[node] for node in encoding.y]), grade if single else FLOAT64
@@ -178,16 +178,24 @@ def _roundings(point: Floats, lower: Floats, upper: Floats) -> Iterator[tuple[Fl
 
 
 def _float32_grade(
-    target: Target, conditions: Sequence[Condition], exact: list[Rational], rough: Floats
+    encoding: Encoding,
+    target: Target,
+    conditions: Sequence[Condition],
+    exact: Sequence[Rational],
+    point: Floats,
 ) -> int:
-    if not np.isfinite(rough).all():
+    if not np.isfinite(rough := encoding.network.in_float32(point)).all():
         return FLOAT64
-    errors = [rational(value) - truth for value, truth in zip(rough.tolist(), exact, strict=True)]
+    ends = (encoding.x.tolist(), encoding.y.tolist()) if target.in_float32 else ()
+    nodes = {ONE_NODE, *(node for condition in conditions for node, _ in condition.terms)}.union(*ends)
 
     def holds(factor: int) -> bool:
-        values = [truth + factor * error for truth, error in zip(exact, errors, strict=True)]
+        values: Any = {
+            node: (1 - factor) * exact[node] + factor * rational(float(rough[node])) for node in nodes
+        }
+        floats = (nearest_floats([values[node] for node in end]) for end in ends)
         return meets(conditions, values) and (
-            target.in_float32 is None or target.in_float32(nearest_floats(values), abs(factor) - 1)
+            not target.in_float32 or target.in_float32(*floats, abs(factor) - 1)
         )
 
     if not holds(1):

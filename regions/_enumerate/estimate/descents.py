@@ -40,6 +40,11 @@ class Descents:
         """Of the descent under way. Any thread may ask."""
         return self._walker.ws.depth
 
+    @property
+    def rational(self) -> int:
+        """How many questions have gone to rational arithmetic."""
+        return self._walker.oracle.calls
+
     def single(self) -> float:
         leaf = self._node(b"")
         return leaf.height if leaf.is_region else -math.inf
