@@ -1,35 +1,31 @@
-"""Regions that may meet a goal, each decided by a small linear program: first on rounded rows, then exactly."""
+"""Regions that may meet a goal, each put to ever dearer tests: its corners, a linear program, and an exact one."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from regions._base import Floats, checkpoint, paced
+from regions._base import Floats, checkpoint, ragged_offsets
 from regions._enumerate.prepared import PreparedProblem
-from regions._enumerate.rebuild import float_rows, gate_walls
+from regions._enumerate.rebuild import corners_by_vertices, float_rows, gate_walls
 from regions._enumerate.table import Columns
-from regions._exact.numbers import Rational, rational
+from regions._exact.numbers import Rational, float_below, nearest_floats, rational
 from regions._exact.simplex import maximize
 from regions._verify.cut import Cut
+from regions._verify.kernels.space import UNDERFLOW
 from regions._verify.nodes import ONE_NODE
 from regions._verify.question import Condition, Point
 
 Row = list[Rational]  # (a, c) for a @ x + c
 
+_ROUNDING = 2.0**-46
 _BLURRED = 1e-6  # with errors of this share, too many regions would need rationals
-
-
-class _Margin(NamedTuple):
-    width: Rational
-    point: list[Rational]
 
 
 class Candidates:
     """``levels`` is read afresh for each region, since the points found raise it."""
 
     def __init__(self, cut: Cut, prepared: PreparedProblem, levels: Sequence[Rational]) -> None:
-        self._cut, self._levels, problem = cut, levels, cut.problem
+        self._cut, self._prepared, self._levels, problem = cut, prepared, levels, cut.problem
         self._along, self._exact = (
             prepared.along(np.arange(problem.dim)),
             prepared.exact.rows(np.eye(problem.dim, problem.dim + 1)),
@@ -48,43 +44,50 @@ class Candidates:
 
     def points(self, goal: int, columns: Columns) -> Iterator[Point]:
         """Points that meet the goal at its level then, until none of the regions has one. The best come first."""
-        problem, level = self._cut.problem, self._levels[goal]
-        (walls, offsets), margins = gate_walls(columns, problem.gate_count), self._margins(goal, columns)
-        is_soft = any(condition.soft for condition in self._cut.conditions[goal])
-        least_w = rational(self._cut.hull[0][ONE_NODE] * is_soft)
-        for region, margin in margins:
-            self._exact.select(problem.unpack(columns.packed[region]))
-            while margin is None or margin >= (self._levels[goal] - level) * least_w:
-                checkpoint()
-                if (
-                    point := self._exactly(goal, walls[offsets[region] : offsets[region + 1]].tolist())
-                ) is None:
-                    break
-                yield [_value(row, point) for row in self._lift]
-
-    def _margins(self, goal: int, columns: Columns) -> list[tuple[int, Rational | None]]:
-        """The regions that rounded rows do not rule out, each with a bound on its margin unless they overflow."""
         problem, conditions, (units, scales) = (
             self._cut.problem,
             self._cut.conditions[goal],
             self._cut.outputs[goal],
         )
-        walls, maps = (self._eased(columns, maps=maps) for maps in (False, True))
-        pairs = zip(
-            maps.reshape(len(columns), -1, problem.dim + 1)[:, units],
-            np.split(walls, gate_walls(columns, problem.gate_count)[1][1:-1]),
-            strict=True,
-        )
-        bounded, unbounded = [], []
-        for region, pair in enumerate(paced(pairs, 2000)):
-            if not np.isfinite(np.vstack(pair)).all():
-                unbounded.append((region, None))
-                continue
-            sums, given = ([[*map(rational, row)] for row in part.tolist()] for part in pair)
-            rows = self._above(conditions, sums, scales, self._levels[goal])
-            if found := self._widest(conditions, rows, given, lambda c: c.soft):
-                bounded.append((region, found.width))
-        return [*sorted(bounded, key=lambda entry: -entry[1]), *unbounded]
+        maps = self._eased(columns, maps=True).reshape(len(columns), -1, problem.dim + 1)[:, units]
+        tops = self._tops(columns, maps / nearest_floats(scales)[:, None], conditions)
+        chosen = np.flatnonzero(~(tops < self._floor(goal)))
+        chosen = chosen[np.argsort(-tops[chosen], kind="stable")]
+        walls, offsets = gate_walls(columns := columns.take(chosen), problem.gate_count)
+        eased = self._eased(columns, maps=False) if len(chosen) else walls
+        for region, place in enumerate(chosen.tolist()):
+            own = slice(*offsets[region : region + 2])
+            while not tops[place] < self._floor(goal) and self._may_meet(goal, maps[place], eased[own]):
+                self._exact.select(problem.unpack(columns.packed[region]))
+                if (point := self._exactly(goal, walls[own].tolist())) is None:
+                    break
+                yield [_value(row, point) for row in self._lift]
+
+    def _floor(self, goal: int) -> float:
+        """No soft condition of the goal is below this where it is met."""
+        return min(float_below(self._levels[goal] * rational(end[ONE_NODE])) for end in self._cut.hull)
+
+    @np.errstate(all="ignore")
+    def _tops(self, columns: Columns, maps: Floats, conditions: Sequence[Condition]) -> Floats:
+        """For each region, a bound on the least of the soft conditions, from its corners."""
+        if not self._prepared.has_vertices:
+            return np.full(len(columns), np.inf)
+        parts = [part[:3] for part in corners_by_vertices(self._prepared, columns)]
+        counts, points, radii = map(np.concatenate, zip(*parts, strict=True))
+        rows = maps[:, [condition.soft for condition in conditions]].repeat(counts, axis=0)
+        doubts = radii[:, None] * self._prepared.frame.scale + _ROUNDING * self._reach
+        values = (rows[..., :-1] * points[:, None] + abs(rows[..., :-1]) * doubts[:, None]).sum(
+            axis=2
+        ) + rows[..., -1]
+        values += _ROUNDING * (abs(values) + abs(rows[..., -1])) + UNDERFLOW * self._reach
+        return np.maximum.reduceat(values, ragged_offsets(counts)[:-1]).min(axis=1, initial=np.inf)
+
+    def _may_meet(self, goal: int, *eased: Floats) -> bool:
+        checkpoint()
+        if not np.isfinite(np.vstack(eased)).all():
+            return True
+        sums, walls = ([[*map(rational, row)] for row in part.tolist()] for part in eased)
+        return self._widest(goal, self._above(goal, sums), walls, lambda _: False) is not None
 
     @np.errstate(all="ignore")
     def _eased(self, columns: Columns, *, maps: bool) -> Floats:
@@ -95,21 +98,20 @@ class Candidates:
         rows[:, -1] = np.nextafter(rows[:, -1] + np.nextafter(errors * self._reach, np.inf), np.inf)
         return rows
 
-    def _above(
-        self, conditions: Sequence[Condition], sums: list[Row], scales: Sequence[Rational], level: Rational
-    ) -> list[Row]:
+    def _above(self, goal: int, sums: list[Row]) -> list[Row]:
+        """The conditions less their level, from the problem's outputs."""
+        level, parts = self._levels[goal], (self._cut.conditions[goal], sums, self._cut.outputs[goal][1])
         return [
             [
-                entry / scale - level * w * int(condition.soft)
+                entry / scale - level * w * int(c.soft)
                 for entry, w in zip(row, self._lift[ONE_NODE], strict=True)
             ]
-            for condition, row, scale in zip(conditions, sums, scales, strict=True)
+            for c, row, scale in zip(*parts, strict=True)
         ]
 
-    def _exactly(self, goal: int, walls: list[int]) -> list[Rational] | None:
-        conditions, (units, scales) = self._cut.conditions[goal], self._cut.outputs[goal]
-        sums = self._exact.rationals(len(self._cut.problem.stages) - 1, units)
-        rows = self._above(conditions, sums, scales, self._levels[goal])
+    def _exactly(self, goal: int, walls: list[int]) -> Row | None:
+        conditions, last = self._cut.conditions[goal], len(self._cut.problem.stages) - 1
+        rows = self._above(goal, self._exact.rationals(last, self._cut.outputs[goal][0]))
         if any(
             self._highest(row) <= 0
             for row, condition in zip(rows, conditions, strict=True)
@@ -117,17 +119,17 @@ class Candidates:
         ):
             return None
         given = [self._exact.gate_row(wall)[0].tolist() for wall in walls]
-        found = self._widest(conditions, rows, given, lambda c: c.soft or c.strict)
-        if found and not found.width and any(c.strict for c in conditions):
-            found = self._widest(conditions, rows, given, lambda c: c.strict)
-            found = found if found and found.width else None
-        return found and found.point
+        found = self._widest(goal, rows, given, lambda c: c.soft or c.strict)
+        if found and not found[0] and any(condition.strict for condition in conditions):
+            found = self._widest(goal, rows, given, lambda c: c.strict)
+            return found[1:] if found and found[0] else None
+        return found and found[1:]
 
     def _widest(
-        self, conditions: Sequence[Condition], rows: list[Row], walls: list[Any], counts: Any
-    ) -> _Margin | None:
-        """The most by which all conditions that ``counts`` can hold while the others do; None if they cannot."""
-        weights = [int(counts(condition)) for condition in conditions]
+        self, goal: int, rows: list[Row], walls: list[Row], counts: Callable[[Condition], bool]
+    ) -> Row | None:
+        """The most by which every condition that ``counts`` can hold while the others do, and then where."""
+        weights = [int(counts(condition)) for condition in self._cut.conditions[goal]]
         ceiling = min(
             (self._highest(row) for row, weight in zip(rows, weights, strict=True) if weight), default=1
         )
@@ -136,8 +138,7 @@ class Candidates:
         table = [[-weight, *row] for weight, row in zip(weights, rows, strict=True)]
         table += ([0, *row] for row in (*walls, *self._sides))
         lower, upper = self._box
-        best = maximize([1] + [0] * len(lower), table, [0, *lower], [ceiling, *upper])
-        return best and _Margin(best[0], best[1:])
+        return maximize([1] + [0] * len(lower), table, [0, *lower], [ceiling, *upper])
 
     def _highest(self, row: Row) -> Rational:
         return _value(row, [high if a > 0 else low for a, low, high in zip(row, *self._box, strict=False)])

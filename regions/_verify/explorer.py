@@ -19,7 +19,6 @@ from regions._verify.workspace import make_room, new_space
 
 _MOST_PATIENCE = 1 << 20
 _MOST_EXACT_GATES = 200  # open ones; a rational program on more would take hours
-_DEEP = 32  # stages
 _BRIEF = 1 << 16  # weights; bounding fewer is not worth a thread
 _WORK_OF_A_CLOSER_LOOK = 100  # for each weight
 
@@ -40,8 +39,6 @@ class Explorer:
         for array, column in zip(self._stack, zip(*task.cells, strict=True), strict=True):
             array[: len(column)] = column
         ws.top, ws.work, ws.work_limit = len(task.cells) - 1, 0, task.work
-        if len(self.question.network.stages) > _DEEP and not ws.signs_only:
-            self._ignore_idle_gates(task.cells)
         ws.step_count, ws.next_number, self._settled = 0, task.first_number, []
         ws.levels[[*task.levels]] = [*map(float_below, task.levels.values())]
         finding = None
@@ -52,15 +49,6 @@ class Explorer:
                 ws.work += _WORK_OF_A_CLOSER_LOOK * len(ws.weights)
         rest = [SearchNode(*(array[slot].copy() for array in self._stack)) for slot in range(ws.top + 1)]
         return Outcome(rest, [finding] if finding else [], status == space.OVERFLOWED, self._steps())
-
-    def _ignore_idle_gates(self, cells: Sequence[SearchNode]) -> None:
-        """Those that a goal does not depend on may as well be off. In a closed loop that can be all of them."""
-        for signs, cell in zip(self._stack[1], cells, strict=False):
-            if (signs == space.OPEN).all():
-                conditions = self.question.goals[goal_of(cell)].conditions
-                signs[
-                    ~needed_nodes(self.question.network, signs, conditions) & (self.ws.slopes != UNGATED)
-                ] = space.OFF
 
     def _steps(self) -> list[Floats]:
         """A cell that rationals settled is said to be empty, with no multipliers."""

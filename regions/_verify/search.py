@@ -25,9 +25,10 @@ from regions._parallel import (
 )
 from regions._verify.attack import Effort, attack
 from regions._verify.batches.explorer import CELLS_AT_ONCE, BatchCell, BatchExplorer
-from regions._verify.kernels.space import BOUND, PROMISE
-from regions._verify.nodes import ONE_NODE
+from regions._verify.kernels.space import BOUND, OFF, PROMISE
+from regions._verify.nodes import ONE_NODE, UNGATED
 from regions._verify.question import Question
+from regions._verify.rationals import needed_nodes
 from regions._verify.tasks import (
     NUMBERS_PER_TASK,
     FeasiblePoint,
@@ -47,6 +48,7 @@ _CLUSTER_WORK = 20 * _WORK
 _MOST_CELLS = 16
 _WAITING_BYTES = 1 << 28  # beyond this, the search goes depth first and stops growing
 _LARGE = 2 * 10**7  # connections times inputs, from which matrix products beat the kernels
+_DEEP = 32  # stages
 _HEAD_START = 0.15  # seconds; most searches are over before any other method could be set up
 _HOPELESS = 20.0  # seconds that bounds count as having had, once they overflow
 _LIGHT, _STRONG = Effort(2, 1, 8), Effort(16, 8, 40)
@@ -79,12 +81,15 @@ class Search:
         self._serial = itertools.count()
         self._waiting: list[tuple[float, int, Any]] = []
         self._running: dict[Future[tuple[Outcome, float]], list[Any]] = {}
+        self._linear: set[int] = set()  # goals that one linear program decides
         self._boxes: dict[bytes, list[Any]] = {}  # the cells of each box that is still to be folded
         for cell in SearchNode.roots(question, self.first_root)[::-1]:
             if self._is_large(goal_of(cell)):
                 self._boxes.setdefault(cell.box.tobytes(), []).append(cell)
             else:
-                self._enqueue(cell)
+                self._enqueue(
+                    self._without_idle_gates(cell) if len(question.network.stages) > _DEEP else cell
+                )
 
     @property
     def complete(self) -> bool:
@@ -126,6 +131,14 @@ class Search:
         if network.connections * max(network.dim, 64) < _LARGE:
             return False
         return goal.lower[ONE_NODE] == 1 and any(condition.soft for condition in goal.conditions)
+
+    def _without_idle_gates(self, root: SearchNode) -> SearchNode:
+        """Those that its goal does not depend on may as well be off. In a closed loop that can be all of them."""
+        network, goal = self.question.network, goal_of(root)
+        is_needed = needed_nodes(network, root.signs, self.question.goals[goal].conditions)
+        if not is_needed[is_gate := network.slopes != UNGATED].any():
+            self._linear.add(goal)
+        return root._replace(signs=np.where(is_gate & ~is_needed, OFF, root.signs).astype(np.uint8))
 
     def _levels_of(self, cells: Iterable[Any]) -> dict[int, Rational]:
         return {goal: self.levels[goal] for goal in map(goal_of, cells) if goal not in self.dropped}
@@ -221,7 +234,8 @@ class Search:
                         has_attacked = True
                         yield from self._attack(self._cells(), _STRONG._replace(seconds=_HEAD_START / 4))
                     if is_due:
-                        self._finish((yield from traversals.take_turn(seconds, [*self._cells()])))
+                        cells = [cell for cell in self._cells() if goal_of(cell) not in self._linear]
+                        self._finish((yield from traversals.take_turn(seconds, cells)))
                 if overflowed and not self.complete:
                     deadline.stop(OVERFLOW)
         finally:

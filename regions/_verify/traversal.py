@@ -35,7 +35,7 @@ _MOST_GOALS = 256
 _DOUBT = 30  # a guess may be this many times too high
 _SINGLES, _POPULATION = 6, 8
 _SHORTEST_WAIT, _LONGEST_WAIT = 1.3, 4.0  # times as long as the bounds had had at the last turn
-_CANDIDATES_AT_ONCE, _SECONDS_A_CANDIDATE = 512, 1e-3
+_CANDIDATES_AT_ONCE, _SECONDS_A_CANDIDATE = 4096, 5e-5
 _HEAD_START = 2000  # regions credited to a run at the usual rate, until its own is known
 _FOREVER = 1e9  # seconds
 
@@ -91,6 +91,8 @@ class Traversals:
         while cells := [cell for cell in cells if goal_of(cell) not in finished]:
             with self._clock.running():
                 sweep = self._sweep = self._sweep or self._begin(cells, seconds)
+            if sweep:
+                sweep.narrow({*map(goal_of, cells)})
             while (
                 sweep
                 and not sweep.is_over
@@ -186,6 +188,11 @@ class _Sweep:
         seconds = self._clock.seconds + self._settled * _SECONDS_A_CANDIDATE
         return max(self._plan.regions - found, found / 4) * (seconds + credit) / (found + _HEAD_START)
 
+    def narrow(self, goals: Set[int]) -> None:
+        """The bounds have finished the others meanwhile."""
+        self._waiting = {goal: parts for goal, parts in self._waiting.items() if goal in goals}
+        self.is_over = not self._waiting
+
     def advance(self) -> Iterator[tuple[int, Point | Floats]]:
         """By one batch of regions, with any points that may meet a goal."""
         batch = next(self._batches, None)
@@ -196,10 +203,10 @@ class _Sweep:
         count = sum(len(part) for parts in self._waiting.values() for part in parts)
         if batch is not None and count < _CANDIDATES_AT_ONCE:
             return
-        has_risen = any(self._levels[goal] != old for goal, old in self.cut.levels.items())
+        has_risen = any(self._levels[goal] != self.cut.levels[goal] for goal in self._waiting)
         if has_risen and (self._settled + count) * _SECONDS_A_CANDIDATE > self._clock.seconds:
             # Gates at the new levels let so much less through that starting again is cheaper.
-            cut = Cut(self._question, {goal: self._levels[goal] for goal in self.cut.levels}, self.cut.hull)
+            cut = Cut(self._question, {goal: self._levels[goal] for goal in self._waiting}, self.cut.hull)
             self._start(cut, PreparedProblem(cut.problem))
             return
         candidates = Candidates(self.cut, self._run.prepared, self._levels)
@@ -214,7 +221,7 @@ class _Sweep:
     def _sift(self, columns: Columns) -> Iterator[tuple[int, Floats]]:
         """Keep the regions that may meet each goal, and try the best of their inner points."""
         for goal, matches in self.cut.matches(columns.packed).items():
-            if goal in self._dropped or not matches.any():
+            if goal in self._dropped or goal not in self._waiting or not matches.any():
                 continue
             self._waiting[goal].append(part := columns.take(np.flatnonzero(matches)))
             points = np.clip(part.points @ self.cut.lift[:, :-1].T + self.cut.lift[:, -1], *self.cut.hull)
