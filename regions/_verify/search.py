@@ -225,8 +225,10 @@ class Search:
                     yield from self._take_in(future)
                 overflowed = not self._brief and any(future.result()[0].overflowed for future in done)
                 seconds = max(seconds, _HOPELESS) if overflowed else seconds
-                is_due = not self._log and (overflowed or seconds >= traversals.due)
-                if not self._brief and seconds > _HEAD_START and (is_due or not has_attacked):
+                if self._brief or seconds < _HEAD_START:
+                    continue
+                is_due = not self._log and (overflowed or traversals.is_due(seconds, self._cells))
+                if is_due or not has_attacked:
                     if batches is None:  # a task in rational arithmetic would hold the interpreter
                         tasks.stop("another method's turn")
                         tasks = Deadline()

@@ -9,7 +9,7 @@ import numpy as np
 
 from regions._base import Bits, Floats, paced
 from regions._exact.numbers import Rational, rational
-from regions._verify.kernels.space import BOUND, GOAL, NOTES, NUMBER, OPEN, PROMISE
+from regions._verify.kernels.space import BOUND, GOAL, HELD_OFF, NOTES, NUMBER, OPEN, PROMISE
 from regions._verify.question import Point, Question
 from regions._verify.rationals import meets, values_at
 
@@ -32,6 +32,10 @@ class SearchNode(NamedTuple):
         return [
             cls(goal.box, signs, note) for goal, note in paced(zip(question.goals, notes, strict=True), 10)
         ]
+
+    @property
+    def held_count(self) -> int:
+        return int(np.count_nonzero(self.signs >= HELD_OFF))
 
     @property
     def nbytes(self) -> int:

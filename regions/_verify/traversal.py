@@ -6,7 +6,8 @@ had. So neither method is ever held up for long by the other.
 """
 
 import math
-from collections.abc import Generator, Iterable, Iterator, Sequence, Set
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,7 +16,6 @@ import numpy as np
 
 from regions._base import Floats, InputError, Stopped, checkpoint, paced
 from regions._enumerate.estimate.descents import Descents
-from regions._enumerate.estimate.sampling import guess_regions
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.run import Run
 from regions._enumerate.table import Columns
@@ -31,8 +31,9 @@ from regions._verify.tasks import FeasiblePoint, goal_of, replay
 _SHARE = 3.0  # seconds that the traversal may need in all, for each that the bounds have had
 _TO_START, _TO_GO_ON = 0.2, 1.0  # seconds more
 _MOST_INPUTS, _FEW_GATES = 16, 48  # with more of both, there are too many regions to ask
-_MOST_GOALS = 256
-_DOUBT = 30  # a guess may be this many times too high
+_MOST_GOALS, _MOST_MEASURED = 256, 1000
+_QUICK = 0.01  # seconds for the single descents; a population takes 30 times as long
+_NEARLY_DONE = 4.0  # times as long again as the bounds have had
 _SINGLES, _POPULATION = 6, 8
 _SHORTEST_WAIT, _LONGEST_WAIT = 1.3, 4.0  # times as long as the bounds had had at the last turn
 _CANDIDATES_AT_ONCE, _SECONDS_A_CANDIDATE = 4096, 5e-5
@@ -70,7 +71,7 @@ class _Plan(NamedTuple):
 
 
 class Traversals:
-    """Takes over the goals of one box after another. ``due`` is how long the bounds must have had for its next turn."""
+    """Takes over the goals of one box after another."""
 
     def __init__(
         self, question: Question, workers: Workers, levels: Sequence[Rational], dropped: Set[int]
@@ -78,16 +79,33 @@ class Traversals:
         self._question, self._workers, self._levels, self._dropped = question, workers, levels, dropped
         self._plain, self._clock = question.plain or question, _Clock()
         self._sweep: _Sweep | None = None
+        self._last = 0.0, 1.0  # when the bounds' progress was last measured, and what was left
         network = self._plain.network
         is_hopeless = network.dim > _MOST_INPUTS and np.count_nonzero(network.slopes != UNGATED) > _FEW_GATES
-        self.due = math.inf if is_hopeless else 0.0
+        self._due = math.inf if is_hopeless else 0.0
+
+    def is_due(self, seconds: float, cells: Callable[[], Iterable[Any]]) -> bool:
+        """Not while the bounds, at the pace at which they have lately removed volume, would soon be done."""
+        if seconds < self._due:
+            return False
+        self._due, (then, before), left = _SHORTEST_WAIT * seconds, self._last, self._volume([*cells()])
+        self._last = seconds, left
+        return left * (seconds - then) >= _NEARLY_DONE * seconds * (before - left)
+
+    @np.errstate(all="ignore")
+    def _volume(self, cells: Sequence[Any]) -> float:
+        """As a share of all goals' boxes. Holding a gate counts as halving."""
+        goals, step, total = self._question.goals, 1 + len(cells) // _MOST_MEASURED, 0.0
+        for cell in cells[::step]:
+            goal, (lower, upper) = goals[goal_of(cell)], cell.box.reshape(2, -1)
+            total += np.nanprod((upper - lower) / (goal.upper - goal.lower)) * 0.5**cell.held_count
+        return total * step / len(goals)
 
     def take_turn(
         self, seconds: float, cells: Sequence[Any]
     ) -> Generator[FeasiblePoint | None, None, set[int]]:
         """Given the ``seconds`` that the bounds have had, and the cells that they leave. Returns the goals it ended."""
         finished: set[int] = set()
-        self.due = _SHORTEST_WAIT * seconds
         while cells := [cell for cell in cells if goal_of(cell) not in finished]:
             with self._clock.running():
                 sweep = self._sweep = self._sweep or self._begin(cells, seconds)
@@ -123,7 +141,7 @@ class Traversals:
             plan = _Plan(math.inf)
         if plan.regions <= affordable:
             return _Sweep(self._plain, self._workers, self._levels, self._dropped, cut, prepared, plan)
-        self.due = seconds * min(_LONGEST_WAIT, max(_SHORTEST_WAIT, plan.regions / affordable))
+        self._due = seconds * min(_LONGEST_WAIT, max(_SHORTEST_WAIT, plan.regions / affordable))
         return None
 
 
@@ -133,18 +151,17 @@ def _usual_rate(question: Question, workers: Workers) -> float:
 
 
 def _estimate(prepared: PreparedProblem, enough: float, seconds: float) -> _Plan:
-    """It is rough if the regions are far from ``enough``, and infinite if it takes over ``seconds``."""
+    """It is only rough if it is far above ``enough`` or descents are slow, and infinite after ``seconds``."""
 
     def descend(engine: str, descents: Descents) -> _Plan:
+        started = time.thread_time()
         sizes = [descents.single() for _ in range(_SINGLES)]
         rough = 2.0 ** min(np.logaddexp2.reduce(sizes), 1000) / _SINGLES
         if descents.rational > _SINGLES and engine == "vertex":  # ties cost it several times more
             engine, descents = "lp", Descents(prepared, "lp", 0, stop)
-        is_close = enough / _DOUBT < rough < 4 * enough
+        is_close = rough < 4 * enough and time.thread_time() - started < _QUICK
         return _Plan(2.0 ** descents.together(_POPULATION) if is_close else rough, engine)
 
-    if not len(prepared.problem.b) and (guess := guess_regions(prepared.problem) / _DOUBT) > enough:
-        return _Plan(guess)
     stop, engine = np.zeros(1, dtype=np.uint8), prepared.choose_engine("auto")
     try:
         with Deadline(seconds).in_force():

@@ -41,6 +41,10 @@ class BatchCell(NamedTuple):
     stale: bool = False
 
     @property
+    def held_count(self) -> int:
+        return int(np.count_nonzero(self.held))
+
+    @property
     def nbytes(self) -> int:
         return self.held.nbytes + self.dials.nbytes + 1024
 
