@@ -227,15 +227,14 @@ class Search:
                 seconds = max(seconds, _HOPELESS) if overflowed else seconds
                 if self._brief or seconds < _HEAD_START:
                     continue
-                is_due = not self._log and (overflowed or traversals.is_due(seconds, self._cells))
-                if is_due or not has_attacked:
-                    if batches is None:  # a task in rational arithmetic would hold the interpreter
+                if overflowed or traversals.is_due(seconds, self._cells):
+                    if batches is None and not self._log:  # a task in rationals would hold the interpreter
                         tasks.stop("another method's turn")
                         tasks = Deadline()
                     if not has_attacked:
                         has_attacked = True
                         yield from self._attack(self._cells(), _STRONG._replace(seconds=_HEAD_START / 4))
-                    if is_due:
+                    if not self._log:  # a traversal leaves no proof
                         cells = [cell for cell in self._cells() if goal_of(cell) not in self._linear]
                         self._finish((yield from traversals.take_turn(seconds, cells)))
                 if overflowed and not self.complete:

@@ -95,11 +95,11 @@ class Traversals:
     @np.errstate(all="ignore")
     def _volume(self, cells: Sequence[Any]) -> float:
         """As a share of all goals' boxes. Holding a gate counts as halving."""
-        goals, step, total = self._question.goals, 1 + len(cells) // _MOST_MEASURED, 0.0
-        for cell in cells[::step]:
-            goal, (lower, upper) = goals[goal_of(cell)], cell.box.reshape(2, -1)
-            total += np.nanprod((upper - lower) / (goal.upper - goal.lower)) * 0.5**cell.held_count
-        return total * step / len(goals)
+        goals, sample = self._question.goals, cells[:: 1 + len(cells) // _MOST_MEASURED]
+        widths = {goal: goals[goal].upper - goals[goal].lower for goal in {*map(goal_of, sample)}}
+        shares = [np.subtract(*cell.box.reshape(2, -1)[::-1]) / widths[goal_of(cell)] for cell in sample]
+        volumes = np.nanprod(shares, axis=-1) * 0.5 ** np.array([cell.held_count for cell in sample])
+        return float(volumes.sum()) * len(cells) / max(1, len(sample)) / len(goals)
 
     def take_turn(
         self, seconds: float, cells: Sequence[Any]

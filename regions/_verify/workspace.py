@@ -69,6 +69,8 @@ def make_room(ws: Space, gates: int) -> None:
         steps[: 3 * ws.step_count] = ws.steps[: 3 * ws.step_count]
         ws.steps = steps
     longest_sum = max(int(np.diff(ws.offsets).max()), columns, rows)
+    if ws.step_room:  # more than whoever checks the certificate has to allow for
+        longest_sum = 8 * max(longest_sum, ws.nodes)
     ws.numbers[ROUNDING] = (longest_sum + 16) * 2.0**-51
     ws.forms, ws.spread = np.zeros(ws.nodes * ws.stride), np.zeros((columns + 1) * ws.inputs)
     ws.rows, ws.tableau = np.zeros((2, rows * ws.stride))

@@ -88,9 +88,8 @@ class Passes:
                 spread += magnitudes.apply(np.stack([top - bottom, reach[:, spans[source]]]))
             span, radius = spans[value], spread[0] + self._rounding * spread[1]
             least[:, span], most[:, span], sizes[:, span] = middle - radius, middle + radius, spread[1]
-            ends = (
-                np.maximum(known.low[:, span], middle - radius),
-                np.minimum(known.high[:, span], middle + radius),
+            ends = tuple(
+                np.clip(side[:, span], known.low[:, span], known.high[:, span]) for side in (least, most)
             )
             if stage.slopes is not None:
                 claimed = (

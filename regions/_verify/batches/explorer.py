@@ -82,7 +82,7 @@ class BatchExplorer:
             for goal in paced(goals, 50)
         }
         top, first = question.network.sums([c.floats for c in places]), question.goals[goals[0]]
-        made = fold(question.network, top, first, threads)
+        made = fold(question.network, top, first, threads, recording)
         return cls(question, made, rows, np.array([c.soft for c in places]), recording)
 
     def root(self, cell: SearchNode) -> BatchCell:

@@ -21,6 +21,7 @@ from regions._verify.question import Goal
 from regions._verify.workspace import require_room
 
 _ULPS = 2.0**-49
+_SPARE = 1024  # times the rounding, for whoever checks a certificate
 _AT_ONCE = 256  # columns of a batch
 
 
@@ -49,9 +50,9 @@ class _Forms(NamedTuple):
     sizes: Floats
 
 
-def fold(network: NumberedStages, top: Stage, goal: Goal, threads: int) -> Fold:
+def fold(network: NumberedStages, top: Stage, goal: Goal, threads: int, recording: bool) -> Fold:
     """On the goal's box, in which the first node must be 1."""
-    folding = _Folding(network, top, goal, threads)
+    folding = _Folding(network, top, goal, threads, recording)
     stages = (*network.stages, top)
     last_reader = {source: index for index, stage in enumerate(stages) for source, _ in stage.sources}
     for index, stage in enumerate(network.stages):
@@ -67,7 +68,9 @@ def fold(network: NumberedStages, top: Stage, goal: Goal, threads: int) -> Fold:
 
 
 class _Folding:
-    def __init__(self, network: NumberedStages, top: Stage, goal: Goal, threads: int) -> None:
+    def __init__(
+        self, network: NumberedStages, top: Stage, goal: Goal, threads: int, recording: bool
+    ) -> None:
         self._network, self._threads = network, threads
         lower, upper, ball = goal.lower, goal.upper, goal.ball
         self.free = free = np.flatnonzero(lower < upper)
@@ -81,7 +84,7 @@ class _Folding:
         sizes[free] += offsets.sizes[:, 0]
         self.values = {0: _Forms(None, self.centre[1:], UNDERFLOW * (sizes[1:] != 0), sizes[1:])}
         # No sum of rows has more terms than there can be variables and gates.
-        self._rounding = (2 * network.size + top.width + 16) * 2.0**-52
+        self._rounding = (2 * network.size + top.width + 16) * 2.0**-52 * (_SPARE if recording else 1)
 
     def summed(self, stage: Stage) -> _Forms:
         count = len(self.free) + len(self.gates)

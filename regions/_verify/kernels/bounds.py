@@ -102,6 +102,8 @@ def clip_box(ws: Space, form: Floats, length: int) -> bool:
     """Shrink the box to where ``form`` can be >= 0. False if that is nowhere."""
     box, size = tail(ws.boxes, ws.top * 2 * ws.inputs), size_of(form, length)
     room = form[0] + (size - abs(form[0])) + ws.numbers[ROUNDING] * size
+    if room < 0:
+        return False
     ample = room + _SPARE * size if ws.step_room else room
     for column in range(1, ws.first_gate):
         if ample < 2 * abs(form[column]) and form[column] != 0:
@@ -116,7 +118,7 @@ def clip_box(ws: Space, form: Floats, length: int) -> bool:
                 record(ws, UPPER, node, box[ws.inputs + node])
             if box[node] > box[ws.inputs + node]:
                 return False
-    return not room < 0
+    return True
 
 
 @routine
