@@ -28,14 +28,18 @@ from regions._verify.nodes import UNGATED
 from regions._verify.question import Point, Question
 from regions._verify.tasks import FeasiblePoint, goal_of, replay
 
-_SHARE = 3.0  # seconds that the traversal may need in all, for each that the bounds have had
-_TO_START, _TO_GO_ON = 0.2, 1.0  # seconds more
+_TO_START, _TO_GO_ON = (
+    2.0,
+    3.0,
+)  # seconds that the traversal may need in all, for each that the bounds have had
+_YOUNG = 0.6  # seconds; a younger search is likely to end soon, so it gives less
+_GRACE = 1.0  # seconds more, while it has not outgrown its estimate
 _MOST_INPUTS, _FEW_GATES = 16, 48  # with more of both, there are too many regions to ask
 _MOST_GOALS, _MOST_MEASURED = 256, 1000
 _QUICK = 0.01  # seconds for the single descents; a population takes 30 times as long
 _NEARLY_DONE = 4.0  # times as long again as the bounds have had
 _SINGLES, _POPULATION = 6, 8
-_SHORTEST_WAIT, _LONGEST_WAIT = 1.3, 4.0  # times as long as the bounds had had at the last turn
+_SHORTEST_WAIT, _LONGEST_WAIT = 1.5, 4.0  # times as long as the bounds had had at the last turn
 _CANDIDATES_AT_ONCE, _SECONDS_A_CANDIDATE = 4096, 5e-5
 _HEAD_START = 2000  # regions credited to a run at the usual rate, until its own is known
 _FOREVER = 1e9  # seconds
@@ -111,11 +115,7 @@ class Traversals:
                 sweep = self._sweep = self._sweep or self._begin(cells, seconds)
             if sweep:
                 sweep.narrow({*map(goal_of, cells)})
-            while (
-                sweep
-                and not sweep.is_over
-                and self._clock.seconds + sweep.seconds_left <= _SHARE * seconds + _TO_GO_ON
-            ):
+            while sweep and not sweep.is_over and sweep.fits(_TO_GO_ON * seconds - self._clock.seconds):
                 for goal, point in self._clock.steps(sweep.advance()):
                     with self._clock.running():
                         finding = replay(self._question, goal, point, self._levels[goal])
@@ -132,11 +132,11 @@ class Traversals:
         chosen = [goal for goal in paced({*map(goal_of, cells)}, 10) if np.array_equal(goals[goal].box, box)]
         levels = {goal: self._levels[goal] for goal in chosen[:_MOST_GOALS]}
         lowers, uppers = np.hsplit(np.array([cell.box for cell in cells if goal_of(cell) in levels]), 2)
-        allowance = _SHARE * seconds + _TO_START
+        allowance = _TO_START * seconds * min(1, seconds / _YOUNG)
         affordable = allowance * _usual_rate(self._plain, self._workers)
         try:
             cut = Cut(self._plain, levels, (lowers.min(axis=0), uppers.max(axis=0)))
-            plan = _estimate(prepared := PreparedProblem(cut.problem), affordable, allowance)
+            plan = _estimate(prepared := PreparedProblem(cut.problem), affordable, allowance + _GRACE)
         except InputError:  # the traversal needs an interior, and numbers in the range of floats
             plan = _Plan(math.inf)
         if plan.regions <= affordable:
@@ -147,7 +147,7 @@ class Traversals:
 
 def _usual_rate(question: Question, workers: Workers) -> float:
     """Regions a second, until a run has shown its own."""
-    return workers.slots / (1e-6 + 1e-10 * question.network.connections)
+    return workers.slots / (3e-6 + 2e-10 * question.network.connections)
 
 
 def _estimate(prepared: PreparedProblem, enough: float, seconds: float) -> _Plan:
@@ -199,11 +199,12 @@ class _Sweep:
         self._batches, self._settled = self._clock.steps(self._run), 0
         self._waiting: dict[int, list[Columns]] = {goal: [] for goal in cut.levels}
 
-    @property
-    def seconds_left(self) -> float:
+    def fits(self, allowance: float) -> bool:
+        """Whether the rest should take at most so many seconds."""
         found, credit = self._run.found, _HEAD_START / _usual_rate(self._question, self._workers)
         seconds = self._clock.seconds + self._settled * _SECONDS_A_CANDIDATE
-        return max(self._plan.regions - found, found / 4) * (seconds + credit) / (found + _HEAD_START)
+        left = max(self._plan.regions - found, found / 4) * (seconds + credit) / (found + _HEAD_START)
+        return left <= allowance + _GRACE * (found <= 2 * self._plan.regions + _HEAD_START)
 
     def narrow(self, goals: Set[int]) -> None:
         """The bounds have finished the others meanwhile."""

@@ -21,7 +21,7 @@ from regions._verify.question import Goal
 from regions._verify.workspace import require_room
 
 _ULPS = 2.0**-49
-_SPARE = 1024  # times the rounding, for whoever checks a certificate
+_SPARE = 8  # times the rounding, for whoever checks a certificate
 _AT_ONCE = 256  # columns of a batch
 
 
@@ -71,7 +71,7 @@ class _Folding:
     def __init__(
         self, network: NumberedStages, top: Stage, goal: Goal, threads: int, recording: bool
     ) -> None:
-        self._network, self._threads = network, threads
+        self._network, self._threads, self._recording = network, threads, recording
         lower, upper, ball = goal.lower, goal.upper, goal.ball
         self.free = free = np.flatnonzero(lower < upper)
         self.centre = np.where(lower < upper, lower / 2 + upper / 2, lower)
@@ -94,6 +94,7 @@ class _Folding:
         )
         columns, constants = np.zeros((count, stage.width)), stage.bias.copy()
         rounding = (sum(linear.terms + 1 for _, linear in stage.sources) + 4) * 2.0**-52
+        rounding = self._rounding if self._recording else rounding
         slack, is_live = rounding * abs(stage.bias), stage.bias != 0
         for source, linear in stage.sources:
             forms = self.values[source]
