@@ -48,6 +48,10 @@ class NumberedStages:
         return np.concatenate([np.full(self.inputs, UNGATED), *slopes])
 
     @cached_property
+    def magnitudes(self) -> list[Stage]:
+        return [stage.mapped(np.abs) for stage in self.stages]
+
+    @cached_property
     def exact(self) -> ExactStages:
         return ExactStages(self.stages)
 

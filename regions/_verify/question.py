@@ -84,6 +84,7 @@ class Encoding:
         stages, values = without_pools(given)
         self.problem, self.network, self._proving = problem, NumberedStages(stages, problem.dim), proving
         self.layers = [self.network.nodes(value) for value in values]
+        self._last_box: tuple[Any, Any] = None, None
         self.x: Ints = self.layers[problem.input_value]
         self.y: Ints = self.layers[len(problem.stages)]
         self.walls = [
@@ -108,7 +109,6 @@ class Encoding:
         ball: Ball | None = None,
     ) -> list[Goal]:
         """Goals that together cover the part of the domain within ``lower`` and ``upper``."""
-        low, high = np.maximum(self.problem.lower, lower), np.minimum(self.problem.upper, upper)
         every = (*conditions, *self.walls)
         stated = {condition.terms for condition in every}
         opposed = {c for c in every if c.opposite().terms in stated}
@@ -116,15 +116,20 @@ class Encoding:
             return []
         # An equation leaves no margin to steer by.
         steered = tuple(c.hardened() if c in opposed else c for c in every)
-        boxes = faces(low, high)
-        is_far = [not box[0][ONE_NODE] for box in boxes]
-        sides = (
-            (*(Condition.of(side).hardened() for side in far_sides(low, high)), FINITE) if any(is_far) else ()
-        )
-        return [
-            Goal(steered + sides * far, *box, None if far else ball)
-            for box, far in zip(boxes, is_far, strict=True)
-        ]
+        if (
+            self._last_box[0] is not lower or self._last_box[1] is not upper
+        ):  # targets in a row often share one
+            self._last_box, self._faces = (lower, upper), self._faces_of(lower, upper)
+        return [Goal(steered + sides, *box, None if sides else ball) for box, sides in self._faces]
+
+    def _faces_of(
+        self, lower: Floats | float, upper: Floats | float
+    ) -> list[tuple[Any, tuple[Condition, ...]]]:
+        low, high = np.maximum(self.problem.lower, lower), np.minimum(self.problem.upper, upper)
+        boxes, sides = faces(low, high), (FINITE,)
+        if not all(box[0][ONE_NODE] for box in boxes):
+            sides = (*(Condition.of(side).hardened() for side in far_sides(low, high)), FINITE)
+        return [(box, () if box[0][ONE_NODE] else sides) for box in boxes]
 
 
 FINITE = Condition.of([(ONE_NODE, 1)], strict=True)

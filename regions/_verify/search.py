@@ -51,7 +51,8 @@ _LARGE = 2 * 10**7  # connections times inputs, from which matrix products beat 
 _DEEP = 32  # stages
 _HEAD_START = 0.15  # seconds; most searches are over before any other method could be set up
 _HOPELESS = 20.0  # seconds that bounds count as having had, once they overflow
-_LIGHT, _STRONG = Effort(2, 1, 8), Effort(16, 8, 40)
+_GLANCE, _LIGHT, _STRONG = Effort(1, 1, 1), Effort(2, 1, 8), Effort(4, 6, 30)
+_BROAD = Effort(32, 4, 40, _HEAD_START / 4)
 
 Steps = Iterator[FeasiblePoint | None]
 
@@ -144,6 +145,8 @@ class Search:
         return {goal: self.levels[goal] for goal in map(goal_of, cells) if goal not in self.dropped}
 
     def _attack(self, cells: Iterable[Any], effort: Effort) -> Steps:
+        if self._by_bound:  # each goal wants its own best point
+            effort = effort._replace(leaders=_BROAD.leaders, starts=min(effort.starts, 2))
         with one_blas_thread():
             points = attack(self.question, self._levels_of(cells), effort, self._workers.local_threads)
         for goal, point in paced(points, 10_000):
@@ -151,29 +154,30 @@ class Search:
                 yield replay(self.question, goal, point, self.levels[goal])
 
     def _on_folds(self) -> Steps:
-        """A brief search folds several boxes at once. Any other gives all threads to one box after another."""
+        """All threads work on one box after another. A brief search only screens them, and several at once."""
         if not self._boxes or self._deadline.stopped_by:
             return
-        yield from self._attack(self._cells(), _LIGHT)
-        threads = self._workers.local_threads
+        threads, goals = self._workers.local_threads, self._levels_of
         lanes = min(threads, len(self._boxes)) if self._brief else 1
+        yield from self._attack(self._cells(), _GLANCE if self._brief else _LIGHT)
         with one_blas_thread():
             screens = in_parallel(partial(self._screen, threads // lanes), [*self._boxes][::-1], lanes)
             for key, explorer, outcome in filter(None, screens):
-                self._boxes[key] = [*outcome.rest]
+                self._boxes[key] = cells = [*outcome.rest]
                 if self._log:
                     self._add_lemma(explorer.rows, explorer.fold_steps())
                     self._record(outcome)
-                if self._brief:
-                    self.drop(map(goal_of, outcome.rest))
-                yield from self._attack(outcome.rest, _STRONG) if self._levels_of(outcome.rest) else [None]
-                if goals := self._levels_of(outcome.rest):
+                yield from [None] if self._brief or not goals(cells) else self._attack(cells, _STRONG)
+                if not self._brief and goals(cells):
                     steps: list[Floats] = []
-                    limits = explorer.tightened(outcome.rest[0], threads, steps).limits
-                    self._add_lemma(goals, steps)
+                    limits = explorer.tightened(cells[0], threads, steps).limits
+                    self._add_lemma(goals(cells), steps)
                     for cell in self._boxes.pop(key):
                         self._enqueue(cell._replace(limits=limits))
                     yield from self._branch(explorer)
+        if self._brief:
+            yield from self._attack(self._cells(), _LIGHT._replace(steps=_STRONG.steps))
+            self.drop(self.unfinished)
 
     def _screen(self, threads: int, key: bytes) -> tuple[bytes, BatchExplorer, Outcome] | None:
         if not (levels := self._levels_of(roots := self._boxes[key])):
@@ -182,14 +186,7 @@ class Search:
         if not np.isfinite(explorer.fold.targets.blurs).all():
             raise Stopped(OVERFLOW)
         cells = [explorer.root(cell) for cell in roots if goal_of(cell) in levels]
-        parts = [
-            explorer.screen(cells[i : i + CELLS_AT_ONCE], levels) for i in range(0, len(cells), CELLS_AT_ONCE)
-        ]
-        return (
-            key,
-            explorer,
-            Outcome([c for p in parts for c in p.rest], steps=[s for p in parts for s in p.steps]),
-        )
+        return key, explorer, explorer.screen(cells, levels)
 
     def _add_lemma(self, goals: Iterable[int], steps: list[Floats]) -> None:
         if self._log:
@@ -233,7 +230,7 @@ class Search:
                         tasks = Deadline()
                     if not has_attacked:
                         has_attacked = True
-                        yield from self._attack(self._cells(), _STRONG._replace(seconds=_HEAD_START / 4))
+                        yield from self._attack(self._cells(), _BROAD)
                     if not self._log:  # a traversal leaves no proof
                         cells = [cell for cell in self._cells() if goal_of(cell) not in self._linear]
                         self._finish((yield from traversals.take_turn(seconds, cells)))

@@ -39,7 +39,11 @@ _MOST_GOALS, _MOST_MEASURED = 256, 1000
 _QUICK = 0.01  # seconds for the single descents; a population takes 30 times as long
 _NEARLY_DONE = 4.0  # times as long again as the bounds have had
 _SINGLES, _POPULATION = 6, 8
-_SHORTEST_WAIT, _LONGEST_WAIT = 1.5, 4.0  # times as long as the bounds had had at the last turn
+_NEXT_TURN, _SHORTEST_WAIT, _LONGEST_WAIT = (
+    1.2,
+    1.5,
+    4.0,
+)  # times as long as the bounds had had at the last turn
 _CANDIDATES_AT_ONCE, _SECONDS_A_CANDIDATE = 4096, 5e-5
 _HEAD_START = 2000  # regions credited to a run at the usual rate, until its own is known
 _FOREVER = 1e9  # seconds
@@ -92,6 +96,9 @@ class Traversals:
         """Not while the bounds, at the pace at which they have lately removed volume, would soon be done."""
         if seconds < self._due:
             return False
+        if self._sweep:
+            self._due = _NEXT_TURN * seconds
+            return True
         self._due, (then, before), left = _SHORTEST_WAIT * seconds, self._last, self._volume([*cells()])
         self._last = seconds, left
         return left * (seconds - then) >= _NEARLY_DONE * seconds * (before - left)

@@ -106,11 +106,16 @@ class BatchExplorer:
 
     @np.errstate(all="ignore")
     def screen(self, cells: Sequence[BatchCell], levels: Mapping[int, Rational]) -> Outcome:
-        """Only bound the cells. Those that are left keep their numbers."""
-        bounded = self._bound(cells, levels, _FIRST_STEPS)
-        refuted = np.setdiff1d(np.arange(len(cells)), bounded.live) if self.recording else ()
-        steps = [step for i in refuted for step in (_opening(cells[i]), *self._refutation(bounded, i))]
-        return Outcome([bounded.cells[i] for i in bounded.live], steps=steps)
+        """Only bound the cells: as they are, which is often enough, then with steps. Those left keep their numbers."""
+        steps = []
+        for effort in (0, _FIRST_STEPS):
+            parts = (cells[start : start + CELLS_AT_ONCE] for start in range(0, len(cells), CELLS_AT_ONCE))
+            batches = [self._bound(part, levels, effort) for part in parts]
+            for bounded in batches if self.recording else ():
+                for index in np.setdiff1d(np.arange(len(bounded.cells)), bounded.live):
+                    steps += [_opening(bounded.cells[index]), *self._refutation(bounded, index)]
+            cells = [bounded.cells[index] for bounded in batches for index in bounded.live]
+        return Outcome(cells, steps=steps)
 
     @np.errstate(all="ignore")
     def run(self, task: SearchTask) -> Outcome:
@@ -149,7 +154,9 @@ class BatchExplorer:
             [cell.weights for cell in cells],
         )
         floors = np.array([float_below(levels[goal_of(cell)]) for cell in cells])
-        descent = Dual(self.fold.layers, limits, np.float32).descend(goals, dials, steps, _RATE, floors)
+        descent = Descent(floors, dials, *[dials] * 3)  # with no steps, only its dials are read
+        if steps:
+            descent = Dual(self.fold.layers, limits, np.float32).descend(goals, dials, steps, _RATE, floors)
         sums, extras = Dual(self.fold.layers, limits).prove(*goals.best_forms(), descent.dials)
         tops = sums / (goals.best * goals.soft).sum(axis=0, dtype=np.float64)
         notes = np.array([cell.notes for cell in cells])

@@ -4,13 +4,12 @@ Most gates keep their sign on the box around an image, so this is far smaller th
 the free inputs' offsets from the centre, then relu(z) for each open gate.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from regions._base import Bits, Floats, Ints
-from regions._model import LinearMap, Stage
+from regions._model import Dense, LinearMap, Stage
 from regions._parallel import in_parallel
 from regions._verify.batches.limits import Limits, Offsets
 from regions._verify.batches.rows import Rows
@@ -22,12 +21,11 @@ from regions._verify.workspace import require_room
 
 _ULPS = 2.0**-49
 _SPARE = 8  # times the rounding, for whoever checks a certificate
-_AT_ONCE = 256  # columns of a batch
+_AT_ONCE = 512  # variables in one product
 
 
-@dataclass(frozen=True, eq=False)
-class Fold:
-    """``gates`` and ``free`` are the nodes of the variables. ``targets`` are the units of the stage put on top."""
+class Fold(NamedTuple):
+    """``free`` and ``gates`` are the nodes of the variables. ``targets`` are the units of the stage put on top."""
 
     free: Ints
     centre: Floats
@@ -39,15 +37,26 @@ class Fold:
 
 
 class _Forms(NamedTuple):
-    """A value is ``variables @ columns + constants``, within ``slack``. None stands for the inputs' own columns.
+    """A value is ``constants`` plus, in its ``live`` entries, ``variables @ columns``. That is right to within ``slack``.
 
-    A slack of zero marks a value that is exactly zero.
+    A slack of zero marks an entry that is exactly zero. The input has no ``columns``: they would be the identity.
     """
 
     columns: Floats | None
+    live: Ints
     constants: Floats
     slack: Floats
     sizes: Floats
+
+
+class _Sums(NamedTuple):
+    """Likewise for a stage's inputs, all of them live. Over the variables' own ranges they vary by ``reach``."""
+
+    columns: Floats
+    constants: Floats
+    slack: Floats
+    sizes: Floats
+    reach: Floats
 
 
 def fold(network: NumberedStages, top: Stage, goal: Goal, threads: int, recording: bool) -> Fold:
@@ -55,13 +64,17 @@ def fold(network: NumberedStages, top: Stage, goal: Goal, threads: int, recordin
     folding = _Folding(network, top, goal, threads, recording)
     stages = (*network.stages, top)
     last_reader = {source: index for index, stage in enumerate(stages) for source, _ in stage.sources}
-    for index, stage in enumerate(network.stages):
-        z = folding.summed(stage)
+    for index, (stage, sized) in enumerate(zip(network.stages, network.magnitudes, strict=True)):
+        z = folding.summed(stage, sized)
         folding.values = {
             value: forms for value, forms in folding.values.items() if last_reader.get(value, 0) > index
         }
-        folding.values[index + 1] = folding.gated(z, network.nodes(index + 1)) if stage.gated else z
-    targets = folding.rows(folding.summed(top), np.arange(top.width))
+        folding.values[index + 1] = (
+            folding.gated(z, network.nodes(index + 1))
+            if stage.gated
+            else _Forms(z.columns, np.arange(stage.width), *z[1:4])
+        )
+    targets = folding.rows(folding.summed(top, top.mapped(np.abs)), np.arange(top.width))
     return Fold(
         folding.free, folding.centre, folding.gates, folding.layers, targets, folding.limits, folding.signs
     )
@@ -82,38 +95,57 @@ class _Folding:
         self.signs = np.full(network.size, OPEN, dtype=np.uint8)
         sizes = abs(self.centre)
         sizes[free] += offsets.sizes[:, 0]
-        self.values = {0: _Forms(None, self.centre[1:], UNDERFLOW * (sizes[1:] != 0), sizes[1:])}
+        self.values = {0: _Forms(None, free - 1, self.centre[1:], UNDERFLOW * (sizes[1:] != 0), sizes[1:])}
         # No sum of rows has more terms than there can be variables and gates.
         self._rounding = (2 * network.size + top.width + 16) * 2.0**-52 * (_SPARE if recording else 1)
 
-    def summed(self, stage: Stage) -> _Forms:
-        count = len(self.free) + len(self.gates)
+    def summed(self, stage: Stage, sized: Stage) -> _Sums:
+        count, network = len(self.free) + len(self.gates), self._network
         require_room(
-            self._network.size - self._network.inputs,
-            8 * (4 * count * stage.width + sum(rows.cost for rows in self.layers)),
+            network.size - network.inputs,
+            8 * (4 * count * stage.width + 3 * sum(r.cost for r in self.layers)),
         )
-        columns, constants = np.zeros((count, stage.width)), stage.bias.copy()
-        rounding = (sum(linear.terms + 1 for _, linear in stage.sources) + 4) * 2.0**-52
-        rounding = self._rounding if self._recording else rounding
-        slack, is_live = rounding * abs(stage.bias), stage.bias != 0
-        for source, linear in stage.sources:
+        terms = sum(linear.terms + 1 for _, linear in stage.sources)
+        rounding = max((terms + 4) * 2.0**-52, self._rounding * self._recording)
+        columns, constants = np.zeros((count, stage.width)), stage.bias
+        slack, is_live = rounding * sized.bias, stage.bias != 0
+        for (source, linear), (_, magnitudes) in zip(stage.sources, sized.sources, strict=True):
             forms = self.values[source]
-            self._add_product(columns, linear, forms.columns)
-            constants += linear.apply(forms.constants)
-            slack += abs(linear).apply(forms.slack + rounding * forms.sizes)
-            is_live |= abs(linear).apply(1.0 * (forms.slack != 0)) > 0
-        slack = slack * (1 + rounding) + self._underflow * is_live
-        return _Forms(columns, constants, slack, self._ranges @ abs(columns) + abs(constants))
+            self._add_product(columns, linear, forms)
+            errors, reads = magnitudes.apply(
+                np.stack([forms.slack + rounding * forms.sizes, forms.slack != 0])
+            )
+            constants, slack, is_live = (
+                constants + linear.apply(forms.constants),
+                slack + errors,
+                is_live | (reads > 0),
+            )
+        sizes, reach = np.stack(
+            [self._ranges, np.append(self.limits.inputs.radius, self.limits.high / 2)]
+        ) @ abs(columns)
+        return _Sums(
+            columns,
+            constants,
+            slack * (1 + rounding) + self._underflow * is_live,
+            sizes + abs(constants),
+            reach,
+        )
 
-    def _add_product(self, columns: Floats, linear: LinearMap, source: Floats | None) -> None:
+    def _add_product(self, columns: Floats, linear: LinearMap, forms: _Forms) -> None:
+        source, live = forms.columns, forms.live
         if source is None:
-            read = linear.matrix()[:, self.free - 1]
-            columns[: len(self.free)] += (read if isinstance(read, np.ndarray) else read.toarray()).T
+            read = linear.matrix() if len(live) == linear.shape[1] else linear.matrix()[:, live]
+            columns[: len(live)] += (read if isinstance(read, np.ndarray) else read.toarray()).T
             return
+        if isinstance(linear, Dense) and 0 < len(live) < linear.shape[1]:  # most units are usually off
+            linear = Dense(linear.matrix().take(live, 1))
 
         def add(start: int) -> None:
-            part = source[start : start + _AT_ONCE]
-            columns[start : start + len(part)] += linear.apply(part)
+            part = whole = source[start : start + _AT_ONCE]
+            if len(live) < linear.shape[1]:
+                whole = np.zeros((len(part), linear.shape[1]))
+                whole[:, live] = part
+            columns[start : start + len(part)] += linear.apply(whole)
 
         for _ in in_parallel(add, range(0, len(source), _AT_ONCE), self._threads):
             pass
@@ -126,51 +158,44 @@ class _Folding:
     def _underflow(self) -> float:
         return UNDERFLOW * (1 + float(self._ranges.sum()))
 
-    def rows(self, z: _Forms, units: Ints) -> Rows:
-        assert z.columns is not None
-        blurs = z.slack[units] + self._rounding * z.sizes[units]
-        return Rows(z.columns[:, units].T, z.constants[units], blurs)
+    def rows(self, z: _Sums, units: Ints) -> Rows:
+        return Rows(
+            z.columns.take(units, 1).T, z.constants[units], z.slack[units] + self._rounding * z.sizes[units]
+        )
 
-    def gated(self, z: _Forms, nodes: Ints) -> _Forms:
-        assert z.columns is not None
+    def gated(self, z: _Sums, nodes: Ints) -> _Forms:
         slopes, (low, high) = self._network.slopes[nodes], self._bounds(z, nodes)
         opened = np.flatnonzero((low < 0) & (high > 0) & (slopes != UNGATED))
         self.signs[nodes] = np.where(high == 0, OFF, np.where(low == 0, ON, OPEN))
         if len(opened):
             self.layers.append(self.rows(z, opened))
-        self.gates = np.append(self.gates, nodes[opened])
-        more = (
-            np.vstack([old, new[opened, None]])
-            for old, new in zip(self.limits[1:], (low, high, 0 * slopes), strict=True)
-        )
-        self.limits = Limits(self.limits.inputs, *more)
+            self.gates = np.append(self.gates, nodes[opened])
+            pairs = zip(self.limits[1:], (low, high, 0 * slopes), strict=True)
+            self.limits = Limits(
+                self.limits.inputs, *(np.vstack([old, new[opened, None]]) for old, new in pairs)
+            )
 
-        gains, count = np.where(self.signs[nodes] == ON, 1.0, slopes), len(z.columns)
-        columns, sizes = np.zeros((count + len(opened), len(nodes))), abs(gains) * z.sizes
-        np.multiply(z.columns, gains, out=columns[:count])
-        columns[count + np.arange(len(opened)), opened] = 1 - slopes[opened]
+        gains, is_live = np.where(self.signs[nodes] == ON, 1.0, slopes), (high > 0) | (slopes != 0)
+        live, count, sizes = np.flatnonzero(is_live), len(z.columns), abs(gains) * z.sizes
+        columns = np.zeros((count + len(opened), len(live)))
+        np.multiply(z.columns.take(live, 1), gains[live], out=columns[:count])
+        columns[count + np.arange(len(opened)), live.searchsorted(opened)] = 1 - slopes[opened]
         sizes[opened] += abs(1 - slopes[opened]) * high[opened]
-        slack = (
-            abs(gains) * z.slack
-            + _ULPS * sizes * (slopes != 0)
-            + self._underflow * ((high > 0) | (slopes != 0))
-        )
-        return _Forms(columns, gains * z.constants, slack, sizes)
+        slack = abs(gains) * z.slack + _ULPS * sizes * (slopes != 0) + self._underflow * is_live
+        return _Forms(columns, live, gains * z.constants, slack, sizes)
 
-    def _bounds(self, z: _Forms, nodes: Ints) -> tuple[Floats, Floats]:
+    def _bounds(self, z: _Sums, nodes: Ints) -> tuple[Floats, Floats]:
         """Over the variables' own ranges, and where that leaves the sign open, by back-substitution."""
-        assert z.columns is not None
-        (middle, radius, ball), _, tops, _ = self.limits
-        centres = z.constants + np.append(middle, tops / 2) @ z.columns
-        reach = np.append(radius, tops / 2) @ abs(z.columns) + 2 * (z.slack + self._rounding * z.sizes)
+        centres = z.constants + np.append(self.limits.inputs.middle, self.limits.high / 2) @ z.columns
+        reach = z.reach + 2 * (z.slack + self._rounding * z.sizes)
         low, high = -outward(reach - centres), outward(centres + reach)
         unsure = np.flatnonzero((low < 0) & (high > 0) & (self._network.slopes[nodes] != UNGATED))
-        if len(unsure) and (len(self.gates) or ball):
-            better = gate_bounds(
+        if len(unsure) and (len(self.gates) or self.limits.inputs.ball):
+            found = gate_bounds(
                 self.layers, self.limits, self.rows(z, unsure), np.arange(len(unsure)), 0, self._threads
             )
             low[unsure], high[unsure] = (
-                np.maximum(low[unsure], better.low),
-                np.minimum(high[unsure], better.high),
+                np.maximum(low[unsure], found.low),
+                np.minimum(high[unsure], found.high),
             )
         return low, high

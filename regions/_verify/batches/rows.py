@@ -10,6 +10,8 @@ from regions._jit.cache import Loop
 from regions._verify.kernels.products import add_product
 
 _SPARSE_BELOW = 0.3  # of the entries
+_SMALL = 1 << 17  # entries
+_NEGLIGIBLE = 1e-10
 _PRODUCTS = {np.dtype(kind): Loop(add_product) for kind in (np.float32, np.float64)}
 
 
@@ -23,7 +25,7 @@ class Rows:
         from scipy.sparse import csr_array
 
         self.constants, self.blurs, self.reach = constants, blurs, matrix.shape[1]
-        is_sparse = np.count_nonzero(matrix) < _SPARSE_BELOW * matrix.size
+        is_sparse = matrix.size > _SMALL and np.count_nonzero(matrix) < _SPARSE_BELOW * matrix.size
         self._matrix: Any = csr_array(matrix) if is_sparse else np.ascontiguousarray(matrix)
 
     def __len__(self) -> int:
@@ -46,7 +48,11 @@ class Rows:
 
     def add_to(self, forms: Floats, multipliers: Floats) -> Floats:
         """Add each column of multiples of the rows to that of ``forms``. Returns the constants."""
-        _add(self._transposes[forms.dtype], multipliers, forms[: self.reach])
+        _add(
+            self._transpose if forms.dtype == np.float64 else self._single_transpose,
+            multipliers,
+            forms[: self.reach],
+        )
         return self.constants.astype(forms.dtype) @ multipliers
 
     def add_sizes_to(self, sums: Floats, weights: Floats) -> None:
@@ -55,16 +61,27 @@ class Rows:
 
     @cached_property
     def _sizes(self) -> Any:
-        return abs(self._transposes[self._single.dtype])
+        return abs(self._single_transpose)
 
     @cached_property
     def _single(self) -> Any:
-        return self._matrix.astype(np.float32)
+        """Without the tiny weights of dead units, whose products would underflow, which is slow."""
+        matrix = self._matrix.astype(np.float32)
+        entries = matrix if isinstance(matrix, np.ndarray) else matrix.data
+        entries[abs(entries) < _NEGLIGIBLE * abs(entries).max(initial=0)] = 0
+        return matrix
 
     @cached_property
-    def _transposes(self) -> dict[Any, Any]:
-        pairs = ((matrix.dtype, matrix.T) for matrix in (self._matrix, self._single))
-        return {kind: matrix if isinstance(matrix, np.ndarray) else matrix.tocsr() for kind, matrix in pairs}
+    def _transpose(self) -> Any:
+        return _transposed(self._matrix)
+
+    @cached_property
+    def _single_transpose(self) -> Any:
+        return _transposed(self._single)
+
+
+def _transposed(matrix: Any) -> Any:
+    return matrix.T if isinstance(matrix, np.ndarray) else matrix.T.tocsr()
 
 
 def _add(matrix: Any, batch: Floats, sums: Floats) -> None:
