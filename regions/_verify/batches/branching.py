@@ -11,7 +11,8 @@ from regions._verify.batches.limits import Limits
 from regions._verify.batches.rows import Rows
 
 _CANDIDATES = 4
-_DEEP = 1.0
+_INPUT_WORTH = 5.0  # measured: its leverage leaves out all that passes through other gates
+_LEAST_LEVERAGE = 0.1  # of what a bound has to fall
 
 
 def choose_splits(
@@ -36,16 +37,14 @@ def choose_splits(
     for rows in layers:
         rows.add_sizes_to(leverage, shares[start : start + len(rows)])
         start += len(rows)
-    leverage[:inputs] *= limits.inputs.radius
+    leverage[:inputs] *= _INPUT_WORTH * limits.inputs.radius
     leverage[inputs:] *= heights
-    deepest = np.nan_to_num(leverage).argmax(axis=0)
-    levels = math.log2(2 + is_open.sum(axis=0).max())
-    is_deep = leverage[deepest, np.arange(len(room))] > _DEEP * levels * gains
-    is_deep &= leverage[deepest, np.arange(len(room))] > _WORTH * room
+    leverage, levels = np.nan_to_num(leverage), math.log2(2 + is_open.sum(axis=0).max())
+    deepest, is_deep = (
+        leverage.argmax(axis=0),
+        leverage.max(axis=0) > np.maximum(levels * gains, _LEAST_LEVERAGE * room),
+    )
     return np.where(is_deep, deepest, inputs + gates), is_deep
-
-
-_WORTH = 0.1
 
 
 def _try_candidates(

@@ -26,7 +26,7 @@ _STEPS, _FIRST_STEPS, _RATE = 5, 20, 0.3
 _ULPS = 2.0**-30  # more than the rounding of a sum of weights
 _LEAST_GAIN = 0.01  # of what a bound has to fall
 _CHEAP_FOR_KERNELS = 10**9  # connections times inputs
-_FEW_GATES, _PATIENCE = 0, 8
+_PATIENCE = 4  # splits in a row that gain less
 
 
 class BatchCell(NamedTuple):
@@ -185,7 +185,7 @@ class BatchExplorer:
         chosen = choose_splits(self.fold.layers, limits, forms, descent, bounded.room[live])
         is_cheap = network.connections * len(self.fold.free) < _CHEAP_FOR_KERNELS and not limits.inputs.ball
         for index, gates, variable, is_deep in zip(live, limits.is_open.sum(axis=0), *chosen, strict=True):
-            has_stalled = gates <= _FEW_GATES or bounded.cells[index].notes[STALLS] >= _PATIENCE
+            has_stalled = bounded.cells[index].notes[STALLS] >= _PATIENCE
             yield None if not gates or (is_cheap and has_stalled) else (variable, is_deep)
 
     def _split(self, cell: BatchCell, variable: int, is_deep: bool) -> tuple[list[BatchCell], list[Floats]]:
