@@ -7,7 +7,7 @@ import numpy as np
 
 from regions._base import Bits, Floats, Stopped, paced
 from regions._exact.numbers import Rational, float_below, rational
-from regions._model.proof import CELL, EMPTY, steps_of
+from regions._model.proof import CELL, EMPTY, NEXT, steps_of
 from regions._parallel import watched
 from regions._verify.kernels import space
 from regions._verify.kernels.branch import explore
@@ -29,7 +29,7 @@ class Explorer:
     def __init__(self, question: Question, recording: bool = False) -> None:
         self.question, self.ws = question, new_space(question, recording)
         explore.prepare(self.ws)
-        self._patience, self._settled = 0, list[float]()
+        self._patience = 0
         self._stack = [
             array.reshape(self.ws.slots, -1) for array in (self.ws.boxes, self.ws.signs, self.ws.notes)
         ]
@@ -39,7 +39,7 @@ class Explorer:
         for array, column in zip(self._stack, zip(*task.cells, strict=True), strict=True):
             array[: len(column)] = column
         ws.top, ws.work, ws.work_limit = len(task.cells) - 1, 0, task.work
-        ws.step_count, ws.next_number, self._settled = 0, task.first_number, []
+        ws.step_count, ws.next_number = 0, task.first_number
         ws.levels[[*task.levels]] = [*map(float_below, task.levels.values())]
         finding = None
         with suppress(Stopped):
@@ -48,14 +48,8 @@ class Explorer:
                 finding = self._look_closer(task.levels[self._goal()], settle)
                 ws.work += _WORK_OF_A_CLOSER_LOOK * len(ws.weights)
         rest = [SearchNode(*(array[slot].copy() for array in self._stack)) for slot in range(ws.top + 1)]
-        return Outcome(rest, [finding] if finding else [], status == space.OVERFLOWED, self._steps())
-
-    def _steps(self) -> list[Floats]:
-        """A cell that rationals settled is said to be empty, with no multipliers."""
-        if not self.ws.step_room:
-            return []
-        settled = [steps_of([CELL, EMPTY], 0, [number, 0]) for number in self._settled]
-        return [self.ws.steps[: 3 * self.ws.step_count].reshape(-1, 3).copy(), *settled]
+        steps = [ws.steps[: 3 * ws.step_count].reshape(-1, 3).copy()] if ws.step_room else []
+        return Outcome(rest, [finding] if finding else [], status == space.OVERFLOWED, steps)
 
     def bound_signs(self, lower: Floats, upper: Floats) -> Bits | None:
         """Signs that bounds alone give the nodes on a box of the domain; None if they rule out every goal."""
@@ -89,13 +83,22 @@ class Explorer:
         point = best_point(self.question.network, relaxation, conditions, level)
         if point is None:
             ws.top -= ws.children
-            self._settled += self._stack[2][ws.top + 1 : ws.top + 1 + ws.children, space.NUMBER].tolist()
+            self._record_empty()
             self._patience //= 2
             return None
         ws.doubts_to_skip = self._patience = min(2 * self._patience + 1, _MOST_PATIENCE)
         finding = replay(self.question, self._goal(), point, level)
         assert finding or ws.children > 1, "with no open gate, the linear program is the network itself"
         return finding
+
+    def _record_empty(self) -> None:
+        """In place of the last cell's split. With no multipliers, the checker solves the same program."""
+        if (ws := self.ws).step_room:
+            number, start = ws.steps[3 * ws.step_count - 1], ws.step_count - ws.children
+            ws.steps[3 * start : 3 * start + 9] = steps_of(
+                [NEXT, CELL, EMPTY], 0, [number, number, 0]
+            ).ravel()
+            ws.step_count = start + 3
 
     def _goal(self) -> int:
         return int(self.ws.notes[self.ws.top * space.NOTES + space.GOAL])
