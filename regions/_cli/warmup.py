@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
@@ -15,6 +17,7 @@ from regions._cli import options
 from regions._jit.cache import cache_folder
 from regions._model import Box, Network
 from regions._parallel import Workers
+from regions._verify.batches.rows import compile_products
 
 
 @click.command()
@@ -47,7 +50,11 @@ def _by_programs(network: Network) -> object:
 
 
 def _queries(network: Network) -> object:
-    return regions.output_range(network, Box(-1, 1))
+    compile_products()
+    with TemporaryDirectory() as folder:
+        claim, path = regions.Property(Box(-1, 1), "y0 < 1e9"), Path(folder, "proof")
+        regions.verify(network, claim, certificate=path)
+        return regions.check_certificate(network, claim, path)
 
 
 def _checker(network: Network) -> object:

@@ -1,5 +1,6 @@
 """Deciding a property: the inputs that would break it, case by case, and the search for one."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
@@ -67,7 +68,7 @@ def _require_inputs(encoding: Encoding, inputs: Formula, view: Outputs) -> None:
 class _Cases:
     def __init__(self, encoding: Encoding, view: Outputs, workers: Workers, log: Log | None) -> None:
         self.encoding, self._view, self._workers, self._log = encoding, view, workers, log
-        self._bracket = cache(self._bracketed)
+        self._bracket, self._failures = cache(self._bracketed), Counter[int]()
 
     def unrefuted(self, formula: Formula) -> Iterator[list[Case]]:
         """Batches of cases with no clause left, which hold all that bounds have not ruled out on the way there.
@@ -75,24 +76,32 @@ class _Cases:
         A case is bounded without its clauses, in the box that they allow. Only if that fails is one of them split.
         """
         problem = self.encoding.problem
-        waiting = [Case(problem.lower, problem.upper, not isinstance(problem.domain, Slice)).given(formula)]
+        whole = Case(problem.lower, problem.upper, not isinstance(problem.domain, Slice)).given(formula)
+        waiting: list[tuple[Case, Formula | None]] = [
+            (whole, None)
+        ]  # each with the clause that it is a part of
         while waiting:
             checkpoint()
             batch, waiting = waiting[: -_FEW_CASES - 1 : -1], waiting[:-_FEW_CASES]
             leaves, forks = [], []
-            for case in paced(batch, 1000):
+            for case, _ in paced(batch, 1000):
                 few = case.spread(_MOST_CASES if len(case.clauses) == 1 else _FEW_CASES // len(batch))
                 if all(part.is_empty or not part.clauses for part in few):
                     leaves += few
+                    self._failures.update(map(id, case.clauses))
                 else:
                     forks.append(case)
             self.record([case for case in leaves if case.is_empty], None, [])
             if leaves := [case for case in leaves if not case.is_empty]:
                 yield leaves
-            for case, values in self._survivors(forks)[::-1]:
+            survivors = self._survivors(forks)
+            self._failures.update(
+                id(clause) for case, clause in batch if case in forks and case not in survivors
+            )
+            for case, values in reversed(survivors.items()):
                 waiting += self._parts(case, values)[::-1]
 
-    def _survivors(self, cases: list[Case]) -> list[tuple[Case, Sequence[Rational] | None]]:
+    def _survivors(self, cases: list[Case]) -> dict[Case, Sequence[Rational] | None]:
         """Those that a brief search does not refute, each with the nodes' values at a point, if it found one."""
         search, owners = search_for(
             self.encoding, [*map(self.target, cases)], self._workers, log=self._log, brief=True
@@ -105,10 +114,13 @@ class _Cases:
             raise Stopped(str(stopped_by()))
         left = {owners[goal] for goal in search.dropped}
         self.record([None if index in left else case for index, case in enumerate(cases)], search, owners)
-        return [(cases[index], found.get(index)) for index in sorted(left)]
+        return {cases[index]: found.get(index) for index in sorted(left)}
 
-    def _parts(self, case: Case, values: Sequence[Rational] | None) -> list[Case]:
-        """A clause that the point breaks is split first, and of those one on the outputs. Parts that it meets lead."""
+    def _parts(self, case: Case, values: Sequence[Rational] | None) -> list[tuple[Case, Formula]]:
+        """Of the clause that has ended most cases; else one that the point breaks, and of those one on the outputs.
+
+        Parts that the point meets lead.
+        """
 
         def holds(formula: Formula) -> bool:
             if isinstance(formula, Atom):
@@ -116,12 +128,14 @@ class _Cases:
             return (all if formula.word == "and" else any)(map(holds, formula.parts))
 
         ranks = [
-            (holds(clause), all(atom.on_inputs for atom in atoms(clause)))
+            (-self._failures[id(clause)], holds(clause), all(atom.on_inputs for atom in atoms(clause)))
             for clause in paced(case.clauses, 100)
         ]
         chosen = ranks.index(min(ranks))
         pairs = zip(case.clauses[chosen].parts, case.split(chosen), strict=True)
-        return [part for _, part in sorted(pairs, key=lambda pair: not holds(pair[0]))]
+        return [
+            (part, case.clauses[chosen]) for _, part in sorted(pairs, key=lambda pair: not holds(pair[0]))
+        ]
 
     def _bracketed(self, atom: Atom) -> list[Condition]:
         return [

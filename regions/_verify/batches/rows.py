@@ -80,6 +80,13 @@ class Rows:
         return _transposed(self._single)
 
 
+def compile_products() -> None:
+    from scipy.sparse import csr_array
+
+    for kind in _PRODUCTS:
+        _add(csr_array(np.ones((2, 2), kind)), *np.ones((2, 2, 2), kind))
+
+
 def _transposed(matrix: Any) -> Any:
     return matrix.T if isinstance(matrix, np.ndarray) else matrix.T.tocsr()
 

@@ -1,0 +1,142 @@
+"""Times questions that bounds alone lose beside counting their regions, and `certify` beside a loop over `verify`.
+
+    python benchmarks/queries.py DATA
+
+DATA has the folders acasxu, mnistfc and mnistfc_deep of VNN-COMP, and controllers/cruise.mat of ARCH-COMP.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+from scipy.linalg import block_diag, expm
+
+import regions
+from regions import Box, Network, Property
+from regions._model import Dense, Stage, attached
+from regions._model.properties.property import vnnlib_domain
+
+
+def timed(work, *arguments, **options):
+    started = time.perf_counter()
+    return work(*arguments, **options), time.perf_counter() - started
+
+
+def closed_loop(controller, A, B, steps, observe, offset):
+    stages, state = (), 0
+    for _ in range(steps):
+        stages = attached(
+            (*stages, Stage(((state, Dense(observe)),), offset)), controller._stages, len(stages) + 1
+        )
+        stages = (*stages, Stage(((state, Dense(A)), (len(stages), Dense(B))), np.zeros(len(A))))
+        state = len(stages)
+    return Network._from_stages(stages, (len(A),))
+
+
+def cruise_control(data):
+    """Two cars' positions, speeds and accelerations, in steps of 0.1 s."""
+    rates, observe = np.zeros((7, 7)), np.zeros((5, 6))
+    rates[[0, 1, 3, 4, 2, 5, 5], [1, 2, 4, 5, 2, 5, 6]] = 1, 1, 1, 1, -2, -2, 2
+    observe[[2, 3, 3, 4, 4], [4, 0, 3, 1, 4]] = 1, 1, -1, 1, -1
+    step, controller = expm(rates / 10), regions.load(data / "controllers/cruise.mat")
+    net = closed_loop(controller, step[:6, :6], step[:6, 6:], 50, observe, np.array([30, 1.4, 0, 0, 0]))
+    box = Box([90, 32, 0, 10, 30, 0], [110, 32.2, 0, 11, 30.2, 0])
+    return net, box, lambda: regions.verify(net, Property(box, "y0 - y3 >= 10 + 1.4*y4")).status == "holds"
+
+
+def double_integrator(_):
+    """The controller's last layer is fitted to a clipped linear law."""
+    random = np.random.default_rng(1)
+    first, states, bias = (
+        random.normal(size=(10, 2)),
+        random.uniform(-3, 3, (2000, 2)),
+        random.normal(size=10),
+    )
+    second = random.normal(size=(10, 10))
+    features = np.column_stack(
+        [np.maximum(np.maximum(states @ first.T + bias, 0) @ second.T, 0), np.ones(2000)]
+    )
+    fit = np.linalg.lstsq(features, np.clip(states @ [-0.4, -1.2], -1, 1))[0]
+    controller = Network([first, second, fit[None, :-1]], [bias, None, fit[-1:]])
+    net = closed_loop(
+        controller, np.array([[1.0, 1], [0, 1]]), np.array([[0.5], [1]]), 30, np.eye(2), np.zeros(2)
+    )
+    box = Box([2.5, -0.25], [3, 0.25])
+    return net, box, lambda: regions.output_range(net, box).complete
+
+
+def rounded_copy(data):
+    net, box = (
+        regions.load(data / "acasxu/ACASXU_run2a_1_1_batch_2000.onnx"),
+        vnnlib_domain(data / "acasxu/prop_3.vnnlib"),
+    )
+    stages = attached(net._stages, (copy := net.rounded("float16"))._stages, 0)
+    gap = Stage(((len(net._stages), Dense(np.eye(5))), (len(stages), Dense(-np.eye(5)))), np.zeros(5))
+    return (
+        Network._from_stages((*stages, gap), (5,)),
+        box,
+        lambda: regions.compare(net, copy, box, best="min").complete,
+    )
+
+
+def linked_copies(_):
+    """Of a 3-8-8-1 network with 93 regions that rises with x0."""
+    random = np.random.default_rng(75)
+    weights = [random.normal(size=shape) for shape in ((8, 3), (8, 8), (1, 8))]
+    biases = [random.normal(size=len(w)) / 2 - shift for w, shift in zip(weights, (0, 0.5, 0), strict=True)]
+    weights = [np.column_stack([abs(weights[0][:, 0]), weights[0][:, 1:]]), abs(weights[1]), abs(weights[2])]
+    net = Network([block_diag(w, w) for w in weights], [np.tile(b, 2) for b in biases])
+    claim = Property(Box(-1, 1), "x1 != x4 or x2 != x5 or x0 > x3 or y0 <= y1")
+    return net, claim.domain, lambda: regions.verify(net, claim).status == "holds"
+
+
+def digits(data):
+    """The images of mnistfc's properties, each shifted by up to a pixel."""
+    boxes = map(vnnlib_domain, sorted(data.glob("mnistfc/prop_*_0.03.vnnlib")))
+    images = np.array([np.where(box.lower > 0, box.lower + 0.03, box.upper - 0.03) for box in boxes]).reshape(
+        -1, 28, 28
+    )
+    shifted = [np.roll(images, (down, right), (1, 2)) for right in (-1, 0, 1) for down in (-1, 0, 1)]
+    return np.concatenate(shifted)[:100].reshape(100, -1).clip(0, 1)
+
+
+def verify_each(net, inputs, labels, radius, clip):
+    boxes = (Box(np.clip(x - radius, *clip), np.clip(x + radius, *clip)) for x in inputs)
+    wins = (" and ".join(f"y{k} > y{j}" for j in range(net.output_dim) if j != k) for k in labels)
+    return [regions.verify(net, Property(*claim)).status for claim in zip(boxes, wins, strict=True)]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    data = parser.parse_args().data
+    print("| Question | Regions | Count, s | Answer, s |\n|---|--:|--:|--:|")
+    for case in (cruise_control, double_integrator, rounded_copy, linked_copies):
+        net, box, ask = case(data)
+        assert ask()  # this also loads the kernels
+        (count, counting), (_, asking) = timed(regions.count, net, box), timed(ask)
+        print(f"| {case.__name__} | {count:,} | {counting:.2f} | {asking:.2f} |", flush=True)
+
+    print("\n| Network | Radius | Hold | certify, s | Loop, s | Ratio |\n|---|--:|--:|--:|--:|--:|")
+    images, points = digits(data), np.random.default_rng(0).uniform(-0.3, 0.3, (100, 5))
+    for name, inputs, radius, clip in (
+        ("acasxu/ACASXU_run2a_1_1_batch_2000.onnx", points, 0.003, (-1, 1)),
+        ("mnistfc/mnist-net_256x2.onnx", images, 0.003, (0, 1)),
+        ("mnistfc/mnist-net_256x2.onnx", images, 0.01, (0, 1)),
+        ("mnistfc_deep/mnist-net_256x4.onnx", images, 0.005, (0, 1)),
+    ):
+        net = regions.load(data / name)
+        question = net, inputs, net(inputs).argmax(axis=1), radius
+        (found, ours), (statuses, loop) = (
+            timed(regions.certify, *question, clip=clip),
+            timed(verify_each, *question, clip),
+        )
+        assert found.status.tolist() == statuses
+        print(
+            f"| {name} | {radius} | {statuses.count('holds')} | {ours:.2f} | {loop:.2f} | {loop / ours:.1f} |"
+        )
+
+
+if __name__ == "__main__":
+    main()
