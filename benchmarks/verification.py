@@ -74,7 +74,7 @@ def time_certificates(folder, limit, workers):
                 sizes.append(path.stat().st_size / 1e6 if status == "holds" else 0)
     print(
         f"{folder.name}: {valid} of {len(sizes)} check. The search takes {seconds[0]:.1f} s, "
-        f"{seconds[1] / seconds[0]:.2f} times that with certificates, and checking {seconds[2] / seconds[0]:.1f} times. "
+        f"{seconds[1] / seconds[0]:.2f} times that with them, and checking {seconds[2] / seconds[0]:.1f} times. "
         f"They take {sum(sizes):.0f} MB, the largest {max(sizes):.0f} MB."
     )
     return len(sizes) - valid

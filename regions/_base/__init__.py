@@ -12,6 +12,7 @@ from regions._base.arguments import (
     wide_enough,
 )
 from regions._base.arrays import (
+    Array,
     Bits,
     Floats,
     Ints,

@@ -10,6 +10,7 @@ from regions._base.errors import InputError
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bits = NDArray[np.uint8]
+Array = NDArray[Any]  # of either precision, or of flags
 
 
 def real_array(values: Any, what: str, *, allow_infinite: bool = False) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from flint import fmpz_mat
@@ -43,7 +44,7 @@ class _IntegerMatrix:
     def whole(self) -> Integers:
         return scaled_integers(self._array, self.exponent)
 
-    def reads(self, units: Ints) -> Bits | bool:
+    def reads(self, units: Ints) -> Any:
         """Which inputs these rows may need."""
         if self.is_small:
             return self._array[units].any(axis=0)
@@ -110,7 +111,7 @@ class ExactStages:
                 (b.times(values[b.source][0]), b.exponent + values[b.source][1]) for b in self.blocks[index]
             )
             exponent, shift = min(own for _, own in terms), -self.slope_exponents[index]
-            z = sum(term << own - exponent for term, own in terms)
+            z: Any = sum(term << own - exponent for term, own in terms)
             if stage.slopes is not None:
                 leaks = scaled_integers(stage.slopes, -shift) if stage.slopes.any() else 0
                 z = np.where(z > 0, z << shift, z * leaks)
@@ -186,7 +187,7 @@ class ExactRows:
             return self._root_exponent
         return self.exponents[source - 1] + self._weights.slope_exponents[source - 1]
 
-    def _live(self, source: int) -> Bits | bool:
+    def _live(self, source: int) -> Any:
         """Which of a stage's values are not silenced by their gate."""
         slopes, gates = self._weights.stages[source - 1].slopes, self._weights.gate_offsets
         return slopes is None or (self._pattern[gates[source - 1] : gates[source]] != 0) | (slopes != 0)

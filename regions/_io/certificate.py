@@ -151,7 +151,8 @@ def _cases(header: dict[str, Any]) -> list[tuple[proof.Path, list[Tree]]]:
 
     def tree(given: dict[str, Any]) -> Tree:
         own = tuple(conditions[index] for index in given["conditions"])
-        return Tree(*boxes[given["box"]], own, tuple(map(_whole, given["lemmas"])), _whole(given["root"]))
+        lower, upper = boxes[given["box"]]
+        return Tree(lower, upper, own, tuple(map(_whole, given["lemmas"])), _whole(given["root"]))
 
     return [
         (tuple((_whole(clause), _whole(part)) for clause, part in case["path"]), [*map(tree, case["trees"])])

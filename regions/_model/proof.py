@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -58,15 +58,15 @@ class Log(Protocol):
     def add_case(self, path: Path, trees: Sequence[Tree]) -> None: ...
 
 
-def steps_of(kind: object, indices: object = 0, values: object = 0.0) -> Floats:
+def steps_of(kind: Any, indices: Any = 0, values: Any = 0.0) -> Floats:
     return np.column_stack(np.broadcast_arrays(*map(np.atleast_1d, (kind, indices, values)))).astype(
         np.float64
-    )  # type: ignore[call-overload]
+    )
 
 
 def model_digest(network: Network) -> str:
     """The same for the same stages, however their maps are stored."""
-    parts: list[object] = [network.input_dim]
+    parts: list[Any] = [network.input_dim]
     for stage in network._stages:
         gates = (() if part is None else part for part in (stage.slopes, stage.pools))
         parts += [[source for source, _ in stage.sources], *stage.entries(), stage.bias, *gates]
@@ -86,9 +86,9 @@ def claim_digest(problem: Problem, unsafe: Formula) -> str:
     return _digest([problem.lower, problem.upper, problem.A, problem.b, *plane], spelled(unsafe))
 
 
-def _digest(parts: Sequence[object], text: str = "") -> str:
+def _digest(parts: Sequence[Any], text: str = "") -> str:
     digest = hashlib.sha256(text.encode())
     for part in parts:
-        numbers = np.append(np.size(part), part) + 0.0  # type: ignore[arg-type]
+        numbers = np.append(np.size(part), part) + 0.0
         digest.update(numbers.astype("<f8").tobytes())
     return digest.hexdigest()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base import Floats, Ints, checkpoint, paced
+from regions._base import Array, Floats, Ints, checkpoint, paced
 from regions._exact.numbers import Rational, nearest_float
 from regions._model import backward, forward
 from regions._parallel import in_parallel
@@ -85,7 +85,7 @@ class _Climb:
         return np.array(chosen)
 
     @np.errstate(all="ignore")
-    def __call__(self, goals: Ints, is_random: Ints, steps: int, seconds: float) -> tuple[Floats, Floats]:
+    def __call__(self, goals: Ints, is_random: Array, steps: int, seconds: float) -> tuple[Floats, Floats]:
         """The widest margin that each row reached, and where."""
         (lower, upper), rows = self._box(goals), np.arange(len(goals))
         floors = np.full((len(goals), self._stages[-1].width), -np.inf)

@@ -54,7 +54,7 @@ class Candidates:
         chosen = np.flatnonzero(~(tops < self._floor(goal)))
         chosen = chosen[np.argsort(-tops[chosen], kind="stable")]
         walls, offsets = gate_walls(columns := columns.take(chosen), problem.gate_count)
-        eased = self._eased(columns, maps=False) if len(chosen) else walls
+        eased = self._eased(columns, maps=False) if len(chosen) else maps[:0]
         for region, place in enumerate(chosen.tolist()):
             own = slice(*offsets[region : region + 2])
             while not tops[place] < self._floor(goal) and self._may_meet(goal, maps[place], eased[own]):

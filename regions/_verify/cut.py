@@ -8,6 +8,7 @@ One with a level is eased too: some point attains that level, and the tie there 
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from flint import fmpq_mat
@@ -108,7 +109,7 @@ class Cut:
             stages, lift = homogeneous(stages, without_w), np.roll(self.lift, -1, axis=0)
         return attached([Stage(((0, Dense(lift[:, :-1])),), lift[:, -1].copy())], stages, 1)
 
-    def matches(self, packed: Bits) -> dict[int, Bits]:
+    def matches(self, packed: Bits) -> dict[int, Any]:
         """For each goal, which regions may meet it."""
         first = self.problem.gate_count - self._count
         on = np.unpackbits(packed[:, first // 8 :], axis=1, bitorder="little")[:, first % 8 :].view(np.bool_)

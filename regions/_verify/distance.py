@@ -17,7 +17,7 @@ from regions._parallel import Workers
 from regions._verify.ball import Ball
 from regions._verify.nearest import LinearCell
 from regions._verify.nodes import ONE_NODE
-from regions._verify.question import Condition, Encoding, beats, coordinates
+from regions._verify.question import Condition, Encoding, Point, beats, coordinates
 from regions._verify.rationals import meets, total, values_at
 from regions._verify.witness import FLOAT64, Target, Witness, rounded_witness, search_for
 
@@ -126,10 +126,10 @@ class DistanceSearch:
             for low, x, high in sides
         )
 
-    def _offset(self, point: list[Rational]) -> list[Rational]:
+    def _offset(self, point: Point) -> list[Rational]:
         return [x - c for x, c in zip(point, self._at_centre[1 : self._network.inputs], strict=True)]
 
-    def _distance(self, point: list[Rational]) -> float:
+    def _distance(self, point: Point) -> float:
         """Rounded up."""
         step = nearest_floats(self._offset(point))
         return _length(step, self._order) * (1 + _SLACK + len(step) * 2.0**-52) + len(step) * math.ulp(0.0)
@@ -181,7 +181,7 @@ class DistanceSearch:
         ball = None if self._order == math.inf else Ball(self._centre, radius * (1 + _SLACK), self._order)
         return [Target([rival, *limits], lower, upper, ball=ball) for rival in self._rivals]
 
-    def _slide(self, found: list[Rational], rival: Condition) -> None:
+    def _slide(self, found: Point, rival: Condition) -> None:
         """Take in a point that ``rival`` has won, and the nearest such point of its region."""
         point = nearest_floats(found)
         if not np.isfinite(point).all():

@@ -48,7 +48,7 @@ class LinearCell:
             for pair in ((-problem.lower, eye), (problem.upper, -eye), (problem.b, -problem.A))
         ]
         dual = {1: np.inf, 2: 2, math.inf: 1}[order]
-        rows = np.vstack([*self._walls(centre, unit, dual), self.rows([condition]), *sides])
+        rows = np.vstack([*self._walls(centre, float(unit), dual), self.rows([condition]), *sides])
         lengths = np.linalg.norm(rows[:, 1:], dual, axis=1)
         normals, room = rows[:, 1:] / lengths[:, None], (rows[:, 0] + rows[:, 1:] @ centre) / lengths / unit
         # The answer is at most one unit away.

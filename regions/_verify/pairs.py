@@ -43,7 +43,9 @@ class Pair:
             else:
                 new = self._add(_some(read, units)), placing(units, stage.width)
                 values.append(
-                    self._add(Stage(((value, Diagonal(1.0 * ~changed)), new), np.zeros(stage.width)))
+                    self._add(
+                        Stage(((value, Diagonal(np.where(changed, 0.0, 1.0))), new), np.zeros(stage.width))
+                    )
                 )
         self.output = values[-1]
 

@@ -14,7 +14,7 @@ from regions._model.properties.formula import ONE, Atom
 from regions._verify.ball import Ball
 from regions._verify.nodes import ONE_NODE, NumberedStages
 
-Point: TypeAlias = list[Rational]  # (w, t) stands for the coordinates t / w
+Point: TypeAlias = Sequence[Rational]  # (w, t) stands for the coordinates t / w
 
 
 @dataclass(frozen=True)
@@ -120,13 +120,14 @@ class Encoding:
             self._last_box[0] is not lower or self._last_box[1] is not upper
         ):  # targets in a row often share one
             self._last_box, self._faces = (lower, upper), self._faces_of(lower, upper)
-        return [Goal(steered + sides, *box, None if sides else ball) for box, sides in self._faces]
+        return [Goal(steered + sides, box[0], box[1], None if sides else ball) for box, sides in self._faces]
 
     def _faces_of(
         self, lower: Floats | float, upper: Floats | float
     ) -> list[tuple[Any, tuple[Condition, ...]]]:
         low, high = np.maximum(self.problem.lower, lower), np.minimum(self.problem.upper, upper)
-        boxes, sides = faces(low, high), (FINITE,)
+        boxes = faces(low, high)
+        sides: tuple[Condition, ...] = ()
         if not all(box[0][ONE_NODE] for box in boxes):
             sides = (*(Condition.of(side).hardened() for side in far_sides(low, high)), FINITE)
         return [(box, () if box[0][ONE_NODE] else sides) for box in boxes]

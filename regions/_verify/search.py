@@ -245,7 +245,8 @@ class Search:
         for cell in outcome.rest:
             self._enqueue(cell)
         del self._running[future]
-        yield from outcome.findings or [None]
+        yield from outcome.findings
+        yield None
         if self._brief:
             self.drop(
                 goal_of(cell) for cell in outcome.rest if outcome.overflowed or cell.notes[PROMISE] < math.inf

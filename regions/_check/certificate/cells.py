@@ -1,15 +1,14 @@
 """Walking a certificate's trees, many cells at a time, and confirming what each cell claims."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from regions._base import Floats, Ints, checkpoint, ragged_owners, ragged_take
+from regions._base import Array, checkpoint, ragged_owners, ragged_take
 from regions._check.certificate.passes import Multipliers, Passes, Ranges
 from regions._check.certificate.programs import Programs
 from regions._check.certificate.units import Flaw, Known, Units
-from regions._check.evidence import Flags
 from regions._model.proof import (
     CELL,
     EMPTY,
@@ -32,20 +31,20 @@ _NEAR = 2.0**-20  # of a claim's terms; floats that miss it by more are not to b
 class _Claims(NamedTuple):
     """Each is made in cell ``owners`` of a batch. Its ``proofs`` is a row of the batch's multipliers, or -1."""
 
-    kinds: Ints
-    nodes: Ints
-    values: Floats
-    owners: Ints
-    proofs: Ints
+    kinds: Array
+    nodes: Array
+    values: Array
+    owners: Array
+    proofs: Array
 
-    def some(self, chosen: Flags | Ints) -> "_Claims":
+    def some(self, chosen: Array) -> "_Claims":
         return _Claims(*(column[chosen] for column in self))
 
 
 class _Batch(NamedTuple):
     """``known`` has each cell's new bounds on the gates, and the box that it started with."""
 
-    numbers: Floats
+    numbers: Array
     known: Known
     conditions: Sequence[Inequality]
     claims: _Claims
@@ -55,7 +54,8 @@ class _Batch(NamedTuple):
 class Cells:
     def __init__(self, units: Units, certificate: Certificate, threads: int) -> None:
         self._units, self._threads = units, threads
-        self._steps = kinds, indices, values = certificate.kinds, certificate.indices, certificate.values
+        kinds, indices, values = certificate.kinds, certificate.indices, certificate.values
+        self._steps: tuple[Array, ...] = kinds, indices, values
         if not (
             np.isfinite(values).all() and (indices >= 0).all() and ((kinds >= CELL) & (kinds <= NEXT)).all()
         ):
@@ -106,7 +106,7 @@ class Cells:
                 waiting.append(children)
 
     def _read(
-        self, numbers: Floats, before: Known, conditions: Sequence[Inequality]
+        self, numbers: Array, before: Known, conditions: Sequence[Inequality]
     ) -> tuple[_Batch, Known, _Claims]:
         """The batch to confirm, what is known after its claims, and the steps that end its cells."""
         places, inputs = self._numbers.searchsorted(numbers), self._units.inputs
@@ -145,13 +145,13 @@ class Cells:
             side[owners[chosen], nodes[chosen]] = values[chosen]
         known = Known(after.low.copy(), after.high.copy(), before.held)
         known.low[:, :inputs], known.high[:, :inputs] = before.low[:, :inputs], before.high[:, :inputs]
-        has_box = (after.low[:, :inputs] <= after.high[:, :inputs]).all(axis=1)[owners]
+        has_box = np.logical_and.reduce(after.low[:, :inputs] <= after.high[:, :inputs], axis=1)[owners]
         claims = steps.some(is_bound | ((kinds == EMPTY) & has_box))
         return _Batch(numbers, known, conditions, claims, multipliers), after, steps.some(kinds >= EMPTY)
 
-    def _children(self, batch: _Batch, after: Known, ends: _Claims) -> tuple[Floats, Known]:
+    def _children(self, batch: _Batch, after: Known, ends: _Claims) -> tuple[Array, Known]:
         inputs, count = self._units.inputs, len(batch.numbers)
-        is_live = (after.low[:, :inputs] <= after.high[:, :inputs]).all(axis=1)
+        is_live: Any = (after.low[:, :inputs] <= after.high[:, :inputs]).all(axis=1)
         is_live[ends.owners[ends.kinds == EMPTY]] = False
         splits, nexts = (ends.some((ends.kinds == kind) & is_live[ends.owners]) for kind in (SPLIT, NEXT))
         faulty = (np.bincount(nexts.owners, minlength=count) != is_live) | (
@@ -194,7 +194,7 @@ class Cells:
                     raise Flaw(f"cell {batch.numbers[owner]:.0f} does not show {what}")
         return len(batch.numbers)
 
-    def _try_gates(self, batch: _Batch, ranges: Ranges, claims: _Claims, flat: bool) -> tuple[Floats, Floats]:
+    def _try_gates(self, batch: _Batch, ranges: Ranges, claims: _Claims, flat: bool) -> tuple[Array, Array]:
         """How far each claim is from being shown, negative if it is; and the size of its terms."""
         signs, places = np.where(claims.kinds == UPPER, 1.0, -1.0), (claims.owners, claims.nodes)
         tops, sizes = np.where(signs > 0, ranges.most[places], -ranges.least[places]), np.zeros(len(signs))
@@ -210,7 +210,7 @@ class Cells:
         )
         return np.where(tops <= signs * claims.values, -1.0, tops - signs * claims.values), sizes
 
-    def _try_cuts(self, batch: _Batch, ranges: Ranges, claims: _Claims, flat: bool) -> tuple[Floats, Floats]:
+    def _try_cuts(self, batch: _Batch, ranges: Ranges, claims: _Claims, flat: bool) -> tuple[Array, Array]:
         """Each proof gives a form in the inputs that is not negative in the cell. Without one, the miss is zero."""
         proofs, first, rows = np.unique(claims.proofs, return_index=True, return_inverse=True)
         slopes, tops, sizes = self._passes.of_conditions(

@@ -96,9 +96,9 @@ class Passes:
                     np.where(np.isfinite(side[:, span]), side[:, span], end)
                     for side, end in zip(known, ends, strict=False)
                 )
-                for flat, gains in enumerate(_gains(*claimed, stage.slopes)):
+                for flat, gains in enumerate(_gains(stage.slopes, *claimed)):
                     tables[value, bool(flat)] = np.stack([*gains, *ends, spread[1]], axis=1)
-                ends = _outputs(*ends, stage.slopes)
+                ends = _outputs(stage.slopes, *ends)
             low[:, span], high[:, span] = ends
             reach[:, span] = size_of(np.maximum(abs(ends[0]), abs(ends[1])))
         return Ranges(least, most, reach, sizes, tables)
@@ -199,7 +199,7 @@ class _Pass:
         return self.slopes, np.maximum(*corners).sum(axis=1) + self._paid + error, self.sizes
 
 
-def _gains(low: Floats, high: Floats, slopes: Floats) -> tuple[tuple[Floats, ...], tuple[Floats, ...]]:
+def _gains(slopes: Floats, low: Floats, high: Floats) -> tuple[tuple[Floats, ...], tuple[Floats, ...]]:
     """By the chord and the nearer side, and by the flat rule, which bounds an open ReLU by constants."""
     is_open, nearer = (low < 0) & (high > 0), np.where((high > -low) & (high > 0), 1.0, slopes)
     chord, own = (
@@ -210,7 +210,7 @@ def _gains(low: Floats, high: Floats, slopes: Floats) -> tuple[tuple[Floats, ...
     return (chord, nearer, own), (level, level, own)
 
 
-def _outputs(low: Floats, high: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+def _outputs(slopes: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats]:
     """The range of the gates' outputs. A product that underflows is kept off zero."""
     values = [np.where(z > 0, z, slopes * z) for z in (low, high, np.clip(0, low, high))]
     slack = np.where(low < 0, 2.0**-51 * size_of(slopes) * size_of(low), 0)

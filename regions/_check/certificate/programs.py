@@ -115,12 +115,12 @@ class _Program:
         """Of the units of the stage that starts there."""
         checkpoint()
         units = self._programs.units
-        total = None
+        total: Any = None
         for source, matrix in self._programs.matrices[int(units.starts.searchsorted(first_node)) - 1]:
             read = self.forms[:1] if source < 0 else self.forms[units.spans[source]]
             term = matrix * fmpq_mat([form.tolist() for form in read])
             total = term if total is None else total + term
-        return [*np.array(total.tolist(), dtype=object)]  # type: ignore[union-attr]
+        return [*np.array(total.tolist(), dtype=object)]
 
     def _rectified(self, node: int, z: Form) -> Form:
         low, high = (float(side[node]) for side in self._known[:2])

@@ -1,7 +1,7 @@
 """How a certificate numbers the inputs and units, what is known of them in a cell, and the two ways not to pass."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,5 +38,5 @@ class Known(NamedTuple):
     high: Floats
     held: Flags
 
-    def rows(self, chosen: object) -> "Known":
-        return Known(*(part[chosen] for part in self))  # type: ignore[index]
+    def rows(self, chosen: Any) -> "Known":
+        return Known(*(part[chosen] for part in self))

@@ -64,7 +64,7 @@ class Case:
 
     def spread(self, most: int) -> list["Case"]:
         """Split for as long as that gives at most ``most`` cases."""
-        done, waiting = [], [self]
+        done, waiting = list[Case](), [self]
         while waiting:
             case = waiting.pop()
             if (

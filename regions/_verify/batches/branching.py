@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regions._base import Bits, Floats, Ints
+from regions._base import Array, Ints
 from regions._verify.batches.dual import Descent, Dual
 from regions._verify.batches.limits import Limits
 from regions._verify.batches.rows import Rows
@@ -16,8 +16,8 @@ _LEAST_LEVERAGE = 0.1  # of what a bound has to fall
 
 
 def choose_splits(
-    layers: Sequence[Rows], limits: Limits, forms: tuple[Floats, Floats], found: Descent, room: Floats
-) -> tuple[Ints, Bits]:
+    layers: Sequence[Rows], limits: Limits, forms: tuple[Array, Array], found: Descent, room: Array
+) -> tuple[Ints, Array]:
     """For each cell a variable, and whether the gates should then be bounded again.
 
     ``forms`` are the cells' objectives, and ``room`` how far each bound has to fall. A split of a gate helps at once,
@@ -50,11 +50,11 @@ def choose_splits(
 def _try_candidates(
     layers: Sequence[Rows],
     limits: Limits,
-    forms: tuple[Floats, Floats],
+    forms: tuple[Array, Array],
     found: Descent,
-    scores: Floats,
-    room: Floats,
-) -> tuple[Ints, Floats]:
+    scores: Array,
+    room: Array,
+) -> tuple[Ints, Array]:
     """Of the gates with the best scores, the one whose halves gain most in one back-substitution; and the mean gain."""
     count, cells = min(_CANDIDATES, len(scores)), np.arange(len(room))
     candidates, twice = np.argpartition(-scores, count - 1, axis=0)[:count], np.tile(cells, 2)

@@ -9,11 +9,11 @@ a held gate it is the multiplier of the constraint on its sign.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from regions._base import Floats, checkpoint, ragged_offsets
+from regions._base import Array, checkpoint, ragged_offsets
 from regions._verify.batches.limits import Limits, weighted
 from regions._verify.batches.rows import Rows
 from regions._verify.kernels.space import UNDERFLOW
@@ -22,20 +22,20 @@ _DECAY, _MOMENTUM, _MEMORY = 0.92, 0.6, 0.9
 
 
 class Objective(Protocol):
-    def forms(self) -> tuple[Floats, Floats]:
+    def forms(self) -> tuple[Array, Array]:
         """New arrays of coefficients and constants, in single precision."""
 
-    def improve(self, variables: Floats, better: Floats, rate: float) -> None:
+    def improve(self, variables: Array, better: Array, rate: float) -> None:
         """Take a step of its own, given the corner where the bound is reached and which bounds are the best yet."""
 
 
 class Steps:
     """Gradient steps with momentum, relative to the largest recent gradient so that they need no scale."""
 
-    def __init__(self, like: Floats) -> None:
+    def __init__(self, like: Array) -> None:
         self._momentum, self._steepest = np.zeros_like(like), np.full_like(like, 1e-30)
 
-    def __call__(self, gradient: Floats, rate: float) -> Floats:
+    def __call__(self, gradient: Array, rate: float) -> Array:
         self._momentum *= _MOMENTUM
         self._momentum += (1 - _MOMENTUM) * gradient
         np.maximum(_MEMORY * self._steepest, abs(gradient), out=self._steepest)
@@ -45,15 +45,15 @@ class Steps:
 class Descent(NamedTuple):
     """The best ``dials`` and their ``bounds``, each gate's coefficient, and the mean corner with its gates' inputs."""
 
-    bounds: Floats
-    dials: Floats
-    factors: Floats
-    variables: Floats
-    z: Floats
+    bounds: Array
+    dials: Array
+    factors: Array
+    variables: Array
+    z: Array
 
 
 class Dual:
-    def __init__(self, layers: Sequence[Rows], limits: Limits, precision: type = np.float64) -> None:
+    def __init__(self, layers: Sequence[Rows], limits: Limits, precision: Any = np.float64) -> None:
         inputs, starts = (
             len(limits.inputs.middle),
             ragged_offsets(np.array([*map(len, layers)], dtype=np.int64)),
@@ -69,7 +69,7 @@ class Dual:
         self._chord = np.where(self._open, self._high / (self._high - self._low), self._high > 0)
         self._intercept = -self._chord * self._low
 
-    def substitute(self, forms: Floats, constants: Floats, dials: Floats) -> Floats:
+    def substitute(self, forms: Array, constants: Array, dials: Array) -> Array:
         """Estimates of the bounds. ``forms`` is left with the coefficient that each variable had in its turn."""
         under, pull = np.where(self._open, dials, self._chord), self._held * dials
         for rows, gates, places in reversed(self._layers):
@@ -79,7 +79,7 @@ class Dual:
         paid = weighted(self._intercept, np.maximum(forms[self._inputs :], 0))
         return constants + paid + self._offsets.highest(forms[: self._inputs])
 
-    def prove(self, forms: Floats, constants: Floats, blurs: Floats, dials: Floats) -> tuple[Floats, Floats]:
+    def prove(self, forms: Array, constants: Array, blurs: Array, dials: Array) -> tuple[Array, Array]:
         """Bounds that allow for rounding, and a certificate's multipliers: NaN for a gate that needs none."""
         under, pull = np.where(self._open, dials, self._chord), self._held * dials
         extras = np.empty((len(self._low), forms.shape[1]))
@@ -96,7 +96,7 @@ class Dual:
             2 * blurs + UNDERFLOW * (1 + ranges)
         ), extras
 
-    def corner(self, forms: Floats, dials: Floats) -> tuple[Floats, Floats]:
+    def corner(self, forms: Array, dials: Array) -> tuple[Array, Array]:
         """The variables at which the substituted ``forms`` are highest, and the gates' inputs there."""
         variables, z = np.empty_like(forms), np.empty_like(forms[self._inputs :])
         self._offsets.peak(forms[: self._inputs], variables[: self._inputs])
@@ -107,9 +107,7 @@ class Dual:
             variables[places] = np.where(forms[places] > 0, on_chord, under[gates] * sums)
         return variables, z
 
-    def descend(
-        self, objective: Objective, dials: Floats, steps: int, rate: float, enough: Floats
-    ) -> Descent:
+    def descend(self, objective: Objective, dials: Array, steps: int, rate: float, enough: Array) -> Descent:
         """It ends early once every bound is below ``enough``."""
         turn, is_held = Steps(dials), self._held != 0
         best, ceiling = None, np.where(is_held, np.float32(np.inf), np.float32(1))
@@ -134,7 +132,7 @@ class Dual:
         assert best is not None
         return best
 
-    def _typical(self, factors: Floats) -> Floats:
+    def _typical(self, factors: Array) -> Array:
         """For each gate, the size of a step in its multiplier."""
         sizes = abs(factors)
         for _, gates, _ in self._layers:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from regions._base import Floats, Ints, paced
+from regions._base import Array, Ints, paced
 from regions._exact.numbers import Rational, float_below
 from regions._model.proof import CELL, EMPTY, LOWER, NEXT, SPLIT, UPPER, WEIGHT, steps_of
 from regions._verify.batches.branching import choose_splits
@@ -17,7 +17,7 @@ from regions._verify.batches.limits import Limits, Offsets
 from regions._verify.batches.tightening import multiplier_steps, tightened
 from regions._verify.kernels.space import BOUND, HELD_OFF, HELD_ON, NUMBER, OFF, ON, OPEN, PROMISE, STALLS
 from regions._verify.nodes import UNGATED
-from regions._verify.question import Question
+from regions._verify.question import Condition, Question
 from regions._verify.tasks import FeasiblePoint, Outcome, SearchNode, SearchTask, goal_of, replay
 
 CELLS_AT_ONCE = 64
@@ -32,12 +32,12 @@ _PATIENCE = 4  # splits in a row that gain less
 class BatchCell(NamedTuple):
     """``limits`` may be shared, so they leave out what is ``held``. If they are ``stale``, they can be tightened."""
 
-    box: Floats
-    notes: Floats
+    box: Array
+    notes: Array
     limits: Limits
-    held: Ints
-    dials: Floats
-    weights: Floats
+    held: Array
+    dials: Array
+    weights: Array
     stale: bool = False
 
     @property
@@ -54,11 +54,11 @@ class _Bounded(NamedTuple):
 
     cells: list[BatchCell]
     live: Ints
-    room: Floats
+    room: Array
     limits: Limits
     goals: WeightedGoals
     descent: Descent
-    extras: Floats
+    extras: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +68,13 @@ class BatchExplorer:
     question: Question
     fold: Fold
     rows: Mapping[int, Ints]
-    soft: Ints
+    soft: Array
     recording: bool
 
     @classmethod
     @np.errstate(all="ignore")
     def on(cls, question: Question, goals: Sequence[int], threads: int, recording: bool) -> "BatchExplorer":
-        places: dict = {}
+        places: dict[Condition, int] = {}
         rows = {
             goal: np.array(
                 [places.setdefault(c, len(places)) for c in dict.fromkeys(question.goals[goal].conditions)]
@@ -90,14 +90,14 @@ class BatchExplorer:
         held = np.zeros(len(self.fold.gates), np.int8)
         return BatchCell(cell.box, cell.notes, limits, held, limits.first_dials()[:, 0], soft / soft.sum())
 
-    def fold_steps(self) -> list[Floats]:
+    def fold_steps(self) -> list[Array]:
         """What the fold has shown about each gate."""
         gates, limits, is_gated = self.fold.gates, self.fold.limits, self.question.network.slopes != UNGATED
         on, off = (np.flatnonzero(is_gated & (self.fold.signs == sign)) for sign in (ON, OFF))
         opened = steps_of(LOWER, gates, limits.low[:, 0]), steps_of(UPPER, gates, limits.high[:, 0])
         return [steps_of(LOWER, on), steps_of(UPPER, off), *opened]
 
-    def tightened(self, cell: BatchCell, threads: int, steps: list[Floats]) -> BatchCell:
+    def tightened(self, cell: BatchCell, threads: int, steps: list[Array]) -> BatchCell:
         limits = cell.limits.holding(cell.held[:, None])
         better = tightened(
             self.fold.layers, self.fold.gates, limits, threads, steps if self.recording else None
@@ -132,10 +132,9 @@ class BatchExplorer:
                 steps[index] += self._refutation(bounded, index) if self.recording else []
                 continue
             number = task.first_number + 2 * index
+            chosen = splits[index]
             children, split = (
-                ([self._for_kernels(cell)], [])
-                if splits[index] is None
-                else self._split(cell, *splits[index])
+                ([self._for_kernels(cell)], []) if chosen is None else self._split(cell, *chosen)
             )
             for offset, child in enumerate(children):
                 child.notes[NUMBER] = number + offset
@@ -167,7 +166,7 @@ class BatchExplorer:
         new = [cell._replace(notes=note, dials=own, weights=weights) for cell, note, own, weights in changes]
         return _Bounded(new, np.flatnonzero(~(tops < floors)), tops - floors, limits, goals, descent, extras)
 
-    def _refutation(self, bounded: _Bounded, index: int) -> list[Floats]:
+    def _refutation(self, bounded: _Bounded, index: int) -> list[Array]:
         cell = bounded.cells[index]
         conditions = self.question.goals[goal_of(cell)].conditions
         weights = steps_of(WEIGHT, [*map(conditions.index, dict.fromkeys(conditions))], cell.weights)
@@ -188,7 +187,7 @@ class BatchExplorer:
             has_stalled = bounded.cells[index].notes[STALLS] >= _PATIENCE
             yield None if not gates or (is_cheap and has_stalled) else (variable, is_deep)
 
-    def _split(self, cell: BatchCell, variable: int, is_deep: bool) -> tuple[list[BatchCell], list[Floats]]:
+    def _split(self, cell: BatchCell, variable: int, is_deep: bool) -> tuple[list[Any], list[Array]]:
         """The part below, then the part above, and the step that says so."""
         free, gate = self.fold.free, variable - len(self.fold.free)
         halves = [
@@ -234,5 +233,5 @@ class BatchExplorer:
         )
 
 
-def _opening(cell: BatchCell) -> Floats:
+def _opening(cell: BatchCell) -> Array:
     return steps_of(CELL, 0, cell.notes[NUMBER])

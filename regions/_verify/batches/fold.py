@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base import Bits, Floats, Ints
+from regions._base import Array, Ints
 from regions._model import Dense, LinearMap, Stage
 from regions._parallel import in_parallel
 from regions._verify.batches.limits import Limits, Offsets
@@ -28,35 +28,35 @@ class Fold(NamedTuple):
     """``free`` and ``gates`` are the nodes of the variables. ``targets`` are the units of the stage put on top."""
 
     free: Ints
-    centre: Floats
+    centre: Array
     gates: Ints
     layers: list[Rows]
     targets: Rows
     limits: Limits
-    signs: Bits
+    signs: Array
 
 
 class _Forms(NamedTuple):
-    """A value is ``constants`` plus, in its ``live`` entries, ``variables @ columns``. That is right to within ``slack``.
+    """A value is ``constants`` plus, in its ``live`` entries, ``variables @ columns``. It is within ``slack``.
 
     A slack of zero marks an entry that is exactly zero. The input has no ``columns``: they would be the identity.
     """
 
-    columns: Floats | None
+    columns: Array | None
     live: Ints
-    constants: Floats
-    slack: Floats
-    sizes: Floats
+    constants: Array
+    slack: Array
+    sizes: Array
 
 
 class _Sums(NamedTuple):
     """Likewise for a stage's inputs, all of them live. Over the variables' own ranges they vary by ``reach``."""
 
-    columns: Floats
-    constants: Floats
-    slack: Floats
-    sizes: Floats
-    reach: Floats
+    columns: Array
+    constants: Array
+    slack: Array
+    sizes: Array
+    reach: Array
 
 
 def fold(network: NumberedStages, top: Stage, goal: Goal, threads: int, recording: bool) -> Fold:
@@ -131,7 +131,7 @@ class _Folding:
             reach,
         )
 
-    def _add_product(self, columns: Floats, linear: LinearMap, forms: _Forms) -> None:
+    def _add_product(self, columns: Array, linear: LinearMap, forms: _Forms) -> None:
         source, live = forms.columns, forms.live
         if source is None:
             read = linear.matrix() if len(live) == linear.shape[1] else linear.matrix()[:, live]
@@ -151,7 +151,7 @@ class _Folding:
             pass
 
     @property
-    def _ranges(self) -> Floats:
+    def _ranges(self) -> Array:
         return np.append(self.limits.inputs.sizes, self.limits.high)
 
     @property
@@ -184,7 +184,7 @@ class _Folding:
         slack = abs(gains) * z.slack + _ULPS * sizes * (slopes != 0) + self._underflow * is_live
         return _Forms(columns, live, gains * z.constants, slack, sizes)
 
-    def _bounds(self, z: _Sums, nodes: Ints) -> tuple[Floats, Floats]:
+    def _bounds(self, z: _Sums, nodes: Ints) -> tuple[Array, Array]:
         """Over the variables' own ranges, and where that leaves the sign open, by back-substitution."""
         centres = z.constants + np.append(self.limits.inputs.middle, self.limits.high / 2) @ z.columns
         reach = z.reach + 2 * (z.slack + self._rounding * z.sizes)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regions._base import Bits, Floats, Ints, ragged_offsets, ragged_owners
+from regions._base import Array, Ints, ragged_offsets, ragged_owners
 from regions._verify.batches.dual import Steps
 from regions._verify.batches.rows import Rows
 
@@ -17,7 +17,7 @@ class WeightedGoals:
     ``weights`` has a column for each cell, and a row for each condition that any of them has.
     """
 
-    def __init__(self, targets: Rows, soft: Bits, rows: Sequence[Ints], weights: Sequence[Floats]) -> None:
+    def __init__(self, targets: Rows, soft: Array, rows: Sequence[Ints], weights: Sequence[Array]) -> None:
         used, places = np.unique(np.concatenate(rows), return_inverse=True)
         self._offsets = ragged_offsets(np.array([*map(len, rows)]))
         self._entries = places, ragged_owners(self._offsets)
@@ -40,17 +40,17 @@ class WeightedGoals:
             np.where(self.soft, 0.5, _HARD_RATE * (sizes * self.soft).max(axis=0) / sizes) * self.has
         )
 
-    def forms(self) -> tuple[Floats, Floats]:
+    def forms(self) -> tuple[Array, Array]:
         return self._single @ self.weights, self._constants.astype(np.float32) @ self.weights
 
-    def best_forms(self) -> tuple[Floats, Floats, Floats]:
+    def best_forms(self) -> tuple[Array, Array, Array]:
         """In double precision, with their blurs."""
         return self._columns @ self.best, self._constants @ self.best, self._blurs @ self.best
 
-    def values(self, variables: Floats) -> Floats:
+    def values(self, variables: Array) -> Array:
         return self._single.T @ variables + self._constants[:, None]
 
-    def improve(self, variables: Floats, better: Floats, rate: float) -> None:
+    def improve(self, variables: Array, better: Array, rate: float) -> None:
         np.copyto(self.best, self.weights, where=better)
         if len(self._entries[0]) > self.has.shape[1]:
             values = self.values(variables)
@@ -61,6 +61,6 @@ class WeightedGoals:
                 np.float32
             )
 
-    def of_each(self) -> list[Floats]:
+    def of_each(self) -> list[Array]:
         """The best weights, by cell."""
         return np.split(self.best[self._entries], self._offsets[1:-1])

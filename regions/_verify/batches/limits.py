@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regions._base import Bits, Floats
+from regions._base import Array
 from regions._verify.ball import Ball
 from regions._verify.kernels.space import UNDERFLOW
 
@@ -14,28 +14,28 @@ _ULPS = 2.0**-49
 class Offsets(NamedTuple):
     """Of the inputs from the fold's centre: a box, and perhaps a ball."""
 
-    middle: Floats
-    radius: Floats
+    middle: Array
+    radius: Array
     ball: Ball | None = None
 
     @classmethod
-    def covering(cls, lower: Floats, upper: Floats, centre: Floats, ball: Ball | None) -> "Offsets":
+    def covering(cls, lower: Array, upper: Array, centre: Array, ball: Ball | None) -> "Offsets":
         low, high = (lower - centre)[:, None], (upper - centre)[:, None]
         radius = high / 2 - low / 2 + _ULPS * np.maximum(abs(low), abs(high)) + UNDERFLOW
         return cls(low / 2 + high / 2, radius, ball)
 
     @property
-    def sizes(self) -> Floats:
+    def sizes(self) -> Array:
         return abs(self.middle) + self.radius
 
     def astype(self, precision: type) -> "Offsets":
         return Offsets(self.middle.astype(precision), self.radius.astype(precision), self.ball)
 
-    def highest(self, slopes: Floats) -> Floats:
+    def highest(self, slopes: Array) -> Array:
         on_box = self._on_box(slopes)
         return on_box if self.ball is None else np.minimum(on_box, self.ball.highest(slopes))
 
-    def peak(self, slopes: Floats, out: Floats) -> None:
+    def peak(self, slopes: Array, out: Array) -> None:
         np.copysign(self.radius, slopes, out=out)
         out += self.middle
         if self.ball is not None:
@@ -43,7 +43,7 @@ class Offsets(NamedTuple):
                 out, self.ball.peak(slopes), "same_kind", self.ball.highest(slopes) < self._on_box(slopes)
             )
 
-    def _on_box(self, slopes: Floats) -> Floats:
+    def _on_box(self, slopes: Array) -> Array:
         return weighted(self.middle, slopes) + weighted(self.radius, abs(slopes))
 
 
@@ -51,13 +51,13 @@ class Limits(NamedTuple):
     """``low <= 0 <= high`` bound the gates' inputs. ``held`` is 1 or -1 where such a zero is a constraint."""
 
     inputs: Offsets
-    low: Floats
-    high: Floats
-    held: Floats
+    low: Array
+    high: Array
+    held: Array
 
     @classmethod
-    def joined(cls, cells: list["Limits"], held: Floats) -> "Limits":
-        def side_by_side(*columns: Floats) -> Floats:
+    def joined(cls, cells: list["Limits"], held: Array) -> "Limits":
+        def side_by_side(*columns: Array) -> Array:
             return columns[0] if all(column is columns[0] for column in columns) else np.hstack(columns)
 
         middle, radius, low, high = map(
@@ -66,7 +66,7 @@ class Limits(NamedTuple):
         return cls(Offsets(middle, radius, cells[0].inputs.ball), low, high, held).holding(held)
 
     @property
-    def is_open(self) -> Bits:
+    def is_open(self) -> Array:
         return (self.low < 0) & (self.high > 0)
 
     def taken(self, columns: Any) -> "Limits":
@@ -74,12 +74,12 @@ class Limits(NamedTuple):
         middle, radius, *rest = (part if part.shape[1] == 1 else part.take(columns, 1) for part in parts)
         return Limits(Offsets(middle, radius, self.inputs.ball), *rest)
 
-    def holding(self, held: Floats) -> "Limits":
+    def holding(self, held: Array) -> "Limits":
         return Limits(self.inputs, np.where(held > 0, 0, self.low), np.where(held < 0, 0, self.high), held)
 
-    def first_dials(self) -> Floats:
+    def first_dials(self) -> Array:
         return ((self.high > -self.low) & (self.held == 0)).astype(np.float32)
 
 
-def weighted(weights: Floats, batch: Floats) -> Floats:
+def weighted(weights: Array, batch: Array) -> Array:
     return weights[:, 0] @ batch if weights.shape[1] == 1 else np.einsum("ij,ij->j", weights, batch)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base import Floats, Ints
+from regions._base import Array, Ints
 from regions._jit.cache import Loop
 from regions._verify.kernels.products import add_product
 
@@ -21,7 +21,7 @@ class Rows:
     The blurs also cover the rounding of any sum of multiples of rows. The matrix reads the first ``reach`` variables.
     """
 
-    def __init__(self, matrix: Floats, constants: Floats, blurs: Floats) -> None:
+    def __init__(self, matrix: Array, constants: Array, blurs: Array) -> None:
         from scipy.sparse import csr_array
 
         self.constants, self.blurs, self.reach = constants, blurs, matrix.shape[1]
@@ -35,18 +35,18 @@ class Rows:
     def cost(self) -> int:
         return int(self._matrix.size)
 
-    def columns(self, chosen: Ints) -> Floats:
+    def columns(self, chosen: Ints) -> Array:
         """The chosen rows, as a batch."""
         rows = self._matrix[chosen]
         return np.ascontiguousarray((rows if isinstance(rows, np.ndarray) else rows.toarray()).T)
 
-    def values(self, variables: Floats) -> Floats:
+    def values(self, variables: Array) -> Array:
         """In single precision."""
         sums = np.repeat(self.constants.astype(np.float32)[:, None], variables.shape[1], axis=1)
         _add(self._single, variables[: self.reach], sums)
         return sums
 
-    def add_to(self, forms: Floats, multipliers: Floats) -> Floats:
+    def add_to(self, forms: Array, multipliers: Array) -> Array:
         """Add each column of multiples of the rows to that of ``forms``. Returns the constants."""
         _add(
             self._transpose if forms.dtype == np.float64 else self._single_transpose,
@@ -55,7 +55,7 @@ class Rows:
         )
         return self.constants.astype(forms.dtype) @ multipliers
 
-    def add_sizes_to(self, sums: Floats, weights: Floats) -> None:
+    def add_sizes_to(self, sums: Array, weights: Array) -> None:
         """Likewise with the size of each entry, in single precision."""
         _add(self._sizes, weights, sums[: self.reach])
 
@@ -91,7 +91,7 @@ def _transposed(matrix: Any) -> Any:
     return matrix.T if isinstance(matrix, np.ndarray) else matrix.T.tocsr()
 
 
-def _add(matrix: Any, batch: Floats, sums: Floats) -> None:
+def _add(matrix: Any, batch: Array, sums: Array) -> None:
     if isinstance(matrix, np.ndarray):
         sums += matrix @ batch
     else:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base import Floats, Ints
+from regions._base import Array, Ints
 from regions._model.proof import LOWER, MULTIPLIER, UPPER, steps_of
 from regions._parallel import in_parallel
 from regions._verify.batches.dual import Dual
@@ -19,23 +19,23 @@ _STEPS, _RATE = 6, 0.6
 class GateBounds(NamedTuple):
     """``extras`` has a column for each upper bound and then each lower one, as ``Dual.prove`` gives them."""
 
-    low: Floats
-    high: Floats
-    extras: Floats
+    low: Array
+    high: Array
+    extras: Array
 
 
 class _Fixed(NamedTuple):
-    coefficients: Floats
-    constants: Floats
+    coefficients: Array
+    constants: Array
 
-    def forms(self) -> tuple[Floats, Floats]:
+    def forms(self) -> tuple[Array, Array]:
         return self.coefficients.astype(np.float32), self.constants.astype(np.float32)
 
-    def improve(self, variables: Floats, better: Floats, rate: float) -> None:
+    def improve(self, variables: Array, better: Array, rate: float) -> None:
         pass
 
 
-def outward(bounds: Floats) -> Floats:
+def outward(bounds: Array) -> Array:
     """Upper bounds, raised to 24 bits and to at least zero. NaN becomes infinite."""
     fractions, exponents = np.frexp(np.where(bounds <= 0, 0, np.where(bounds > 0, bounds, np.inf)))
     return np.ldexp(np.ceil(fractions * (2.0**24 + 1)), exponents - 24)
@@ -48,7 +48,7 @@ def gate_bounds(
     count = sum(map(len, layers))
 
     @np.errstate(all="ignore")
-    def bound(start: int) -> tuple[Floats, Floats]:
+    def bound(start: int) -> tuple[Array, Array]:
         chosen, signs = both[start : start + _AT_ONCE], sides[start : start + _AT_ONCE]
         objective = _Fixed(np.ascontiguousarray(rows.columns(chosen) * signs), rows.constants[chosen] * signs)
         dials = limits.first_dials()[:count]
@@ -65,7 +65,7 @@ def gate_bounds(
 
 
 def tightened(
-    layers: Sequence[Rows], nodes: Ints, limits: Limits, threads: int, steps: list[Floats] | None
+    layers: Sequence[Rows], nodes: Ints, limits: Limits, threads: int, steps: list[Array] | None
 ) -> Limits:
     """With every open gate bounded again, a layer at a time. What that shows is added to a certificate's ``steps``."""
     limits, start = limits._replace(low=limits.low.copy(), high=limits.high.copy()), 0
@@ -86,6 +86,6 @@ def tightened(
     return limits
 
 
-def multiplier_steps(nodes: Ints, extras: Floats) -> Floats:
+def multiplier_steps(nodes: Ints, extras: Array) -> Array:
     listed = np.flatnonzero(~np.isnan(extras))
     return steps_of(MULTIPLIER, nodes[listed], extras[listed])

@@ -1,6 +1,6 @@
 """Times questions that bounds alone lose beside counting their regions, and `certify` beside a loop over `verify`.
 
-    python benchmarks/queries.py DATA
+    python benchmarks/questions.py DATA
 
 DATA has the folders acasxu, mnistfc and mnistfc_deep of VNN-COMP, and controllers/cruise.mat of ARCH-COMP.
 """
