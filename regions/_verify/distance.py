@@ -103,7 +103,7 @@ class DistanceSearch:
         for rival in self._rivals:
             if meets([rival], self._at_centre):
                 return rounded_witness(self._encoding, Target([rival]), self._at_centre, near=True), True
-        while radius and self.upper > radius * (1 + 2.0**-40):
+        while radius and self.upper > radius * (1 + 2.0**-30):
             search, owners = search_for(self._encoding, self._ball(radius), self._workers)
             if not (finding := search.first()):
                 return None, search.complete

@@ -207,6 +207,8 @@ class Search:
         most_work = _WORK // 16 if self._brief else _CLUSTER_WORK if workers.client else _WORK
         work = 1 + most_work // 64  # short at first, to share cells out
         traversals = Traversals(self.question, workers, self.levels, self.dropped)
+        if batches is not None:
+            traversals.consider(len(batches.fold.gates), len(batches.fold.free))
         tasks, has_attacked = Deadline(), batches is not None
         try:
             while (self._waiting or self._running) and not deadline.stopped_by:
@@ -224,14 +226,17 @@ class Search:
                 seconds = max(seconds, _HOPELESS) if overflowed else seconds
                 if self._brief or seconds < _HEAD_START:
                     continue
-                if overflowed or traversals.is_due(seconds, self._cells):
-                    if batches is None and not self._log:  # a task in rationals would hold the interpreter
+                may_traverse = not (self._log or traversals.is_hopeless)  # a traversal leaves no proof
+                if (may_traverse or not has_attacked) and (
+                    overflowed or traversals.is_due(seconds, self._cells)
+                ):
+                    if batches is None and may_traverse:  # a task in rationals would hold the interpreter
                         tasks.stop("another method's turn")
                         tasks = Deadline()
                     if not has_attacked:
                         has_attacked = True
                         yield from self._attack(self._cells(), _BROAD)
-                    if not self._log:  # a traversal leaves no proof
+                    if may_traverse:
                         cells = [cell for cell in self._cells() if goal_of(cell) not in self._linear]
                         self._finish((yield from traversals.take_turn(seconds, cells)))
                 if overflowed and not self.complete:

@@ -38,6 +38,7 @@ _MOST_INPUTS, _FEW_GATES = 16, 48  # with more of both, there are too many regio
 _MOST_GOALS, _MOST_MEASURED = 256, 1000
 _QUICK = 0.01  # seconds for the single descents; a population takes 30 times as long
 _NEARLY_DONE = 4.0  # times as long again as the bounds have had
+_MOST_REGIONS = 10**10
 _SINGLES, _POPULATION = 6, 8
 _NEXT_TURN, _SHORTEST_WAIT, _LONGEST_WAIT = (
     1.2,
@@ -89,8 +90,14 @@ class Traversals:
         self._sweep: _Sweep | None = None
         self._last = 0.0, 1.0  # when the bounds' progress was last measured, and what was left
         network = self._plain.network
-        is_hopeless = network.dim > _MOST_INPUTS and np.count_nonzero(network.slopes != UNGATED) > _FEW_GATES
-        self._due = math.inf if is_hopeless else 0.0
+        self.is_hopeless = (
+            network.dim > _MOST_INPUTS and np.count_nonzero(network.slopes != UNGATED) > _FEW_GATES
+        )
+        self._due = 0.0
+
+    def consider(self, gates: int, inputs: int) -> None:
+        """Setting up on a large network takes seconds, so it is not tried where a fold shows so many open gates."""
+        self.is_hopeless |= math.comb(gates, min(inputs, gates // 2)) > _MOST_REGIONS
 
     def is_due(self, seconds: float, cells: Callable[[], Iterable[Any]]) -> bool:
         """Not while the bounds, at the pace at which they have lately removed volume, would soon be done."""
@@ -143,7 +150,7 @@ class Traversals:
         affordable = allowance * _usual_rate(self._plain, self._workers)
         try:
             cut = Cut(self._plain, levels, (lowers.min(axis=0), uppers.max(axis=0)))
-            plan = _estimate(prepared := PreparedProblem(cut.problem), affordable, allowance + _GRACE)
+            plan = _estimate(prepared := PreparedProblem(cut.problem), affordable, seconds / 4 + _GRACE)
         except InputError:  # the traversal needs an interior, and numbers in the range of floats
             plan = _Plan(math.inf)
         if plan.regions <= affordable:
