@@ -79,9 +79,8 @@ class _Climb:
         *_, last = forward(self._stages, lower / 2 + upper / 2)
         chosen = []
         for goals, values in paced(zip(groups, last.z, strict=True), 100):
-            chosen += sorted(goals, key=lambda goal: (self._floors[goal] - values[self._rows[goal]]).max())[
-                :count
-            ]
+            misses = [(self._floors[goal] - values[self._rows[goal]]).max() for goal in goals]
+            chosen += [goals[place] for place in np.argsort(misses, kind="stable")[:count]]
         return np.array(chosen)
 
     @np.errstate(all="ignore")

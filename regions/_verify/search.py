@@ -1,6 +1,5 @@
 """Sharing a search out among workers, most promising cells first, and bringing in whichever method suits it."""
 
-import heapq
 import itertools
 import math
 import time
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from regions._base import Floats, Stopped, paced
-from regions._exact.numbers import Rational, nearest_float, rational
+from regions._exact.numbers import Rational, rational
 from regions._model.proof import CELL, Log, steps_of
 from regions._parallel import (
     Deadline,
@@ -24,7 +23,8 @@ from regions._parallel import (
     progress,
 )
 from regions._verify.attack import Effort, attack
-from regions._verify.batches.explorer import CELLS_AT_ONCE, BatchCell, BatchExplorer
+from regions._verify.batches.explorer import BatchExplorer
+from regions._verify.frontier import Frontier
 from regions._verify.kernels.space import BOUND, OFF, PROMISE
 from regions._verify.nodes import ONE_NODE, UNGATED
 from regions._verify.question import Question
@@ -45,8 +45,6 @@ OVERFLOW = "floating-point overflow"
 
 _WORK = 10_000_000  # some hundredths of a second
 _CLUSTER_WORK = 20 * _WORK
-_MOST_CELLS = 16
-_WAITING_BYTES = 1 << 28  # beyond this, the search goes depth first and stops growing
 _LARGE = 2 * 10**7  # connections times inputs, from which matrix products beat the kernels
 _DEEP = 32  # stages
 _HEAD_START = 0.15  # seconds; most searches are over before any other method could be set up
@@ -79,8 +77,7 @@ class Search:
         self.first_root = log.reserve(len(question.goals)) if log else 0
         self.lemmas: dict[int, tuple[int, ...]] = {}
         self._workers, self._by_bound, self._brief, self._log = workers, by_bound, brief, log
-        self._serial = itertools.count()
-        self._waiting: list[tuple[float, int, Any]] = []
+        self._waiting = Frontier(self.levels if by_bound else None)
         self._running: dict[Future[tuple[Outcome, float]], list[Any]] = {}
         self._linear: set[int] = set()  # goals that one linear program decides
         self._boxes: dict[bytes, list[Any]] = {}  # the cells of each box that is still to be folded
@@ -88,7 +85,7 @@ class Search:
             if self._is_large(goal_of(cell)):
                 self._boxes.setdefault(cell.box.tobytes(), []).append(cell)
             else:
-                self._enqueue(
+                self._waiting.add(
                     self._without_idle_gates(cell) if len(question.network.stages) > _DEEP else cell
                 )
 
@@ -122,9 +119,7 @@ class Search:
                     yield finding
 
     def _cells(self) -> Iterator[Any]:
-        cells = itertools.chain(
-            (cell for *_, cell in self._waiting), *self._running.values(), *self._boxes.values()
-        )
+        cells = itertools.chain(self._waiting, *self._running.values(), *self._boxes.values())
         return (cell for cell in cells if goal_of(cell) not in self.dropped)
 
     def _is_large(self, index: int) -> bool:
@@ -173,7 +168,7 @@ class Search:
                     limits = explorer.tightened(cells[0], threads, steps).limits
                     self._add_lemma(goals(cells), steps)
                     for cell in self._boxes.pop(key):
-                        self._enqueue(cell._replace(limits=limits))
+                        self._waiting.add(cell._replace(limits=limits))
                     yield from self._branch(explorer)
         if self._brief:
             yield from self._attack(self._cells(), _LIGHT._replace(steps=_STRONG.steps))
@@ -213,7 +208,9 @@ class Search:
         try:
             while (self._waiting or self._running) and not deadline.stopped_by:
                 started = time.monotonic()
-                while len(self._running) < workers.slots and (cells := self._next_cells()):
+                while len(self._running) < workers.slots and (
+                    cells := self._waiting.take(workers.slots, self.dropped)
+                ):
                     number = self._log.reserve(NUMBERS_PER_TASK) if self._log else 0
                     task = SearchTask(cells, self._levels_of(cells), work, deadline.seconds_left, number)
                     with tasks.in_force():
@@ -248,7 +245,7 @@ class Search:
         outcome, _ = future.result()
         self._record(outcome)
         for cell in outcome.rest:
-            self._enqueue(cell)
+            self._waiting.add(cell)
         del self._running[future]
         yield from outcome.findings
         yield None
@@ -259,41 +256,10 @@ class Search:
 
     def _finish(self, goals: set[int]) -> None:
         """Forget their cells. A task that has some is left to itself, and its other cells wait again."""
-        if not goals:
-            return
-        tasks = [future for future, cells in self._running.items() if goals.intersection(map(goal_of, cells))]
-        cells = [
-            *(cell for *_, cell in self._waiting),
-            *(cell for task in tasks for cell in self._running.pop(task)),
-        ]
-        self._waiting = []
-        for cell in cells:
-            if goal_of(cell) not in goals:
-                self._enqueue(cell)
-
-    def _next_cells(self) -> list[Any]:
-        """Of one kind. Those whose gates are to be bounded again take long, and go alone."""
-        cells: list[Any] = []
-        share = 1 + len(self._waiting) // (2 * self._workers.slots)
-        while self._waiting:
-            cell = self._waiting[0][-1]
-            kind = type(cell), isinstance(cell, BatchCell) and cell.stale
-            if not cells:
-                first, most = (
-                    kind,
-                    min(share, _MOST_CELLS) if kind[0] is SearchNode else min(2 * share - 1, CELLS_AT_ONCE),
-                )
-            elif kind != first or kind[1] or len(cells) >= most:
-                break
-            heapq.heappop(self._waiting)
-            cells += [cell] * (goal_of(cell) not in self.dropped)
-        return cells[::-1]
-
-    def _enqueue(self, cell: Any) -> None:
-        priority = cell.notes[PROMISE]
-        if len(self._waiting) * cell.nbytes > _WAITING_BYTES:
-            priority = math.inf
-        elif self._by_bound:
-            priority = cell.notes[BOUND] - min(max(nearest_float(self.levels[goal_of(cell)]), -1e300), 1e300)
-            priority = priority if cell.notes[PROMISE] == math.inf else min(priority, 1e300)  # roots go first
-        heapq.heappush(self._waiting, (-priority, -next(self._serial), cell))
+        for task in [
+            future for future, cells in self._running.items() if goals.intersection(map(goal_of, cells))
+        ]:
+            for cell in self._running.pop(task):
+                self._waiting.add(cell)
+        if goals:
+            self._waiting.forget(goals)

@@ -28,10 +28,8 @@ from regions._verify.nodes import UNGATED
 from regions._verify.question import Point, Question
 from regions._verify.tasks import FeasiblePoint, goal_of, replay
 
-_TO_START, _TO_GO_ON = (
-    2.0,
-    3.0,
-)  # seconds that the traversal may need in all, for each that the bounds have had
+# Seconds that the traversal may need in all, for each that the bounds have had.
+_TO_START, _TO_GO_ON = 2.0, 6.0
 _YOUNG = 0.6  # seconds; a younger search is likely to end soon, so it gives less
 _GRACE = 1.0  # seconds more, while it has not outgrown its estimate
 _MOST_INPUTS, _FEW_GATES = 16, 48  # with more of both, there are too many regions to ask
@@ -40,11 +38,8 @@ _QUICK = 0.01  # seconds for the single descents; a population takes 30 times as
 _NEARLY_DONE = 4.0  # times as long again as the bounds have had
 _MOST_REGIONS = 10**10
 _SINGLES, _POPULATION = 6, 8
-_NEXT_TURN, _SHORTEST_WAIT, _LONGEST_WAIT = (
-    1.2,
-    1.5,
-    4.0,
-)  # times as long as the bounds had had at the last turn
+# Times as long as the bounds had had at the last turn.
+_NEXT_TURN, _SHORTEST_WAIT, _LONGEST_WAIT = 1.2, 1.5, 4.0
 _CANDIDATES_AT_ONCE, _SECONDS_A_CANDIDATE = 4096, 5e-5
 _HEAD_START = 2000  # regions credited to a run at the usual rate, until its own is known
 _FOREVER = 1e9  # seconds
