@@ -12,7 +12,8 @@ from regions._verify.batches.rows import Rows
 
 _CANDIDATES = 4
 _INPUT_WORTH = 5.0  # measured: its leverage leaves out all that passes through other gates
-_LEAST_LEVERAGE = 0.1  # of what a bound has to fall
+_FEW_INPUTS = 64  # with more, halving one does next to nothing
+_LEAST_LEVERAGE, _MOST_LEVERAGE = 0.1, 2.0  # of what a bound has to fall
 
 
 def choose_splits(
@@ -37,14 +38,12 @@ def choose_splits(
     for rows in layers:
         rows.add_sizes_to(leverage, shares[start : start + len(rows)])
         start += len(rows)
-    leverage[:inputs] *= _INPUT_WORTH * limits.inputs.radius
+    leverage[:inputs] *= _INPUT_WORTH * (inputs <= _FEW_INPUTS) * limits.inputs.radius
     leverage[inputs:] *= heights
     leverage, levels = np.nan_to_num(leverage), math.log2(2 + is_open.sum(axis=0).max())
-    deepest, is_deep = (
-        leverage.argmax(axis=0),
-        leverage.max(axis=0) > np.maximum(levels * gains, _LEAST_LEVERAGE * room),
-    )
-    return np.where(is_deep, deepest, inputs + gates), is_deep
+    worth = np.minimum(leverage.max(axis=0), _MOST_LEVERAGE * room)
+    is_deep = worth > np.maximum(levels * gains, _LEAST_LEVERAGE * room)
+    return np.where(is_deep, leverage.argmax(axis=0), inputs + gates), is_deep
 
 
 def _try_candidates(

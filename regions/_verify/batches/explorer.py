@@ -25,7 +25,7 @@ CELLS_AT_ONCE = 64
 _STEPS, _FIRST_STEPS, _RATE = 5, 20, 0.3
 _ULPS = 2.0**-30  # more than the rounding of a sum of weights
 _LEAST_GAIN = 0.01  # of what a bound has to fall
-_CHEAP_FOR_KERNELS = 10**9  # connections times inputs
+_CHEAP_FOR_KERNELS = 5 * 10**8  # connections times inputs
 _PATIENCE = 4  # splits in a row that gain less
 
 
