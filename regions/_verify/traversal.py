@@ -85,7 +85,7 @@ class Traversals:
         self._sweep: _Sweep | None = None
         self._last = 0.0, 1.0  # when the bounds' progress was last measured, and what was left
         network = self._plain.network
-        self.is_hopeless = (
+        self.is_hopeless = bool(
             network.dim > _MOST_INPUTS and np.count_nonzero(network.slopes != UNGATED) > _FEW_GATES
         )
         self._due = 0.0
