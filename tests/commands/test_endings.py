@@ -31,6 +31,8 @@ PROPERTY = "(declare-const X_0 Real)(declare-const X_1 Real)(declare-const Y_0 R
 ARGUMENTS = {
     "info": [],
     "verify": ["--box", "-1:1", "--assert", "y0 <= 99"],
+    "check-certificate": ["safe.vnnlib", "safe.vnnlib"],  # not a certificate, which is an answer too
+    "certify": ["labelled.npy", "--radius", "0.1"],
     "robustness": ["--at", "0.5"],
     "compare": ["=1+1.npz", "--box", "-1:1"],
     "preimage": ["--box", "-1:1", "--where", "y0 > 0"],
@@ -48,6 +50,7 @@ def model(tmp_path, monkeypatch):
     (W1, W2), (b1, b2) = random_layers(0, (2, 3, 1))
     np.savez("=1+1.npz", W1=W1, b1=b1, W2=W2, b2=b2)
     Path("safe.vnnlib").write_text(PROPERTY)
+    np.save("labelled.npy", [[0, 0, 1], [1, 1, 0]])
     return "=1+1.npz"
 
 

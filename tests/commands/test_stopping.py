@@ -44,7 +44,8 @@ def ctrl_c(after=1.0):
 
 
 def test_every_long_verb_has_a_job():
-    assert {job.split()[0] for job in JOBS} == set(VERBS) - {"info", "warmup"}
+    tested_elsewhere = {"certify", "check-certificate"}  # in queries/, with a time limit
+    assert {job.split()[0] for job in JOBS} == set(VERBS) - {"info", "warmup"} - tested_elsewhere
 
 
 @pytest.mark.parametrize("job", JOBS)
