@@ -42,7 +42,7 @@ def _quietly(job: Callable[[Network], object]) -> None:
 
 def _on_vertices(network: Network) -> object:
     part = regions.analyze(network, Box(-1, 1))
-    return part.volumes, part.weights
+    return part.volumes, part.weights, part.inradii
 
 
 def _by_programs(network: Network) -> object:

@@ -106,6 +106,16 @@ class Cell:
         return self._rational.volume()
 
     @property
+    def inradius(self) -> float:
+        """The radius of the largest ball in the region; ``inf`` if balls of any size fit."""
+        return float(self._batch.balls[0][self._index])
+
+    @property
+    def centre(self) -> Floats:
+        """The centre of such a ball, or NaN if its radius is infinite."""
+        return self._batch.balls[1][self._index].copy()
+
+    @property
     def polygon(self) -> "Polygon":
         """For a bounded region of a 2-D domain. If a box is flat, this is in its two free coordinates."""
         from shapely import Polygon

@@ -21,7 +21,7 @@ from regions._model import Problem, backward
 Flags = NDArray[np.bool_]
 
 _BACKWARDS_FROM = 32  # inputs; with fewer, the kernel that shares work between neighbours is faster
-_SLOPES, _CONSTANT = 1e-4, 1e-2  # the errors that they may have; one number is more often small by chance
+SLOPE_ERROR, _CONSTANT = 1e-4, 1e-2  # as shares; a constant, being one number, is more often small by chance
 _NOISE, _UNDERFLOW = 2.0**-48, 1e-300  # rounding, as a share of the root sum of squares of a sum's terms
 
 
@@ -74,7 +74,7 @@ def doubts_of_map(rows: Floats, slope_squares: Any, constant_squares: Any) -> tu
 def _doubts(rows: Floats, slope_errors: Floats, constant_errors: Floats) -> tuple[Flags, Flags]:
     slopes, constants = abs(rows[..., :-1]).sum(axis=-1), abs(rows[..., -1])
     return (
-        ~((slope_errors <= _SLOPES * slopes) & np.isfinite(slopes)),
+        ~((slope_errors <= SLOPE_ERROR * slopes) & np.isfinite(slopes)),
         ~((constant_errors <= _CONSTANT * constants) & np.isfinite(constants)),
     )
 

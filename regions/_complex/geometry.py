@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regions._base import Bits, Floats, InputError, Ints, ragged_offsets
+from regions._complex.balls import inscribed_balls
 from regions._complex.coefficients import float_maps, float_walls, rounded_wall
 from regions._complex.jacobians import constant_terms, fill_slopes
 from regions._complex.signs import is_large
@@ -76,6 +77,11 @@ class RegionBatch:
             return np.array([constant_terms(self.problem, pattern) for pattern in self.patterns])
         return self.maps[:, :, -1]
 
+    @property
+    def slopes(self) -> Floats:
+        """The weights of the coordinates in which the domain is not flat."""
+        return self.maps[:, :, self.problem.free]
+
     def _maps_by_passes(self) -> Floats:
         shape = len(self), self.problem.network.output_dim, self.problem.dim + 1
         if math.prod(shape) > _MOST_IN_MAPS:
@@ -126,6 +132,18 @@ class RegionBatch:
         for region in np.flatnonzero(shapes.doubtful).tolist():
             volumes[region] = self.rational(region).volume()
         return volumes
+
+    @cached_property
+    def balls(self) -> tuple[Floats, Floats]:
+        """The radius and the centre of the largest ball in each region."""
+        return inscribed_balls(self.prepared, self.columns, self._rational_by_walls)
+
+    def _rational_by_walls(self, region: int) -> RationalRegion:
+        """With walls that may be redundant, which spares finding the facets of the whole batch."""
+        walls = self.columns.walls[slice(*self.columns.offsets[region : region + 2])].astype(np.int64)
+        if not self.columns.walls_are_facets:
+            walls = np.union1d(walls, self.problem.bounding_walls)
+        return RationalRegion(self.problem, self.prepared.exact, self.patterns[region], walls)
 
     @cached_property
     def corners(self) -> tuple[Floats, Ints, Ints]:

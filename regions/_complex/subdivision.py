@@ -28,7 +28,7 @@ from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.search import Search
 from regions._enumerate.table import Columns, RegionTable
 from regions._model import Domain, Network, Problem, require_writable, written_out
-from regions._parallel import Workers, progress
+from regions._parallel import Workers, in_parallel, progress
 
 MAX_BULK_BYTES = 8 << 30
 
@@ -139,6 +139,22 @@ class Subdivision(LazySequence[View]):
     @cached_property
     def volumes(self) -> Floats:
         return self._joined(lambda batch: batch.volumes)
+
+    @property
+    def inradii(self) -> Floats:
+        """The radius of the largest ball in each region; ``inf`` if balls of any size fit."""
+        return self._balls[0]
+
+    @property
+    def centres(self) -> Floats:
+        """The centre of such a ball, or NaN if its radius is infinite."""
+        return self._balls[1]
+
+    @cached_property
+    def _balls(self) -> list[Floats]:
+        self._require_room(8 * len(self) * self.dim, "centres")
+        parts = in_parallel(lambda batch: batch.balls, self._batches(), Workers(None).slots)
+        return [_frozen(np.concatenate(column)) for column in zip(*parts, strict=True)]
 
     @cached_property
     def polygons(self) -> NDArray[np.object_]:

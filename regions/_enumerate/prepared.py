@@ -49,6 +49,17 @@ class PreparedProblem:
         prepared.frame = Frame.along(axes, self.problem.dim)
         return prepared
 
+    def with_idle_axes(self) -> "PreparedProblem":
+        """With rows in every free coordinate, even those that the frame can do without."""
+        problem, free = self.problem, self.problem.free
+        if self.frame.dim == len(free):
+            return self
+        prepared = copy(self)
+        prepared.frame = Frame(
+            free, problem.hull[:, -1], np.ones(len(free)), problem.lower[free], problem.upper[free]
+        )
+        return prepared
+
     @cached_property
     def section(self) -> Problem:
         """With the inputs that the frame leaves out held at zero. The regions are the same, less their lines."""

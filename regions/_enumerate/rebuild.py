@@ -55,6 +55,16 @@ def float_rows(
 
     Unless ``biased``, the constants are zero, so that the bound is on the slopes alone.
     """
+    rows = _rows_and_errors(prepared, columns, maps, biased)
+    return rows[:, :-1], rows[:, -1]
+
+
+def wall_rows(prepared: PreparedProblem, columns: Columns) -> Floats:
+    """The rows of the gate walls, each followed by that bound."""
+    return _rows_and_errors(prepared, columns, False, True)
+
+
+def _rows_and_errors(prepared: PreparedProblem, columns: Columns, maps: bool, biased: bool) -> Floats:
     ws = with_rows(prepared, RowState())
     ws.bias = ws.bias * biased
     _load(ws, columns)
@@ -62,7 +72,7 @@ def float_rows(
     ws.wants_maps, ws.results = maps, np.empty((count, ws.dim + 2))
     read_rows.prepare(ws)
     watched(lambda: read_rows(ws)) if len(columns) * ws.gates > _BRIEF else read_rows(ws)
-    return ws.results[:, :-1], ws.results[:, -1]
+    return ws.results
 
 
 def _finish(runner: Runner, kernel: Kernel) -> int:

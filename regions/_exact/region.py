@@ -7,6 +7,7 @@ import numpy as np
 from flint import fmpq, fmpz_mat
 
 from regions._base import Bits, Floats, Ints, RegionsError
+from regions._exact.balls import largest_ball
 from regions._exact.numbers import (
     Integers,
     Rational,
@@ -135,6 +136,9 @@ class RationalRegion:
 
     def volume(self) -> float:
         return nearest_float(volume(self._rows, self._shape)) if self.bounded else np.inf
+
+    def largest_ball(self) -> tuple[Rational, list[Rational]] | None:
+        return largest_ball(self._rows, len(self._problem.free))
 
     def outline(self) -> tuple[Floats, Ints]:
         """A bounded polygon's corners, counter-clockwise, each with the wall of the edge that leaves it."""

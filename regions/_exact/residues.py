@@ -84,6 +84,10 @@ class Residues:
         walls, fold = np.concatenate([np.empty((*shape, 0)), *forms], axis=2), self.problem.fold
         return walls[:, :, fold.gates] if fold and fold.noise else walls
 
+    def polytope(self) -> Floats:
+        """The form of each of the domain's rows, indexed [probe, row]."""
+        return self.reduce(self._ones * self._of(self.problem.b) - self._inputs @ self._of(self.problem.A).T)
+
     def may_vanish(self, forms: Floats, owners: Ints, walls: Ints) -> Bits:
         """Which of ``forms[owner]`` may be multiples of its wall: none is missed, and few are wrongly taken.
 
