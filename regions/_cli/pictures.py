@@ -9,13 +9,16 @@ from matplotlib import pyplot
 
 from regions._base import checkpoint, whole_file
 from regions._model import Network, provenance
+from regions.plot._frame import entitle
 
 
 def save_picture(axes: Any, title: str | None, target: Path, dpi: int, network: Network) -> None:
     panels = np.ravel(axes)
     figure = panels[0].figure
-    if title is not None:
-        (panels[0].title if len(panels) == 1 else figure.suptitle("")).set(text=title, parse_math=False)
+    if title is not None and len(panels) == 1:
+        entitle(panels[0], title)
+    elif title is not None:
+        figure.suptitle(title, parse_math=False, wrap=True)
     metadata = {
         "Subject" if target.suffix.lower() == ".pdf" else "Description": json.dumps(provenance(network))
     }

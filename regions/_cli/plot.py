@@ -16,6 +16,7 @@ from regions._cli.pictures import save_picture
 from regions._cli.rounds import Rounds
 from regions._cli.scenes import SceneOptions, announce, scene_options
 from regions._cli.subject import loader_options, read_model
+from regions.plot._fills import FILLS
 from regions.plot._scene import Scene
 
 # The function that draws each kind of picture, by the number of free inputs.
@@ -42,7 +43,7 @@ _PICTURES, _ANIMATIONS = (".png", ".svg", ".pdf"), (".gif",)
 )
 @click.option(
     "--fill",
-    type=click.Choice(["pattern", "class", "output", "gradient", "area", "none"]),
+    type=click.Choice(FILLS),
     help="What colours the regions. Default: class for a classifier, otherwise pattern.",
 )
 @click.option("--pieces", is_flag=True, default=None, help="Merge neighbours that have the same affine map.")

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.patheffects import withStroke
 
 from regions._base import Floats
-from regions.plot._colours import ACCENT, INK, class_colours, class_tints, tint
-from regions.plot._frame import Key, literal
+from regions.plot._colours import ACCENT, class_colours, class_tints, tint
+from regions.plot._frame import Key
+from regions.plot._labels import Labels
 from regions.plot._mesh import Mesh, draw_polygons, size_in_points
 from regions.plot._scene import subscripted
 
@@ -48,24 +48,12 @@ def name_classes(ax: Axes, decision: "Decision") -> None:
     """Many pale colours are hard to tell apart, so each class that has the room carries its name."""
     if len(np.unique(decision.classes)) < 3:
         return
-    origin, scale = ax.viewLim.p0, size_in_points(ax) / ax.viewLim.size
+    least = _ROOM_FOR_A_NAME * ax.viewLim.size.prod() / size_in_points(ax).prod()
     for name, area in zip(decision.names, decision.polygons, strict=True):
-        for part in shapely.transform(area, lambda xy: (xy - origin) * scale).geoms:
-            if part.area > _ROOM_FOR_A_NAME:
-                centre = np.array(shapely.maximum_inscribed_circle(part, 1).coords[0]) / scale + origin
-                text = ax.text(
-                    centre[0],
-                    centre[1],
-                    "",
-                    ha="center",
-                    va="center",
-                    color=INK,
-                    size=10,
-                    weight="bold",
-                    zorder=6,
-                )
-                text.set_path_effects([withStroke(linewidth=3, foreground="white")])
-                literal(text, name)
+        for part in (part for part in area.geoms if part.area > least):
+            square = shapely.transform(part, lambda xy: xy / ax.viewLim.size)
+            centre = shapely.maximum_inscribed_circle(square, 0.004).coords[0] * ax.viewLim.size
+            Labels.of(ax).name_area(name, centre, part)
 
 
 def draw_boundary(ax: Axes, decision: "Decision", name: str, tie: str) -> list[Key]:

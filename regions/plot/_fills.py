@@ -1,25 +1,52 @@
 """What the inside of each region shows."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.collections import TriMesh
-from matplotlib.colors import LogNorm, Normalize, TwoSlopeNorm
+from matplotlib.collections import PolyCollection, TriMesh
+from matplotlib.colors import to_rgba
+from matplotlib.patches import Patch
 from matplotlib.tri import Triangulation
 
-from regions._base import Floats, Ints
+from regions._base import Array, Floats, InputError, Ints
+from regions._complex.measures import MEASURES, region_measures
 from regions._complex.subdivision import Subdivision
-from regions.plot._colours import pattern_colours, value_colours
+from regions.plot._colours import FAINT_INK, pattern_colours, value_colours
+from regions.plot._legend import Key
 from regions.plot._mesh import Mesh, draw_polygons
-from regions.plot._scene import subscripted
+from regions.plot._scales import area_scale, fitting_scale, fractions, size_scale, value_scale
+from regions.plot._scene import Scene, subscripted
+from regions.plot._values import drawn_values, require_uniform
 
 Scale = tuple[ScalarMappable, str]  # a colour bar and its name
 
-_SHADES = 24
-_ROUNDING = 1e-12
-_UNSEEN_SHARE = 0.01  # of the picture; the smallest regions, which cover this much, share the darkest shade
+FILLS = ("pattern", "class", "output", "gradient", "area", "none", *MEASURES, "data_points")
+NO_VALUE = "#c8ccd4"
+
+_SHADES, _MOST_HALVINGS = 24, 7
+
+
+class Style(NamedTuple):
+    """What the user asked of the colour bar."""
+
+    label: str | None = None
+    cmap: Any = None
+    norm: Any = None
+
+
+class Shading(NamedTuple):
+    """``values`` are for each region, or if ``blended`` for each corner. Those that are masked are missing."""
+
+    values: Array
+    scale: ScalarMappable
+    name: str
+    blended: bool = False
+
+    @property
+    def bars(self) -> list[Scale]:
+        return [] if self.scale.get_array() is None else [(self.scale, self.name)]
 
 
 def patterns(ax: Axes, part: Subdivision, mesh: Mesh, groups: Ints, layer: int) -> None:
@@ -29,52 +56,120 @@ def patterns(ax: Axes, part: Subdivision, mesh: Mesh, groups: Ints, layer: int) 
     draw_polygons(ax, mesh.corners[mesh.rings], colours[np.unique(groups, return_index=True)[1][groups]])
 
 
-def areas(ax: Axes, part: Subdivision, mesh: Mesh, groups: Ints) -> Scale:
-    sizes = np.bincount(groups, part.volumes)[groups]
-    ascending = np.argsort(sizes)
-    covered = np.cumsum(part.volumes[ascending])
-    least = min(sizes[ascending[np.searchsorted(covered, _UNSEEN_SHARE * covered[-1])]], sizes.max() / 10)
-    scale = ScalarMappable(LogNorm(least, sizes.max()), value_colours(False).reversed())
-    draw_polygons(ax, mesh.corners[mesh.rings], scale.to_rgba(np.maximum(sizes, least)))
-    return scale, "area"
+def shading(
+    scene: Scene,
+    fill: Any,
+    groups: Ints,
+    layer: int | None = None,
+    level: tuple[float | None, int] = (None, 0),
+    style: Style = Style(),  # noqa: B008
+) -> Shading | None:
+    """None for the fills that have no colour bar."""
+    part, output = scene.part, subscripted("y", level[1])
+    match fill if isinstance(fill, str) else None:
+        case "pattern" | "class" | "none":
+            if any(asked is not None for asked in style):
+                raise InputError(
+                    f"fill_label, cmap and norm are for a colour bar, and the fill {fill!r} has none"
+                )
+            return None
+        case "output":
+            values = Mesh.of(part).values(part, level[1])
+            return _styled(values, value_scale(values, level[0]), output, style)._replace(blended=True)
+        case "gradient":
+            values = np.linalg.norm(part.weights[:, level[1]], axis=1)
+            return _styled(values, size_scale(values), f"‖∇{output}‖₂", style)
+        case "area":
+            values = np.bincount(groups, part.volumes)[groups]
+            return _styled(values, area_scale(values, part.volumes), "area", style)
+        case None:
+            values, name = drawn_values(scene, fill), getattr(fill, "name", None)
+        case _:
+            values, name = _measure(scene, fill, layer), fill.replace("_", " ")
+            name += ", projected" * (fill == "data_points" and part.dim < part.network.input_dim)
+    if layer is not None and layer < len(part.network.widths):
+        prefixes = part._problem.unpack(part._packed)[:, : part._problem.layer_offsets[layer]]
+        groups = np.unique(np.packbits(prefixes, axis=1), axis=0, return_inverse=True)[1]
+    require_uniform(values, groups)
+    finite = np.isfinite(np.ma.filled(values.astype(float), np.nan))
+    known = np.ma.getdata(values)[finite]
+    scale = fitting_scale(known, part.volumes[finite]) if len(known) else size_scale(np.ones(1))
+    return _styled(values, scale, name if isinstance(name, str) else "", style)
 
 
-def gradients(ax: Axes, part: Subdivision, mesh: Mesh, output: int) -> Scale:
-    norms = np.linalg.norm(part.weights[:, output], axis=1)
-    scale = ScalarMappable(Normalize(0, norms.max() or 1), value_colours(False))
-    draw_polygons(ax, mesh.corners[mesh.rings], scale.to_rgba(norms))
-    return scale, f"‖∇{subscripted('y', output)}‖₂"
+def shade(ax: Axes, mesh: Mesh, shading: Shading) -> list[Key]:
+    """Infinite values are hatched, and missing ones grey. The keys say so."""
+    numbers, scale = np.ma.filled(shading.values.astype(float), np.nan), shading.scale
+    if shading.blended:
+        _blend(ax, mesh, numbers, scale)
+        return []
+    polygons, keys = mesh.corners[mesh.rings], list[Key]()
+    on_scale = np.where(np.isnan(numbers), scale.norm.vmin, numbers)
+    on_scale = np.where(np.isinf(numbers), np.clip(numbers, *scale.get_clim()), on_scale)
+    colours = scale.to_rgba(on_scale)
+    grey = np.isnan(numbers) | np.isnan(fractions(scale, on_scale))
+    if grey.any():
+        colours[grey] = to_rgba(NO_VALUE)
+        keys.append(
+            (Patch(facecolor=NO_VALUE), "no value" if np.isnan(numbers[grey]).all() else "off the scale")
+        )
+    draw_polygons(ax, polygons, colours)
+    for end, hatch, name in ((np.inf, "////", "∞"), (-np.inf, "\\\\\\\\", "\u2212∞")):
+        if (endless := numbers == end).any():
+            look: dict[str, Any] = {"edgecolor": FAINT_INK, "hatch": hatch, "linewidth": 0}
+            hatching = PolyCollection(
+                list(polygons[endless]), facecolor="none", zorder=1.5, gid="infinite", **look
+            )
+            ax.add_collection(hatching, autolim=False)
+            keys.append((Patch(facecolor=colours[endless][0], **look), name))
+    return keys
 
 
-def outputs(ax: Axes, part: Subdivision, mesh: Mesh, output: int, level: float | None) -> Scale:
-    values = mesh.values(part, output)
-    scale = value_scale(values, level)
-    triangles = _refined(np.column_stack([mesh.corners, values])[mesh.triangles], scale.norm).reshape(-1, 3)
+def _measure(scene: Scene, name: str, layer: int | None) -> Array:
+    if name != "data_points":
+        values = region_measures(scene.part, names=(name,))[name]
+        return values[:, :layer].sum(axis=1) if name == "active_units" else values
+    if scene.points is None:
+        raise InputError("the fill data_points counts the data in each region, so it needs data, or --data")
+    return region_measures(scene.part, scene.points, ())[name]
+
+
+def _styled(values: Array, scale: ScalarMappable, name: str, style: Style) -> Shading:
+    known = np.ma.masked_invalid(values).compressed()
+    try:
+        if style.norm is not None:
+            scale = ScalarMappable(style.norm, value_colours(False))
+        if style.cmap is not None:
+            steps = scale.cmap.N
+            scale.set_cmap(style.cmap)
+            if steps < scale.cmap.N and style.norm is None:
+                scale.set_cmap(scale.cmap.resampled(steps))
+        scale.norm.autoscale_None(known if len(known) else [1.0, 2.0])
+        scale.norm(known.astype(float))
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"cmap and norm must be matplotlib's, or their names, and suit the values: {error}"
+        ) from None
+    if len(known):
+        scale.set_array(known)
+    return Shading(values, scale, name if style.label is None else str(style.label))
+
+
+def _blend(ax: Axes, mesh: Mesh, values: Floats, scale: ScalarMappable) -> None:
+    triangles = _refined(np.column_stack([mesh.corners, values])[mesh.triangles], scale).reshape(-1, 3)
     fans = Triangulation(triangles[:, 0], triangles[:, 1], np.arange(len(triangles)).reshape(-1, 3))
-    shading = TriMesh(
-        fans, facecolors=scale.to_rgba(triangles[:, 2]), rasterized=True, zorder=1, gid="regions"
-    )
-    ax.add_collection(shading, autolim=False)
-    return scale, subscripted("y", output)
+    blend = TriMesh(fans, facecolors=scale.to_rgba(triangles[:, 2]), rasterized=True, zorder=1, gid="regions")
+    ax.add_collection(blend, autolim=False)
 
 
-def value_scale(values: Floats, level: float | None) -> ScalarMappable:
-    """Diverging about the level, or about zero, if the values lie well to both sides of it."""
-    low, high, centre = values.min(), values.max(), level or 0.0
-    if min(centre - low, high - centre) > (high - low) / 10:
-        return ScalarMappable(TwoSlopeNorm(centre, low, high), value_colours(True))
-    # Differences that are only rounding get no shades of their own.
-    margin = 0 if high - low > _ROUNDING * abs(low) else (abs(low) or 1) / 2
-    return ScalarMappable(Normalize(low - margin, high + margin), value_colours(False))
-
-
-def _refined(triangles: Floats, norm: Any) -> Floats:
+def _refined(triangles: Floats, scale: ScalarMappable) -> Floats:
     """Quarter the triangles that span many shades, because matplotlib blends colours and not values."""
     done = []
-    while len(triangles):
-        coarse = np.ptp(np.asarray(norm(triangles[:, :, 2])), axis=1) > 1 / _SHADES
+    for _ in range(_MOST_HALVINGS):
+        places = fractions(scale, triangles[:, :, 2].ravel()).reshape(-1, 3)
+        coarse = np.ptp(np.nan_to_num(places.clip(0, 1), nan=-1), axis=1) > 1 / _SHADES
         done.append(triangles[~coarse])
         corners = triangles[coarse]
         points = np.concatenate([corners, (corners + np.roll(corners, -1, axis=1)) / 2], axis=1)
         triangles = points[:, [[0, 3, 5], [1, 4, 3], [2, 5, 4], [3, 4, 5]]].reshape(-1, 3, 3)
-    return np.concatenate(done)
+    return np.concatenate([*done, triangles])

@@ -8,15 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
-from matplotlib.text import Text
+from matplotlib.ticker import AutoLocator, ScalarFormatter
 
 from regions._base import Floats, InputError
+from regions.plot._bars import Bar
 from regions.plot._colours import FAINT_INK, INK, layer_colours
+from regions.plot._layout import TITLE_PAD, Layout
+from regions.plot._legend import Key, Keys
+from regions.plot._lettering import Caption, SpacedTicks, literal
+from regions.plot._room import all_axes
 from regions.plot._scene import Scene
 
-Key = tuple[Any, str]  # an artist and its name in the legend
-
-_LONGEST_NAME = 40
 _MOST_LAYER_KEYS = 8
 _FADE = 0.12
 
@@ -32,27 +34,27 @@ def axes_for(ax: Axes | None, size: tuple[float, float], solid: bool = False) ->
     return ax
 
 
-def literal(text: Text, words: str) -> None:
-    """Show ``words`` as they are, not as mathematics or TeX."""
-    shown = "".join(letter if letter.isprintable() else " " for letter in words)
-    if len(shown) > _LONGEST_NAME:
-        shown = shown[: _LONGEST_NAME - 1] + "…"
-    text.set(text=shown, parse_math=False, usetex=False)
-
-
 def name_axes(ax: Any, names: Sequence[str]) -> None:
-    for letter, name in zip("xyz", names, strict=False):
+    for side, (letter, name) in enumerate(zip("xyz", names, strict=False)):
         label = getattr(ax, f"set_{letter}label")("", color=INK, fontsize=10)
         literal(label, name)
+        Layout.of(ax).names[side] = Caption(label)
+    for axis in all_axes(ax):
+        if isinstance(axis.get_major_locator(), AutoLocator):
+            axis.set_major_locator(SpacedTicks())
+            axis.get_major_locator().set_params(nbins=5 if ax.name == "3d" else 7)
+        if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
+            formatter.set_useOffset(False)
     ax.tick_params(colors=FAINT_INK, labelsize=8, length=2.5, width=0.6)
-    ax.locator_params(nbins=5 if ax.name == "3d" else 7)
     for spine in ax.spines.values():
         spine.set(color=FAINT_INK, linewidth=0.6)
 
 
 def entitle(ax: Axes, headline: str, place: str | None = None) -> None:
-    ax.set_title(headline if place is None else f"{headline}\nin {place}", color=INK, fontsize=10, pad=8)
-    ax.title.set(parse_math=False, usetex=False)
+    words = headline if place is None else f"{headline}\nin {place}"
+    title = ax.set_title(words, loc="center", color=INK, fontsize=10, pad=TITLE_PAD)
+    title.set(parse_math=False, usetex=False)
+    Layout.of(ax).title = Caption(title)
 
 
 def frame_window(ax: Axes, lower: Floats, upper: Floats, names: Sequence[str]) -> None:
@@ -112,30 +114,9 @@ def layer_keys(layers: Sequence[int], depth: int, marker: str = "") -> list[Key]
 
 
 def add_legend(ax: Axes, keys: Sequence[Key]) -> None:
-    if not keys:
-        return
-    legend = ax.legend(
-        [handle for handle, _ in keys],
-        ["-"] * len(keys),
-        loc="upper left",
-        bbox_to_anchor=(1.1 if ax.name == "3d" else 1.03, 1),
-        borderaxespad=0,
-        borderpad=0,
-        frameon=False,
-        fontsize=8.5,
-        labelcolor=INK,
-        handlelength=1.6,
-        ncols=1 + len(keys) // 26,
-    )
-    for text, (_, words) in zip(legend.get_texts(), keys, strict=True):
-        literal(text, words)
+    if keys:
+        Layout.of(ax).keys = Keys(ax, keys)
 
 
 def add_colour_bars(ax: Axes, scales: Sequence[tuple[ScalarMappable, str]]) -> None:
-    for index, (scale, name) in enumerate(scales):
-        left = (1.16 if ax.name == "3d" else 1.035) + 0.22 * index
-        bar = ax.figure.colorbar(scale, cax=ax.inset_axes((left, 0.12 * (ax.name == "3d"), 0.035, 0.45)))
-        bar.set_label(name, color=INK, fontsize=8.5)
-        bar.ax.tick_params(colors=FAINT_INK, labelsize=8, length=2.5, width=0.6)
-        bar.minorticks_off()
-        bar.ax.spines["outline"].set_visible(False)
+    Layout.of(ax).bars += [Bar(ax, scale, name) for scale, name in scales]

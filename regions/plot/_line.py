@@ -19,7 +19,7 @@ from regions.plot._classes import class_name
 from regions.plot._colours import ACCENT, FAINT_INK, INK, class_colours, layer_colours, pattern_colours, tint
 from regions.plot._frame import Key, add_legend, axes_for, entitle, fade_open_sides, layer_keys, name_axes
 from regions.plot._mesh import RASTER_FROM, draw_polygons
-from regions.plot._overlays import draw_anchors, spelled
+from regions.plot._overlays import draw_anchors, show_anchor_images, spelled
 from regions.plot._scene import Scene, scene_of, subscripted
 
 _MOST_CURVES = 10
@@ -89,6 +89,7 @@ def function(
         draw_anchors(
             ax, scene, np.interp(scene.anchors[:, 0], graph.knots, graph.values[:, shown].max(axis=1))
         )
+    show_anchor_images(ax, scene)
     _frame(ax, scene, subscripted("y", shown[0]) if len(shown) == 1 else "outputs")
     if hinges:
         _keep_in_view(ax, graph.values[:, shown[0]])
@@ -110,7 +111,7 @@ def _outputs(scene: Scene, graph: Curve, output: int | None) -> list[int]:
 
 def _frame(ax: Axes, scene: Scene, name: str) -> None:
     through = scene.anchors is not None
-    ax.margins(y=0.25 if through else 0.1)
+    ax.margins(y=0.15 if through else 0.1)
     margin = (scene.upper[0] - scene.lower[0]) * (0.07 if through else 0)
     ax.set(xlim=(scene.lower[0] - margin, scene.upper[0] + margin), ylim=ax.get_ylim())
     ax.grid(False)

@@ -1,6 +1,5 @@
 """Data points, and the inputs that a slice goes through."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,20 +7,21 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgb
 from matplotlib.lines import Line2D
-from matplotlib.offsetbox import AnnotationBbox, OffsetImage
-from matplotlib.patheffects import withStroke
 
 from regions._base import Floats, InputError, Ints
-from regions._model import Slice
 from regions.plot._colours import INK, class_colours
 from regions.plot._fills import Scale
 from regions.plot._frame import Key
+from regions.plot._images import SliceImages
+from regions.plot._labels import Labels
+from regions.plot._layout import Layout
 from regions.plot._mesh import RASTER_FROM, size_in_points
 from regions.plot._scene import Scene
+from regions.plot._thumbnails import Thumbnails
 
 _MARKERS = "o^sDvP<X>p"
 _MOST_LABELS = 40
-_SMALLEST_IMAGE, _SMALLEST_FLAT_IMAGE = 4, 8
+_ARROWS = "→↗↑↖←↙↓↘"
 
 
 def draw_data(ax: Any, scene: Scene) -> tuple[list[Key], list[Scale]]:
@@ -66,12 +66,10 @@ def label_colours(scene: Scene) -> Floats:
 
 def draw_anchors(ax: Axes, scene: Scene, heights: Floats | None = None) -> None:
     """On a line, ``heights`` says where on the graph the anchors go."""
-    domain = scene.part.domain
-    if scene.anchors is None or not isinstance(domain, Slice):
+    if scene.anchors is None:
         return
     places = scene.anchors if heights is None else np.column_stack([scene.anchors, heights])
-    room = 1e-9 * (scene.upper - scene.lower)
-    shown = ((scene.lower - room <= scene.anchors) & (scene.anchors <= scene.upper + room)).all(axis=1)
+    shown = _in_window(scene)
     ax.scatter(
         places[shown, 0],
         places[shown, 1],
@@ -82,43 +80,34 @@ def draw_anchors(ax: Axes, scene: Scene, heights: Floats | None = None) -> None:
         zorder=7,
         gid="anchors",
     )
-    side = min(40.0, size_in_points(ax).min() / 8)
     for index in np.flatnonzero(shown):
-        name, place, values = "pqr"[index], places[index], domain.embed(scene.anchors[index])
-        image = _as_image(values, scene.part.network.input_shape)
-        if image is None:
-            text = ax.annotate(
-                name, place, (5, 5), textcoords="offset points", color=INK, style="italic", zorder=7
-            )
-            text.set_path_effects([withStroke(linewidth=2.5, foreground="white")])
-            continue
-        outward = place - places.mean(axis=0) if heights is None else np.array([0.0, 1.0])
-        offset = outward / np.abs(outward).max() * (side / 2 + 7)
-        thumbnail = OffsetImage(image, zoom=side / max(image.shape[:2]), cmap="gray", interpolation="nearest")
-        frame = {"edgecolor": "white", "facecolor": "white", "linewidth": 0}
-        ax.add_artist(
-            AnnotationBbox(
-                thumbnail, place, offset, boxcoords="offset points", pad=0.12, bboxprops=frame, zorder=7
-            )
-        )
+        Labels.of(ax).name_point("pqr"[index], places[index])
+
+
+def show_anchor_images(ax: Axes, scene: Scene) -> None:
+    """If the model takes images. An arrow points to an anchor that lies outside the window."""
+    if scene.anchors is None or (images := SliceImages.of(scene)) is None:
+        return
+    away = np.zeros((len(scene.anchors), 2))
+    away[:, : scene.part.dim] = (scene.anchors - (scene.lower + scene.upper) / 2) / (
+        scene.upper - scene.lower
+    )
+    turns = np.round(np.arctan2(away[:, 1], away[:, 0]) * 4 / np.pi).astype(int)
+    captions = [
+        name if inside else f"{name} {_ARROWS[turn]}"
+        for name, inside, turn in zip("pqr", _in_window(scene), turns, strict=False)
+    ]
+    Layout.of(ax).thumbnails = Thumbnails(ax, list(images.at(scene.anchors)), captions)
+
+
+def _in_window(scene: Scene) -> Any:
+    room = 1e-9 * (scene.upper - scene.lower)
+    return ((scene.lower - room <= scene.anchors) & (scene.anchors <= scene.upper + room)).all(axis=1)
 
 
 def _label_scale(labels: Floats) -> ScalarMappable:
     """Unlike the fills' scales, so that equal colours do not suggest equal values."""
     return ScalarMappable(Normalize(labels.min(), labels.max()), "viridis")
-
-
-def _as_image(values: Floats, shape: tuple[int, ...]) -> Floats | None:
-    """Grey or RGB pixels in [0, 1], if the input has the shape of an image or the length of a square one."""
-    image = values.reshape(shape).squeeze()
-    side = math.isqrt(values.size)
-    if image.ndim == 1 and side * side == values.size and side >= _SMALLEST_FLAT_IMAGE:
-        image = values.reshape(side, side)
-    if image.ndim == 3 and image.shape[0] == 3:
-        image = np.moveaxis(image, 0, 2)
-    if image.ndim < 2 or image.shape[2:] not in ((), (3,)) or min(image.shape[:2]) < _SMALLEST_IMAGE:
-        return None
-    return (image - image.min()) / (np.ptp(image) or 1)
 
 
 def _class_indices(kinds: Any, scene: Scene) -> Ints:

@@ -15,10 +15,9 @@ from regions.plot import _fills
 from regions.plot._classes import draw_boundary, fill_classes, name_classes
 from regions.plot._frame import Key, add_colour_bars, add_legend, axes_for, entitle, frame_plane, layer_keys
 from regions.plot._mesh import Mesh, draw_edges
-from regions.plot._overlays import draw_anchors, draw_data
+from regions.plot._overlays import draw_anchors, draw_data, show_anchor_images
 from regions.plot._scene import Scene, scene_of, subscripted
 
-FILLS = ("pattern", "class", "output", "gradient", "area", "none")
 _PANELS_IN_A_ROW = 4
 _MOST_PANELS = 32
 
@@ -28,7 +27,10 @@ def partition(
     domain: Domain | None = None,
     *,
     ax: Axes | None = None,
-    fill: str | None = None,
+    fill: Any = None,
+    fill_label: str | None = None,
+    cmap: Any = None,
+    norm: Any = None,
     output: int = 0,
     level: float | None = None,
     boundary: bool | None = None,
@@ -43,8 +45,9 @@ def partition(
 
     Args:
         source: a partition, or a model to analyze on ``domain``.
-        fill: "pattern", "class", "output", "gradient", "area" or "none". The default is "class" for a
-            classifier, and otherwise "pattern".
+        fill: "pattern", "class", "output", "gradient", "area", "none", the name of a measure, or an array with
+            a value for each region of the partition. The default is "class" for a classifier, else "pattern".
+        fill_label, cmap, norm: the colour bar's name, and matplotlib's colormap and norm for it.
         output: the output that "output", "gradient" and ``level`` refer to.
         level: decide by the side of this level, and not by the largest output.
         boundary: draw the decision boundary. By default it comes with a ``level`` or the "class" fill.
@@ -53,31 +56,39 @@ def partition(
         data, labels: points to draw over the regions, and a class or a value for each.
         arithmetic: as for ``regions.analyze``. The title says which was used.
     """
-    deciding = fill == "class" or bool(boundary) or level is not None
+    deciding = (isinstance(fill, str) and fill == "class") or bool(boundary) or level is not None
     scene = scene_of(
         source, domain, [2], data, labels, level=(level, output) if deciding else None, arithmetic=arithmetic
     )
     check_output(scene.part.network, output)
     fill = _chosen_fill(scene, fill, pieces, layer)
+    by_class = isinstance(fill, str) and fill == "class"
+    groups = linear_pieces(scene.part).labels if pieces else np.arange(len(scene.part))
+    mesh, style = Mesh.of(scene.part), _fills.Style(fill_label, cmap, norm)
+    shading = _fills.shading(scene, fill, groups, layer, (level, output), style)
     ax = axes_for(ax, (6.6, 5.4))
     frame_plane(ax, scene)
-    mesh, keys = Mesh.of(scene.part), []
-    groups = linear_pieces(scene.part).labels if pieces else np.arange(len(scene.part))
-    if fill == "class":
+    keys: list[Key] = []
+    if shading is not None:
+        keys += _fills.shade(ax, mesh, shading)
+    elif by_class:
         keys += fill_classes(ax, scene.decision(level, output))
         name_classes(ax, scene.decision(level, output))
-    scales = _fill(ax, scene, mesh, groups, fill, output, level, layer)
+    elif fill == "pattern":
+        _fills.patterns(ax, scene.part, mesh, groups, layer or len(scene.part.network.widths))
     edge_keys = _edges(ax, scene, mesh, pieces, layer)
-    if boundary or (boundary is None and (fill == "class" or level is not None)):
+    if boundary or (boundary is None and (by_class or level is not None)):
         keys += draw_boundary(ax, scene.decision(level, output), *boundary_names(scene, level, output))
     data_keys, data_scales = draw_data(ax, scene)
     draw_anchors(ax, scene)
+    if legend or layer in (None, len(scene.part.network.widths)):
+        show_anchor_images(ax, scene)
     count = int(groups.max()) + 1 if layer is None else scene.part.layer_counts[layer - 1]
     headline = scene.headline(count, "linear piece" if pieces else "activation region")
     entitle(ax, headline if layer is None else f"After layer {layer}: {headline}", scene.place)
     if legend:
         add_legend(ax, edge_keys + keys + data_keys)
-        add_colour_bars(ax, scales + data_scales)
+        add_colour_bars(ax, ([] if shading is None else shading.bars) + data_scales)
     return ax
 
 
@@ -120,42 +131,21 @@ def boundary_names(scene: Scene, level: float | None, output: int) -> tuple[str,
     return equation, f"{equation} throughout"
 
 
-def _chosen_fill(scene: Scene, fill: str | None, pieces: bool, layer: int | None) -> str:
-    depth = len(scene.part.network.widths)
-    if fill is not None and fill not in FILLS:
-        raise InputError(f"fill must be one of {', '.join(FILLS)}, not {fill!r}")
+def _chosen_fill(scene: Scene, fill: Any, pieces: bool, layer: int | None) -> Any:
+    depth, name = len(scene.part.network.widths), fill if isinstance(fill, str) else None
+    if name is not None and name not in _fills.FILLS:
+        raise InputError(
+            f"fill must be one of {', '.join(_fills.FILLS)}, or an array with a value for each region, not {fill!r}"
+        )
     if layer is not None and layer not in range(1, depth + 1):
         raise InputError(f"there is no hidden layer {layer}: the network has {depth}, counted from 1")
-    if layer is not None and layer < depth and (pieces or fill == "area"):
+    if layer is not None and layer < depth and (pieces or name == "area"):
         raise InputError(
             "pieces and areas belong to the whole network, so they cannot be shown for one layer"
         )
-    return fill or (
-        "class" if scene.classifies and scene.part.complete and not pieces and layer is None else "pattern"
-    )
-
-
-def _fill(
-    ax: Axes,
-    scene: Scene,
-    mesh: Mesh,
-    groups: Any,
-    fill: str,
-    output: int,
-    level: float | None,
-    layer: int | None,
-) -> list[_fills.Scale]:
-    part = scene.part
-    match fill:
-        case "output":
-            return [_fills.outputs(ax, part, mesh, output, level)]
-        case "gradient":
-            return [_fills.gradients(ax, part, mesh, output)]
-        case "area":
-            return [_fills.areas(ax, part, mesh, groups)]
-        case "pattern":
-            _fills.patterns(ax, part, mesh, groups, layer or len(part.network.widths))
-    return []
+    if fill is not None:
+        return fill
+    return "class" if scene.classifies and scene.part.complete and not pieces and layer is None else "pattern"
 
 
 def _edges(ax: Axes, scene: Scene, mesh: Mesh, pieces: bool, layer: int | None) -> list[Key]:

@@ -35,6 +35,8 @@ class Scene:
     limits: Mapping[str, Any]
     decisions: dict[tuple[float | None, int], Decision] = field(default_factory=dict)
     whole: Subdivision | None = None  # if ``part`` is a plane through more dimensions
+    source: Subdivision | None = None  # the user's partition, of which ``part`` may be a window
+    asked: Domain | None = None  # the user's domain, before any window was chosen
 
     def decision(self, level: float | None, output: int) -> Decision:
         if (level, output) not in self.decisions:
@@ -49,10 +51,10 @@ class Scene:
         if isinstance(source, Scene):
             return source
         if isinstance(source, Subdivision) and source.domain is self.part.domain:
-            return replace(self, part=source, decisions={})
+            return replace(self, part=source, decisions={}, source=None)
         part: Subdivision = Subdivision._of(Problem.of(load(source), self.part.domain), **self.limits)
         checkpoint()
-        return replace(self, part=part, decisions={})
+        return replace(self, part=part, decisions={}, source=None)
 
     @property
     def counted(self) -> Subdivision:
@@ -69,7 +71,7 @@ class Scene:
         if count is None or count >= len(self):
             return self
         whole = None if self.whole is None else self.whole._first(count)
-        return replace(self, part=self.part._first(count), whole=whole, decisions={})
+        return replace(self, part=self.part._first(count), whole=whole, decisions={}, source=None)
 
     @cached_property
     def categorical(self) -> bool:
@@ -129,12 +131,13 @@ def scene_of(
     """``source`` is a scene, a partition or a model. A chosen window takes in the boundary at ``level``."""
     if isinstance(source, Scene):
         return source
-    given = source if isinstance(source, Subdivision) else None
+    given = own = source if isinstance(source, Subdivision) else None
     network, limits = load(source), limits | {"arithmetic": arithmetic}
     if given is not None and arithmetic == "exact" != given.arithmetic:
         domain, given = domain or given.domain, None
     problem = given._problem if given is not None and domain is None else Problem.of(network, domain)
-    anchors = problem.domain.anchors if isinstance(problem.domain, Slice) else None
+    asked = problem.domain
+    anchors = asked.anchors if isinstance(asked, Slice) else None
     problem = without_fixed_inputs(problem)
     check_dimension(problem, dims)
     points = None if data is None else _coordinates(problem, data)
@@ -162,8 +165,20 @@ def scene_of(
     if anchors is not None and anchors.shape[1] != problem.dim:
         anchors = None
     names = axis_names(problem, names)
+    open_sides = endless & (points is None)
     return Scene(
-        part, lower, upper, endless & (points is None), chosen_by, names, points, marks, anchors, limits
+        part,
+        lower,
+        upper,
+        open_sides,
+        chosen_by,
+        names,
+        points,
+        marks,
+        anchors,
+        limits,
+        source=own,
+        asked=asked,
     )
 
 

@@ -146,7 +146,7 @@ def test_a_slice_marks_its_anchors_and_projects_the_data(random_net):
     ax = plot.partition(random_net(64, 5, 2), plane, data=images)
     assert np.array(artist(ax, "data").get_offsets()) == pytest.approx(plane.anchors)
     thumbnails = [box.offsetbox.get_data() for box in ax.artists if isinstance(box, AnnotationBbox)]
-    assert [thumbnail.argmax() for thumbnail in thumbnails] == images.argmax(axis=1).tolist()
+    assert np.array(thumbnails)[..., 0] == pytest.approx(images.reshape(3, 8, 8))
 
 
 def test_the_graph_is_the_network_and_its_hinges_add_up_to_it(random_net):

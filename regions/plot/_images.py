@@ -1,0 +1,67 @@
+"""The inputs of an image model, as pixels to look at."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regions._base import Floats, InputError
+from regions._io.readers.images import _IMAGENET, _Layout, _layout
+from regions._model import Slice
+from regions.plot._scene import Scene
+
+_SMALLEST, _SMALLEST_FLAT = 4, 8  # pixels a side; less is more likely a list of features
+_SLACK = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class SliceImages:
+    """``origin + t @ directions`` is the image at ``t``: rows, columns and RGB, with 0 black and 1 white."""
+
+    origin: Floats
+    directions: Floats
+
+    @classmethod
+    def of(cls, scene: Scene) -> "SliceImages | None":
+        """None unless the scene is a slice of a model that takes images."""
+        domain, layout = scene.part.domain, _image_layout(scene.part.network.input_shape)
+        if layout is None or not isinstance(domain, Slice):
+            return None
+        known = ((scene.lower + scene.upper) / 2)[None] if scene.anchors is None else scene.anchors
+        mean, spread = _normalisation(_as_rgb(domain.embed(known), layout), layout.channels > 1)
+        return cls(
+            _as_rgb(domain.origin, layout)[0] * spread + mean, _as_rgb(domain.directions, layout) * spread
+        )
+
+    def at(self, places: Floats) -> Floats:
+        return np.clip(self.origin + np.tensordot(places, self.directions, 1), 0, 1)
+
+
+def _image_layout(shape: tuple[int, ...]) -> _Layout | None:
+    """As ``load_image`` lays an image out."""
+    try:
+        layout = _layout(shape[1:] if len(shape) == 2 and shape[0] == 1 else shape)
+    except InputError:
+        return None
+    smallest = _SMALLEST_FLAT if max(shape) == np.prod(shape) else _SMALLEST
+    return layout if min(layout.height, layout.width) >= smallest else None
+
+
+def _as_rgb(inputs: Floats, layout: _Layout) -> Floats:
+    channels, height, width, channels_last = layout
+    if channels_last:
+        images = inputs.reshape(-1, height, width, channels)
+    else:
+        images = np.moveaxis(inputs.reshape(-1, channels, height, width), 1, 3)
+    return images[..., [0, 0, 0] if channels == 1 else [0, 1, 2]]
+
+
+def _normalisation(images: Floats, coloured: bool) -> tuple[Floats, Floats]:
+    """The mean and spread of the first usual scaling that these images fit; failing that, their own range."""
+    low, high = images.min(), images.max()
+    usual = [(0.0, 1.0), (0.5, 0.5), *[(_IMAGENET["mean"], _IMAGENET["std"])] * coloured]
+    for mean, spread in usual + [(0.0, 1 / 255)] * bool(high > 32):
+        pixels = images * spread + mean
+        if pixels.min() > -_SLACK and pixels.max() < 1 + _SLACK:
+            return np.array(mean), np.array(spread)
+    reach = high - low or 1.0
+    return np.array(-low / reach), np.array(1 / reach)

@@ -1,0 +1,170 @@
+"""Keeping the title, the legend, colour bars and images clear of each other, of the data and of the edge.
+
+Matplotlib asks an axes' locator for its position before each drawing, so the work is done there, and follows any
+change of size. A layout engine is told how much room is wanted. If there is too little, the axes shrinks.
+"""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.transforms import Bbox
+
+from regions._base import Floats
+from regions.plot._bars import Bar
+from regions.plot._legend import Keys, Space
+from regions.plot._lettering import Caption
+from regions.plot._room import all_axes, around, cell_size, is_managed, pixels_per_point, room, slot
+from regions.plot._thumbnails import Thumbnails
+
+TITLE_PAD = 8.0  # points, like the lengths below
+
+_GAP, _BETWEEN_BARS = 9.0, 14.0
+_LETTERING = np.array([48.0, 76.0])  # what ticks, labels and a title usually take of the width and the height
+_LEAST_SIDE = 12.0
+_MOST_TRIES = 5
+
+
+class Layout(Artist):
+    """It draws nothing. It is a child of the axes, so that an engine asks its size and clearing ends it."""
+
+    axes: Any
+
+    def __init__(self, ax: Any) -> None:
+        super().__init__()
+        self.title: Caption | None = None
+        self.names: dict[int, Caption] = {}  # the labels of the axes
+        self.keys: Keys | None = None
+        self.bars: list[Bar] = []
+        self.thumbnails: Thumbnails | None = None
+        earlier = ax.get_axes_locator()
+        self._their_locator: Any = earlier._their_locator if isinstance(earlier, Layout) else earlier
+        self._spec, self._overhang = ax.get_subplotspec(), np.zeros((2, 2))
+        self.set_clip_on(False)
+        ax.add_artist(self)
+        ax.set_axes_locator(self)
+
+    @classmethod
+    def of(cls, ax: Any) -> "Layout":
+        return next((child for child in ax.artists if isinstance(child, cls)), None) or cls(ax)
+
+    def get_subplotspec(self) -> Any:
+        """``tight_layout`` asks this of a locator."""
+        return self._spec if self.axes is None else self.axes.get_subplotspec()
+
+    def __call__(self, ax: Any, renderer: Any) -> Bbox:
+        theirs = self._their_locator
+        position = ax.get_position(original=True) if theirs is None else theirs(ax, renderer)
+        if self.axes is not ax:
+            return position
+        panels = [other for other in ax.figure.axes if any(isinstance(a, Layout) for a in other.artists)]
+        limits, unit = room(ax, panels, renderer), pixels_per_point(ax)
+        self._plan(panels)
+        twinned = any(other is not ax and np.array_equal(slot(other), slot(ax)) for other in ax.figure.axes)
+        for tries_left in reversed(range(_MOST_TRIES if theirs is None and not twinned else 1)):
+            ax.apply_aspect(position)
+            whole = self._arrange(limits, renderer)
+            self._overhang = whole - ax.bbox.get_points()
+            beyond = (whole[0] < limits[0] - unit / 2) | (whole[1] > limits[1] + unit / 2)
+            if not beyond.any() or not tries_left:
+                break
+            box, allowed = (
+                position.transformed(ax.figure.transSubfigure).get_points(),
+                limits - self._overhang,
+            )
+            lower = np.where(beyond, np.maximum(box[0], allowed[0]), box[0])
+            upper = np.where(beyond, np.minimum(box[1], allowed[1]), box[1])
+            smaller = Bbox([lower, np.maximum(upper, lower + _LEAST_SIDE * unit)])
+            position = smaller.transformed(ax.figure.transSubfigure.inverted())
+        return position
+
+    def get_tightbbox(self, renderer: Any = None) -> Bbox | None:
+        """An engine measures from the slot, which an axes of fixed shape may not fill, and would leave too little."""
+        if not is_managed(self.axes):
+            return None
+        own, whole = slot(self.axes), self.axes.bbox.get_points() + self._overhang
+        fits = (own[0] <= whole[0]) & (whole[1] <= own[1])
+        return Bbox(np.where(fits, whole, own + self._overhang))
+
+    def _plan(self, panels: list[Any]) -> None:
+        ax, size = self.axes, cell_size(self.axes)
+        self.bars = [bar for bar in self.bars if bar.shown]
+        images = 0.0 if self.thumbnails is None else self.thumbnails.plan(size) + _GAP
+        if self.keys is None or not self.keys.untouched:
+            return
+        shares = np.ones(2)
+        if is_managed(ax):
+            legends = sum(other.get_legend() is not None for other in panels)
+            shares = np.minimum(1, legends / np.array(ax.get_gridspec().get_geometry()[::-1]))
+        aspect = 1.0 if ax.name == "3d" else ax.get_box_aspect()
+        free = size - _LETTERING - [images, 0]
+        self.keys.plan(Space(size[0] - 10, free, aspect, len(self.bars), shares))
+
+    def _arrange(self, limits: Floats, renderer: Any) -> Floats:
+        """Put everything around the axes as it now is, and give the box of it all."""
+        ax, unit = self.axes, pixels_per_point(self.axes)
+        keys = self.keys if self.keys is not None and self.keys.untouched else None
+        framed = self._frame(renderer)
+        whole = self._side(framed, keys if keys and keys.shape.place != "below" else None, renderer)
+        own = around(Bbox(whole), Bbox(slot(ax)))[:, 0]
+        left, right = np.where(np.isfinite(limits[:, 0]), limits[:, 0], own)
+
+        def centred(width: float) -> float:
+            return max(left, min(ax.bbox.x0 + (ax.bbox.width - width) / 2, right - width))
+
+        if keys and keys.shape.place == "below":
+            width, height = keys.legend.get_window_extent(renderer).size
+            keys.move(centred(width), whole[0, 1] - _GAP * unit / 2)
+            whole[0, 1] -= height + _GAP * unit / 2
+        if self.title is not None and self.title.untouched:
+            self.title.fit(right - left, renderer)
+            width = ax.title.get_window_extent(renderer).width
+            ax.title.set_x((centred(width) + width / 2 - ax.bbox.x0) / ax.bbox.width)
+        elif self.title is not None:
+            self.title = None
+            ax.title.set_x(0.5)
+        if ax.title.get_visible() and ax.title.get_text():
+            base = framed[1, 1] if ax.yaxis.offsetText.get_text() else ax.bbox.y1
+            top = base + (TITLE_PAD - 1.5) * unit + ax.title.get_window_extent(renderer).height
+            whole[1, 1] = max(whole[1, 1], top)
+        return whole
+
+    def _frame(self, renderer: Any) -> Floats:
+        """The box of the axes with its ticks and labels."""
+        ax, solid = self.axes, self.axes.name == "3d"
+        for side, name in self.names.items():
+            length = ax.bbox.width / 2 if solid else ax.bbox.size[side]
+            if side == 0 and ax.xaxis.offsetText.get_text():  # a power of ten, on the same line
+                length -= 2 * (
+                    ax.xaxis.offsetText.get_window_extent(renderer).width + _GAP * pixels_per_point(ax)
+                )
+            name.fit(length + 2 * _GAP * pixels_per_point(ax), renderer)
+        if solid:  # whose ticks find their places only by being drawn
+            ax.M = ax.get_proj()
+            ax.invM = np.linalg.inv(ax.M)
+            for axis in all_axes(ax):
+                axis.draw(RendererAgg(1, 1, ax.figure.dpi))
+        return around(ax.bbox, *(axis.get_tightbbox(renderer) for axis in all_axes(ax) if ax.axison or solid))
+
+    def _side(self, framed: Floats, keys: Keys | None, renderer: Any) -> Floats:
+        """From left to right: images, colour bars one over the other, and the legend."""
+        ax, unit = self.axes, pixels_per_point(self.axes)
+        margin = 0.1 * ax.bbox.height * (ax.name == "3d")  # which the solid leaves empty
+        boxes, floor, top = [Bbox(framed)], ax.bbox.y0 + margin, ax.bbox.y1 - margin
+        left = max(ax.bbox.x1 + _GAP * unit, framed[1, 0] + _GAP * unit / 3)
+        if self.thumbnails is not None:
+            boxes.append(self.thumbnails.move(left))
+            left = boxes[-1].x1 + _GAP * unit
+        if keys and keys.shape.place == "over the bars":
+            keys.move(left, top)
+            boxes.append(keys.legend.get_window_extent(renderer))
+            top = boxes[-1].y0 - _BETWEEN_BARS * unit
+        step = min((top - floor + _BETWEEN_BARS * unit) / max(len(self.bars), 1), 200 * unit)
+        for index, bar in enumerate(reversed(self.bars)):
+            bottom = floor + index * step
+            boxes.append(bar.move(left, bottom, bottom + step - _BETWEEN_BARS * unit, renderer))
+        if keys and keys.shape.place == "beside":
+            keys.move(around(*boxes)[1, 0] + _GAP * unit if self.bars else left, top)
+            boxes.append(keys.legend.get_window_extent(renderer))
+        return around(*boxes)

@@ -1,0 +1,139 @@
+"""A legend outside the axes, in the shape that leaves the most room for the picture."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
+
+from regions._base import Floats
+from regions.plot._colours import INK
+from regions.plot._lettering import literal, shortened
+
+Key = tuple[Any, str]  # an artist and its name in the legend
+
+_SIZES = (8.5, 7.0, 6.0)  # points
+_HANDLE, _BESIDE_HANDLE, _BETWEEN_COLUMNS, _BETWEEN_ROWS = 1.6, 0.6, 1.2, 0.45  # in those sizes
+_MOST_COLUMNS = 8
+_GAP, _BAR_WIDTH, _BAR_HEIGHT = 8.0, 52.0, 75.0  # a bar with its lettering
+_KEPT_SHARES = (0.72, 0.55, 0.45)  # of the picture's side, below which the next size is tried
+_BESIDE_BONUS = 1.15
+
+
+class Space(NamedTuple):
+    """In points. A legend may be as wide as ``width``, and the picture with it has ``free``."""
+
+    width: float
+    free: Floats
+    aspect: float | None
+    bars: int  # colour bars, whose width is not yet taken from ``free``
+    shares: Floats  # how much of a legend's width and height this panel pays, if an engine spreads the cost
+
+    @property
+    def bar_width(self) -> float:
+        return _BAR_WIDTH * bool(self.bars)
+
+
+class Shape(NamedTuple):
+    place: str  # "over the bars", "beside" or "below"
+    columns: int
+    size: float
+    count: int
+
+
+class Keys:
+    """Once the user moves, replaces or removes the legend, it is left alone."""
+
+    def __init__(self, ax: Any, keys: Sequence[Key]) -> None:
+        self._ax, self._keys = ax, list(keys)
+        font = FontProperties(size=10)
+        sizes = [text_to_path.get_text_width_height_descent(shortened(name), font, False) for _, name in keys]
+        self._widths = np.array([width for width, _, _ in sizes]) / 10
+        self._planned_for: list[Any] = []
+        self._build(Shape("beside", 1, _SIZES[0], len(keys)))
+
+    @property
+    def untouched(self) -> bool:
+        ours = self._ax.get_legend() is self.legend and self.legend.get_bbox_to_anchor() is self._anchor
+        return ours and self.legend.get_visible()
+
+    def move(self, left: float, top: float) -> None:
+        self.legend.set_bbox_to_anchor(tuple(self._ax.transAxes.inverted().transform((left, top))))
+        self._anchor = self.legend.get_bbox_to_anchor()
+
+    def plan(self, space: Space) -> None:
+        wanted = [space.width, *space.free, space.aspect, space.bars, *space.shares]
+        if wanted != self._planned_for:
+            self._planned_for = wanted
+            if (shape := self._best_shape(space)) != self.shape:
+                self._build(shape)
+
+    def _best_shape(self, space: Space) -> Shape:
+        """If even the smallest type leaves too little of the picture, the last entries are left out."""
+        total, alone = len(self._keys), _side(space.free - [space.bar_width, 0], space.aspect)
+        tries = [(size, share, total) for size, share in zip(_SIZES, _KEPT_SHARES, strict=True)]
+        tries += [(_SIZES[-1], _KEPT_SHARES[-1], count) for count in range(total - 2, 3, -2)]
+        for size, share, count in tries:
+            shapes = [
+                Shape(place, columns, size, count)
+                for place in ("over the bars", "beside", "below")
+                for columns in range(1, min(count, _MOST_COLUMNS) + 1)
+            ]
+            sides = [self._side_left(shape, space) for shape in shapes]
+            if max(sides) >= share * alone:
+                break
+        return shapes[int(np.argmax(sides))]
+
+    def _side_left(self, shape: Shape, space: Space) -> float:
+        widths = self._widths[: shape.count]
+        if shape.count < len(self._keys):
+            widths = np.append(widths, 7.0)  # for the entry that says so
+        columns = np.array_split(widths, shape.columns)
+        ems = sum(1.05 * column.max() + _HANDLE + _BESIDE_HANDLE + _BETWEEN_COLUMNS for column in columns)
+        width = shape.size * (ems - _BETWEEN_COLUMNS)
+        height = shape.size * len(columns[0]) * (1.05 + _BETWEEN_ROWS)
+        if shape.place == "below":
+            left = space.free - [space.bar_width, space.shares[1] * (height + _GAP)]
+            return _side(left, space.aspect) - height / 1000 if width <= space.width else -width
+        over = shape.place == "over the bars"
+        taken = max(width + _GAP, space.bar_width) if over else width + _GAP + space.bar_width
+        left = space.free - [max(space.bar_width, space.shares[0] * taken), 0]
+        tall = left[1] if space.aspect is None else min(left[1], left[0] * space.aspect)
+        if height > (tall - _BAR_HEIGHT * space.bars if over else tall + 20) or (over and not space.bars):
+            return -np.inf
+        return _BESIDE_BONUS * _side(left, space.aspect)
+
+    def _build(self, shape: Shape) -> None:
+        keys = self._keys[: shape.count]
+        if left_out := len(self._keys) - shape.count:
+            keys.append((Line2D([], [], ls="none"), f"and {left_out} more"))
+        self.shape = shape
+        self.legend = self._ax.legend(
+            [handle for handle, _ in keys],
+            ["-"] * len(keys),
+            loc="upper left",
+            bbox_to_anchor=(1.03, 1),
+            borderaxespad=0,
+            borderpad=0,
+            frameon=False,
+            fontsize=shape.size,
+            labelcolor=INK,
+            handlelength=_HANDLE,
+            handletextpad=_BESIDE_HANDLE,
+            columnspacing=_BETWEEN_COLUMNS,
+            labelspacing=_BETWEEN_ROWS,
+            ncols=shape.columns,
+        )
+        self._anchor = self.legend.get_bbox_to_anchor()
+        for text, (_, words) in zip(self.legend.get_texts(), keys, strict=True):
+            literal(text, words)
+
+
+def _side(size: Floats, aspect: float | None) -> float:
+    """Of a square as large as the picture that fits in ``size``. A graph gains little from being tall."""
+    width, height = np.maximum(size, 0)
+    if aspect is None:
+        return float(np.sqrt(width * min(height, 0.8 * width)))
+    return float(min(width, height / aspect) * np.sqrt(aspect))
