@@ -10,6 +10,7 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 from regions._api.description import claim, counts_by_layer, describe_region
+from regions._api.latex import partition_latex, region_latex
 from regions._base import IN_FLOATS, counted
 from regions._complex.cell import Cell
 from regions._complex.subdivision import Subdivision
@@ -43,6 +44,10 @@ class Region(Cell):
         from regions._complex.volumes import by_splitting
 
         return by_splitting(self, population, seed, time_limit)
+
+    def latex(self, *, digits: int = 3) -> str:
+        """Its map and inequalities for LaTeX's math mode, like ``Partition.latex``."""
+        return region_latex(self, digits)
 
     def __repr__(self) -> str:
         return describe_region(self)
@@ -110,6 +115,13 @@ class Partition(Subdivision[Region]):
         from regions._io.writers.table import table_of
 
         return table_of(self)
+
+    def latex(self, *, digits: int = 3) -> str:
+        """The network as a formula by cases, for LaTeX's math mode with amsmath. It takes up to 32 regions.
+
+        Whole numbers and fractions are exact. Other numbers are rounded to ``digits``, and the formula says so.
+        """
+        return partition_latex(self, digits)
 
     def __repr__(self) -> str:
         found = counted(len(self), "activation region")
