@@ -14,6 +14,9 @@ class Atlas {
   static async read(text) {
     const { arrays, ...facts } = JSON.parse(text);
     for (const [name, array] of Object.entries(arrays)) facts[name] = await inflate(array);
+    for (const measure of facts.measures) {
+      [measure.values, measure.shades] = [await inflate(measure.values), await inflate(measure.shades)];
+    }
     return new Atlas(facts);
   }
 
@@ -21,6 +24,7 @@ class Atlas {
     Object.assign(this, facts);
     this.count = this.offsets.length - 1;
     this.depth = this.layerOffsets.length - 1;
+    this.fills = [...(this.classes.length ? ["class"] : []), "pattern", ...this.measures.map(({ id }) => id)];
     this.bounds = new Float32Array(4 * this.count);
     for (let region = 0; region < this.count; region++) {
       let [left, bottom, right, top] = [Infinity, Infinity, -Infinity, -Infinity];
@@ -53,6 +57,10 @@ class Atlas {
 
   coordinates(place) {
     return place.map((fraction, axis) => this.lower[axis] + fraction * (this.upper[axis] - this.lower[axis]));
+  }
+
+  place(coordinates) {
+    return coordinates.map((value, axis) => (value - this.lower[axis]) / (this.upper[axis] - this.lower[axis]));
   }
 
   // The inequalities decide, as they have more digits than the corners.
@@ -92,7 +100,13 @@ class Atlas {
     });
   }
 
-  colour(region, layer) {
+  measure(fill) {
+    return this.measures.find(({ id }) => id === fill);
+  }
+
+  colour(region, { layer, fill }) {
+    const measure = this.measure(fill);
+    if (measure) return measure.ramp[measure.shades[region]];
     const start = 3 * ((layer - 1) * this.count + region);
     return `rgb(${this.colours[start]},${this.colours[start + 1]},${this.colours[start + 2]})`;
   }

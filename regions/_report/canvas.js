@@ -5,13 +5,8 @@ const INK_SHARE = 0.15;
 const EDGES_PER_STROKE = 200;
 
 class Painter {
-  constructor(canvas, view) {
-    [this.width, this.height] = [canvas.clientWidth, canvas.clientHeight];
-    [canvas.width, canvas.height] = [this.width * devicePixelRatio, this.height * devicePixelRatio];
-    this.view = view;
-    this.pen = canvas.getContext("2d");
-    this.pen.scale(devicePixelRatio, devicePixelRatio);
-    this.pen.lineJoin = "round";
+  constructor(pen, width, height, view) {
+    Object.assign(this, { pen, width, height, view });
   }
 
   x(u) { return this.view.x + u * this.view.width; }
@@ -24,7 +19,7 @@ class Painter {
   }
 
   traceRegions(atlas, regions) {
-    this.pen.beginPath();
+    this.pen.begin();
     for (const region of regions) {
       const first = 2 * atlas.offsets[region];
       this.pen.moveTo(this.x(atlas.corners[first]), this.y(atlas.corners[first + 1]));
@@ -33,65 +28,50 @@ class Painter {
   }
 
   tracePaths(paths) {
-    this.pen.beginPath();
+    this.pen.begin();
     for (const path of paths) path.forEach(([u, v], i) => this.pen[i ? "lineTo" : "moveTo"](this.x(u), this.y(v)));
   }
 
-  fill(colour) {
-    this.pen.fillStyle = colour;
-    this.pen.fill("evenodd");
-  }
-
-  stroke(colour, width) {
-    Object.assign(this.pen, { strokeStyle: colour, lineWidth: width }).stroke();
-  }
-
   dot(u, v, radius, colour) {
-    this.pen.beginPath();
-    this.pen.arc(this.x(u), this.y(v), radius, 0, 2 * Math.PI);
-    this.fill(colour);
-    this.stroke("#fff", radius / 4);
-  }
-
-  label(text, x, y, align) {
-    Object.assign(this.pen, { font: "12px system-ui", textAlign: align, textBaseline: "middle", fillStyle: INK });
-    Object.assign(this.pen, { strokeStyle: "#fff", lineWidth: 3 }).strokeText(text, x, y);
-    this.pen.fillText(text, x, y);
+    this.pen.begin();
+    this.pen.circle(this.x(u), this.y(v), radius);
+    this.pen.fill(colour);
+    this.pen.stroke("#fff", radius / 4);
   }
 }
 
-function paintMap(painter, atlas, layer, byClass) {
+function paintMap(painter, atlas, look) {
   const regions = atlas.meeting(...painter.visible());
-  if (byClass) {
+  if (look.fill === "class") {
     for (const { rings, colour } of atlas.classes) {
       painter.tracePaths(rings);
-      painter.fill(colour);
+      painter.pen.fill(colour);
     }
   } else {
-    paintPatterns(painter, atlas, regions, layer);
+    paintRegions(painter, atlas, regions, look);
   }
-  paintEdges(painter, atlas, regions, layer);
+  paintEdges(painter, atlas, regions, look.layer);
   painter.tracePaths(atlas.boundary);
-  painter.stroke("#fff", 5);
-  painter.stroke(atlas.accent, 2.6);
+  painter.pen.stroke("#fff", 5);
+  painter.pen.stroke(atlas.accent, 2.6);
   for (const { path, colour } of atlas.curves) {
     painter.tracePaths([path]);
-    painter.stroke(colour, 2.2);
+    painter.pen.stroke(colour, 2.2);
   }
   for (const [u, v, colour] of atlas.points) painter.dot(u, v, atlas.points.length > 2000 ? 1.6 : 3, colour);
   atlas.anchors.forEach(([u, v], i) => {
     painter.dot(u, v, 5.5, INK);
-    painter.label("pqr"[i], painter.x(u) + 8, painter.y(v) - 8, "left");
+    painter.pen.text("pqr"[i], painter.x(u) + 8, painter.y(v) - 8, "start", INK);
   });
 }
 
 // Siblings come in a row and share a colour. Filling them as one shape leaves no seams between them.
-function paintPatterns(painter, atlas, regions, layer) {
-  const colours = regions.map((region) => atlas.colour(region, layer));
+function paintRegions(painter, atlas, regions, look) {
+  const colours = regions.map((region) => atlas.colour(region, look));
   for (let start = 0, end = 1; start < regions.length; end++) {
     if (colours[end] === colours[start]) continue;
     painter.traceRegions(atlas, regions.slice(start, end));
-    painter.fill(colours[start]);
+    painter.pen.fill(colours[start]);
     start = end;
   }
 }
@@ -115,17 +95,17 @@ function paintEdges(painter, atlas, regions, layer) {
   for (let made = layer; made >= 0; made--) {
     for (let start = 0; start < edges[made].length; start += EDGES_PER_STROKE) {
       painter.tracePaths(edges[made].slice(start, start + EDGES_PER_STROKE));
-      painter.stroke(made ? atlas.layerColours[made - 1] : "#6b7280", made ? nominal(made) / thinning : 1);
+      painter.pen.stroke(made ? atlas.layerColours[made - 1] : "#6b7280", made ? nominal(made) / thinning : 1);
     }
   }
 }
 
 function paintSelection(painter, atlas, region, layer) {
   painter.traceRegions(atlas, atlas.siblings(region, layer));
-  painter.fill("#ffd92f88");
+  painter.pen.fill("#ffd92f", 0.53);
   painter.traceRegions(atlas, [region]);
-  painter.stroke("#fff", 5);
-  painter.stroke(INK, 2.2);
+  painter.pen.stroke("#fff", 5);
+  painter.pen.stroke(INK, 2.2);
 }
 
 function paintTicks(painter, atlas) {
@@ -139,8 +119,8 @@ function paintTicks(painter, atlas) {
       const value = (Math.ceil(low[axis] / step) + i) * step;
       const place = (value - atlas.lower[axis]) / (atlas.upper[axis] - atlas.lower[axis]);
       const text = String(Number(value.toPrecision(12))).replace("-", "−");
-      if (axis === 0) painter.label(text, painter.x(place), painter.height - 10, "center");
-      else if (painter.y(place) < painter.height - 24) painter.label(text, 5, painter.y(place), "left");
+      if (axis === 0) painter.pen.text(text, painter.x(place), painter.height - 10, "middle", INK);
+      else if (painter.y(place) < painter.height - 24) painter.pen.text(text, 5, painter.y(place), "start", INK);
     }
   }
 }

@@ -1,4 +1,6 @@
-// The panel about one region, and the legend. Text is only ever added as text nodes.
+// The panel about one region. Text is only ever added as text nodes.
+
+const byId = (id) => document.getElementById(id);
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -16,6 +18,19 @@ function formula(weights, constant, names, spell) {
   return text.replace(/^ \+ /, "").replace(/^ − /, "−") || "0";
 }
 
+function mapText(atlas, region, output, spell) {
+  const { weights, bias } = atlas.map(region, output);
+  return `${atlas.outputNames[output]} = ${formula(weights, bias, atlas.variables, spell)}`;
+}
+
+function inequalityText(atlas, { normal, bound }, spell) {
+  return `${formula(normal, 0, atlas.variables, spell)} ≤ ${signed(spell(bound))}`;
+}
+
+function placeText(atlas, x) {
+  return x.map((value, j) => `${atlas.variables[j]} = ${signed(rounded(value))}`).join(", ");
+}
+
 // `write` takes a way to spell numbers. The row shows them rounded, and its tooltip in full.
 function row(write, remark, later) {
   const cells = [element("td", { title: write(String) }, write(rounded)), element("td", {}, remark)];
@@ -23,17 +38,18 @@ function row(write, remark, later) {
 }
 
 function mapRows(atlas, region, x) {
-  return atlas.outputNames.map((name, output) => {
+  return atlas.outputNames.map((_, output) => {
     const { weights, bias } = atlas.map(region, output);
     const here = weights.reduce((sum, weight, j) => sum + weight * x[j], bias);
-    return row((spell) => `${name} = ${formula(weights, bias, atlas.variables, spell)}`, `here ${signed(rounded(here))}`);
+    return row((spell) => mapText(atlas, region, output, spell), `here ${signed(rounded(here))}`);
   });
 }
 
 function inequalityRows(atlas, region, shownLayer) {
-  return atlas.inequalities(region).map(({ normal, bound, layer, unit, gate }) => {
+  return atlas.inequalities(region).map((inequality) => {
+    const { layer, unit, gate } = inequality;
     const state = layer && atlas.state(region, gate) ? "on" : "off";
-    const write = (spell) => `${formula(normal, 0, atlas.variables, spell)} ≤ ${signed(spell(bound))}`;
+    const write = (spell) => inequalityText(atlas, inequality, spell);
     return row(write, layer ? `layer ${layer}, unit ${unit} ${state}` : "domain", layer > shownLayer);
   });
 }
@@ -46,25 +62,19 @@ function patternRows(atlas, region, shownLayer) {
   });
 }
 
-function showDetails(atlas, { region, place }, layer, kept) {
+function showDetails(atlas, selection, layer, kept) {
+  [byId("hint").hidden, byId("copying").hidden, byId("copied").value] = [Boolean(selection), !selection, ""];
+  if (!selection) return byId("region").replaceChildren();
+  const { region, place } = selection;
   const x = atlas.coordinates(place).slice(0, atlas.dim);
-  const at = x.map((value, j) => `${atlas.variables[j]} = ${signed(rounded(value))}`).join(", ");
   const section = (id, title, rows) => [element("h3", {}, title), element("table", { id }, ...rows)];
-  document.getElementById("details").replaceChildren(
+  const measured = ({ id, name, values }) => element("span", { id, title: values[region] }, `${name} ${rounded(values[region])}`);
+  byId("region").replaceChildren(
     element("h2", {}, `Region ${region}${kept ? " (click it again to let go)" : ""}`),
-    element("p", { id: "place", title: x.join(" ") }, `At ${at}. ${atlas.dim > 1 ? "Area" : "Length"} ${rounded(atlas.sizes[region])}.`),
+    element("p", { id: "place", title: x.join(" ") }, `At ${placeText(atlas, x)}.`),
+    element("p", { id: "measures" }, ...atlas.measures.map(measured)),
     ...section("affine-map", "Affine map", mapRows(atlas, region, x)),
     ...section("inequalities", "Inequalities", inequalityRows(atlas, region, layer)),
     ...section("pattern", atlas.folded ? "Pattern of the units that may switch" : "Pattern", patternRows(atlas, region, layer)),
-  );
-}
-
-function showLegend(atlas, layer, byClass) {
-  const key = (name, colour, className = "") => element("li", {}, element("i", { className, style: `background: ${colour}` }), name);
-  document.getElementById("legend").replaceChildren(
-    ...atlas.layerColours.slice(0, layer).map((colour, index) => key(`layer ${index + 1}`, colour)),
-    ...(atlas.boundary.length ? [key("decision boundary", atlas.accent)] : []),
-    ...(byClass ? atlas.classes.map(({ name, colour }) => key(name, colour, "area")) : []),
-    ...atlas.curves.map(({ name, colour }) => key(name, colour)),
   );
 }

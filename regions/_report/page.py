@@ -13,7 +13,7 @@ from regions._complex.subdivision import Subdivision
 from regions._report.payload import payload, shown_outputs
 from regions.plot._scene import Scene
 
-_SCRIPTS = ("atlas.js", "canvas.js", "details.js", "controls.js")
+_SCRIPTS = ("atlas", "pens", "canvas", "details", "legend", "image", "takeaway", "address", "controls")
 
 
 def report_html(
@@ -38,7 +38,7 @@ def report_html(
         else paragraphs(["Not run: the network is too large."]),
         version=__version__,
         style=(assets / "page.css").read_text(encoding="utf-8"),
-        script="\n".join((assets / script).read_text(encoding="utf-8") for script in _SCRIPTS),
+        script="\n".join((assets / f"{script}.js").read_text(encoding="utf-8") for script in _SCRIPTS),
         data=data,
     )
 
@@ -47,12 +47,15 @@ def _captions(part: Subdivision, scene: Scene) -> list[str]:
     captions = []
     if part is not scene.part:
         captions.append(
-            f"The map is the plane of {' and '.join(scene.names)} through the middle of the domain."
+            f"The map is the plane of {' and '.join(scene.names)} through the middle of the domain, "
+            "and the measures are of the regions in that plane."
         )
     if (shown := len(shown_outputs(scene.part))) < part.network.output_dim:
         captions.append(f"The page holds the maps of the {shown} largest outputs only.")
     if scene.chosen_by:
-        captions.append(f"The window was chosen to show {scene.chosen_by}; the regions go on beyond it.")
+        captions.append(
+            f"The window was chosen to show {scene.chosen_by}; the regions go on beyond it, but are measured within it."
+        )
     return captions
 
 

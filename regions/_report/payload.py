@@ -1,6 +1,7 @@
 """The data behind the report's map. Places are fractions of the window; formulas are unscaled."""
 
 import base64
+import math
 import zlib
 from typing import Any
 
@@ -10,16 +11,21 @@ from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
 from regions._base import Floats, InputError, Ints
+from regions._complex.measures import MEASURES
 from regions._complex.subdivision import Subdivision
 from regions._model import Slice, outputs_of
 from regions.plot._classes import class_key
 from regions.plot._colours import ACCENT, INK, class_colours, layer_colours, pattern_colours, tint
+from regions.plot._fills import shading
+from regions.plot._images import SliceImages
 from regions.plot._line import Curve
 from regions.plot._mesh import Mesh
 from regions.plot._overlays import label_colours
+from regions.plot._scales import fractions, ticks_of
 from regions.plot._scene import Scene, subscripted
 
-_BYTES_OF_A_SHAPE = 200  # four corners and four inequalities
+_BYTES_OF_A_SHAPE = 250  # four corners, four inequalities and the measures
+_SHADES, _MOST_TICKS, _LARGEST_IMAGE = 256, 6, 256
 _FEW_OUTPUTS, _SAMPLES = 10, 1000
 _MOST_BYTES = 200 << 20  # of arrays; a browser cannot hold much more in one string
 
@@ -64,10 +70,15 @@ def payload(scene: Scene, level: tuple[float | None, int] | None) -> dict[str, A
         "rowOffsets": _encoded(rows.offsets, "<i4"),
         "patterns": _encoded(part._packed, "u1"),
         "maps": _encoded(part._joined(lambda batch: batch.maps[:, outputs]), "<f8"),
-        "sizes": _encoded(part.volumes, "<f8"),
         "colours": _encoded(np.round(255 * np.array(colours)), "u1"),
     }
+    if (images := SliceImages.of(scene)) is not None:
+        step = math.ceil(max(images.origin.shape) / _LARGEST_IMAGE)
+        forms = np.concatenate([images.origin[None], images.directions])[:, ::step, ::step]
+        view["arrays"]["images"], view["imageSize"] = _encoded(forms, "<f4"), forms.shape[1:3]
+    fills = ["area", *MEASURES, *["data_points"] * (scene.points is not None)]
     return view | {
+        "measures": [_measure(scene, fill) for fill in fills],
         "dim": part.dim,
         "outputNames": [subscripted("y", index) for index in outputs],
         "variables": scene.names,
@@ -76,6 +87,22 @@ def payload(scene: Scene, level: tuple[float | None, int] | None) -> dict[str, A
         "layerCounts": part.layer_counts,
         "layerColours": [to_hex(colour) for colour in layer_colours(len(gates) - 1)],
         "accent": ACCENT,
+    }
+
+
+def _measure(scene: Scene, fill: str) -> dict[str, Any]:
+    """A value and a shade for each region, with the colours and ticks that ``regions plot`` would give."""
+    found = shading(scene, fill, np.arange(len(scene.part)))
+    assert found is not None
+    places = fractions(found.scale, np.clip(found.values, *found.scale.get_clim()))
+    ticks, labels = ticks_of(found.scale, _MOST_TICKS)
+    return {
+        "id": fill,
+        "name": "length" if (fill, scene.part.dim) == ("area", 1) else found.name,
+        "values": _encoded(found.values, "<f8"),
+        "shades": _encoded(np.minimum(_SHADES * places, _SHADES - 1), "u1"),
+        "ramp": [to_hex(colour) for colour in found.scale.cmap((np.arange(_SHADES) + 0.5) / _SHADES)],
+        "ticks": list(zip(fractions(found.scale, ticks).tolist(), labels, strict=True)),
     }
 
 
