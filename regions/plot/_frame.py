@@ -38,7 +38,7 @@ def name_axes(ax: Any, names: Sequence[str]) -> None:
     for side, (letter, name) in enumerate(zip("xyz", names, strict=False)):
         label = getattr(ax, f"set_{letter}label")("", color=INK, fontsize=10)
         literal(label, name)
-        Layout.of(ax).names[side] = Caption(label)
+        Layout.of(ax).margins.names[side] = Caption(label)
     for axis in all_axes(ax):
         if isinstance(axis.get_major_locator(), AutoLocator):
             axis.set_major_locator(SpacedTicks())

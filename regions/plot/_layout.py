@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.transforms import Bbox
 
 from regions._base import Floats
 from regions.plot._bars import Bar
 from regions.plot._legend import Keys, Space
 from regions.plot._lettering import Caption
-from regions.plot._room import all_axes, around, cell_size, is_managed, pixels_per_point, room, slot
+from regions.plot._margins import Margins
+from regions.plot._room import around, cell_size, is_managed, pixels_per_point, room, slot
 from regions.plot._thumbnails import Thumbnails
 
 TITLE_PAD = 8.0  # points, like the lengths below
@@ -34,7 +34,7 @@ class Layout(Artist):
     def __init__(self, ax: Any) -> None:
         super().__init__()
         self.title: Caption | None = None
-        self.names: dict[int, Caption] = {}  # the labels of the axes
+        self.margins = Margins(ax)
         self.keys: Keys | None = None
         self.bars: list[Bar] = []
         self.thumbnails: Thumbnails | None = None
@@ -105,7 +105,7 @@ class Layout(Artist):
         """Put everything around the axes as it now is, and give the box of it all."""
         ax, unit = self.axes, pixels_per_point(self.axes)
         keys = self.keys if self.keys is not None and self.keys.untouched else None
-        framed = self._frame(renderer)
+        framed = self.margins.box(renderer)
         whole = self._side(framed, keys if keys and keys.shape.place != "below" else None, renderer)
         own = around(Bbox(whole), Bbox(slot(ax)))[:, 0]
         left, right = np.where(np.isfinite(limits[:, 0]), limits[:, 0], own)
@@ -129,23 +129,6 @@ class Layout(Artist):
             top = base + (TITLE_PAD - 1.5) * unit + ax.title.get_window_extent(renderer).height
             whole[1, 1] = max(whole[1, 1], top)
         return whole
-
-    def _frame(self, renderer: Any) -> Floats:
-        """The box of the axes with its ticks and labels."""
-        ax, solid = self.axes, self.axes.name == "3d"
-        for side, name in self.names.items():
-            length = ax.bbox.width / 2 if solid else ax.bbox.size[side]
-            if side == 0 and ax.xaxis.offsetText.get_text():  # a power of ten, on the same line
-                length -= 2 * (
-                    ax.xaxis.offsetText.get_window_extent(renderer).width + _GAP * pixels_per_point(ax)
-                )
-            name.fit(length + 2 * _GAP * pixels_per_point(ax), renderer)
-        if solid:  # whose ticks find their places only by being drawn
-            ax.M = ax.get_proj()
-            ax.invM = np.linalg.inv(ax.M)
-            for axis in all_axes(ax):
-                axis.draw(RendererAgg(1, 1, ax.figure.dpi))
-        return around(ax.bbox, *(axis.get_tightbbox(renderer) for axis in all_axes(ax) if ax.axison or solid))
 
     def _side(self, framed: Floats, keys: Keys | None, renderer: Any) -> Floats:
         """From left to right: images, colour bars one over the other, and the legend."""
