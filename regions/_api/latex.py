@@ -17,6 +17,7 @@ from regions._base import InputError, checkpoint, whole_number
 from regions._complex.cell import Cell
 from regions._complex.subdivision import Subdivision
 from regions._model import Problem, Slice
+from regions._model.provenance import printable
 
 _LIMITS = {"regions": 32, "inputs": 8, "outputs": 10, "units": 512}
 _LONGEST_WHOLE, _LONGEST_FRACTION = 10**6, 1024
@@ -109,16 +110,17 @@ class _Writer:
         return [f"\\text{{for }} {self._letter} \\in {product}"]
 
     def equation(self, value: str, lines: list[str]) -> str:
-        exact, head = self._problem.arithmetic == "exact", self._problem.network.head
+        exact, network = self._problem.arithmetic == "exact", self._problem.network
         remarks = [
             *["$t$ is the place on a slice"] * (self._letter == "t"),
-            *[f"$f$ is taken before the {head}".replace("_", "\\_")] * (head is not None),
+            *[f"$f$ is taken before the {_as_text(network.head or '')}"] * (network.head is not None),
             *["decimals are rounded"] * self._rounded,
             *["float64 arithmetic, not proved"] * (not exact),
         ]
         sign = "=" if exact and not self._rounded else "\\approx"
         lines = [f"f({self._letter}) {sign} {value}", *lines, *(f"\\text{{({text})}}" for text in remarks)]
-        return lines[0] if len(lines) == 1 else _environment("gathered", lines, _BREAK)
+        notes = "".join(f"% {line}\n" for note in network.notes for line in printable(note).split("\n"))
+        return notes + (lines[0] if len(lines) == 1 else _environment("gathered", lines, _BREAK))
 
     def _between(self, text: str, ends: dict[bool, Fraction]) -> str:
         low, high = (self._number(ends[is_upper]) if is_upper in ends else None for is_upper in (False, True))
@@ -148,6 +150,11 @@ class _Writer:
         places = max(1, self._digits - 1 - power + shown)  # the point marks it as rounded
         whole, rest = divmod(round(size * Fraction(10) ** (places - shown)), 10**places)
         return f"{sign}{whole}.{rest:0{places}}" + f" \\cdot 10^{{{shown}}}" * bool(shown)
+
+
+def _as_text(words: str) -> str:
+    """A saved result may give any name. What is not ASCII would need packages, so it is shown by its code."""
+    return re.sub(r"[^\w -]|_", lambda sign: f"\\texttt{{\\char{ord(sign[0])}}}", ascii(words)[1:-1])
 
 
 def _printed_length(formula: str) -> int:

@@ -100,9 +100,12 @@ function paintEdges(painter, atlas, regions, layer) {
   }
 }
 
-function paintSelection(painter, atlas, region, layer) {
-  painter.traceRegions(atlas, atlas.siblings(region, layer));
-  painter.pen.fill("#ffd92f", 0.53);
+// Over a measure, a tint would read as another value.
+function paintSelection(painter, atlas, region, { layer, fill }) {
+  if (!atlas.measure(fill)) {
+    painter.traceRegions(atlas, atlas.siblings(region, layer));
+    painter.pen.fill("#ffd92f", 0.53);
+  }
   painter.traceRegions(atlas, [region]);
   painter.pen.stroke("#fff", 5);
   painter.pen.stroke(INK, 2.2);
@@ -119,8 +122,10 @@ function paintTicks(painter, atlas) {
       const value = (Math.ceil(low[axis] / step) + i) * step;
       const place = (value - atlas.lower[axis]) / (atlas.upper[axis] - atlas.lower[axis]);
       const text = String(Number(value.toPrecision(12))).replace("-", "−");
-      if (axis === 0) painter.pen.text(text, painter.x(place), painter.height - 10, "middle", INK);
-      else if (painter.y(place) < painter.height - 24) painter.pen.text(text, 5, painter.y(place), "start", INK);
+      const [x, y] = [painter.x(place), painter.y(place)];
+      const isWhole = Math.min(x, painter.width - x) > ruler.measureText(text).width / 2;
+      if (axis === 0 && isWhole) painter.pen.text(text, x, painter.height - 10, "middle", INK);
+      if (axis === 1 && y > 6 && y < painter.height - 24) painter.pen.text(text, 5, y, "start", INK);
     }
   }
 }

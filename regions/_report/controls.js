@@ -42,7 +42,7 @@ function repaint() {
 
 function repaintOverlay() {
   const painter = painterOn("overlay");
-  if (selection) paintSelection(painter, atlas, selection.region, look().layer);
+  if (selection) paintSelection(painter, atlas, selection.region, look());
   showDetails(atlas, selection, look().layer, kept);
   paintTicks(painter, atlas);
 }

@@ -43,8 +43,6 @@ function paintBar(pen, atlas, { layer, fill }, top) {
   }
 }
 
-const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: FONT });
-
 // Text as keys without a colour, one for each line.
 function lines(text, width) {
   const found = [""];

@@ -24,14 +24,16 @@ def report_html(
     check: CheckReport | None,
 ) -> str:
     """The figures are of ``part``. The map is of ``scene``, which may be a plane through it."""
-    assets = files(__package__)
+    assets, captions = files(__package__), _captions(part, scene)
+    notes = [f"Note: {note}" for note in part.network.notes]
+    facts = payload(scene, level) | {"provisos": [f"{name}: {claim(part)}.", *captions, *notes]}
     # With no "<" in it, the data cannot close the script element.
-    data = json.dumps(payload(scene, level), separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    data = json.dumps(facts, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
     return Template((assets / "page.html").read_text(encoding="utf-8")).substitute(
         name=escape(name),
         claim=escape(claim(part)),
-        caption=paragraphs(_captions(part, scene)),
-        summary=_summary(part, scene, level) + paragraphs(f"Note: {note}" for note in part.network.notes),
+        caption=paragraphs(captions),
+        summary=_summary(part, scene, level) + paragraphs(notes),
         counts=counts_by_layer(part),
         check=_check(check)
         if part._problem.is_checkable

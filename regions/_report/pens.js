@@ -1,6 +1,7 @@
 // Two things to draw with, so that one set of painting steps serves the screen, PNG and SVG.
 
 const FONT = "12px system-ui, sans-serif";
+const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: FONT });
 
 class CanvasPen {
   constructor(canvas, width, height, density) {

@@ -1,4 +1,4 @@
-// What can be taken from the page: the view as a picture, and a region as text.
+// What can be taken from the page: the view as a picture, and a region as text. Both carry the provisos.
 
 const PNG_DENSITY = 3;
 const CAPTION_MARGIN = 10;
@@ -7,7 +7,7 @@ const CAPTION_MARGIN = 10;
 function paintPicture(penFor, atlas, view, look, selection) {
   const { clientWidth: width, clientHeight: height } = byId("map");
   const axes = atlas.dim > 1 ? `${atlas.variables[0]} across, ${atlas.variables[1]} up.` : `${atlas.variables[0]} across.`;
-  const caption = `${document.querySelector("h1").textContent}. ${byId("claim").textContent}. ${axes}`;
+  const caption = [...atlas.provisos, axes].join(" ");
   const stage = look.layer < atlas.depth ? ` After layer ${look.layer} of ${atlas.depth}.` : "";
   const text = flowed(lines(caption + stage, width - 2 * CAPTION_MARGIN), 0);
   const keys = flowed(legendKeys(atlas, look), width - 2 * CAPTION_MARGIN);
@@ -18,7 +18,7 @@ function paintPicture(penFor, atlas, view, look, selection) {
   pen.clipped(width, height, () => {
     const painter = new Painter(pen, width, height, view);
     paintMap(painter, atlas, look);
-    if (selection) paintSelection(painter, atlas, selection.region, look.layer);
+    if (selection) paintSelection(painter, atlas, selection.region, look);
     paintTicks(painter, atlas);
   });
   paintKeys(pen, text.placed, CAPTION_MARGIN, keysTop - text.height);
@@ -47,7 +47,8 @@ function download(blob, name) {
 function regionAsText(atlas, region) {
   const maps = atlas.outputNames.map((_, output) => mapText(atlas, region, output, String));
   const conditions = atlas.inequalities(region).map((row) => `  ${inequalityText(atlas, row, String)}`);
-  return [...maps, "where", ...conditions, ""].join("\n").replaceAll("−", "-").replaceAll("≤", "<=");
+  const formulas = [...maps, "where", ...conditions].join("\n").replaceAll("−", "-").replaceAll("≤", "<=");
+  return [formulas, "", `Region ${region} of ${atlas.provisos.join("\n")}`, ""].join("\n");
 }
 
 // Also a Python dict, for A @ x <= b and y = weight @ x + bias.
@@ -60,6 +61,7 @@ function regionAsJson(atlas, region) {
     outputs: atlas.outputNames,
     weight: maps.map(({ weights }) => weights),
     bias: maps.map(({ bias }) => bias),
+    about: atlas.provisos,
   });
 }
 

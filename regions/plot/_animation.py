@@ -34,6 +34,8 @@ def animate(
     sources = list(checkpoints)
     if not sources:
         raise InputError("an animation needs at least one checkpoint")
+    if not isinstance(options.get("fill"), str | None):
+        raise InputError("an array as fill belongs to one partition, so an animation needs a fill's name")
     captions = (
         [f"{index + 1} / {len(sources)}" for index in range(len(sources))] if captions is None else captions
     )

@@ -14,6 +14,7 @@ from regions._base import Floats
 from regions.plot._colours import ACCENT, class_colours, class_tints, tint
 from regions.plot._frame import Key
 from regions.plot._labels import Labels
+from regions.plot._lettering import shortened
 from regions.plot._mesh import Mesh, draw_polygons, size_in_points
 from regions.plot._scene import subscripted
 
@@ -85,4 +86,4 @@ def _boundary_width(ax: Axes, lines: list[Floats]) -> float:
 def class_key(decision: "Decision", index: int) -> str:
     share = decision.shares[index]
     amount = "<0.1%" if share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
-    return f"{class_name(decision.names[index])[:30]}: {amount}"
+    return f"{shortened(class_name(decision.names[index]), 30)}: {amount}"

@@ -87,6 +87,7 @@ def shading(
         case _:
             values, name = _measure(scene, fill, layer), fill.replace("_", " ")
             name += ", projected" * (fill == "data_points" and part.dim < part.network.input_dim)
+            name += " in the window" * (fill in ("inradius", "facets") and scene.chosen_by is not None)
     if layer is not None and layer < len(part.network.widths):
         prefixes = part._problem.unpack(part._packed)[:, : part._problem.layer_offsets[layer]]
         groups = np.unique(np.packbits(prefixes, axis=1), axis=0, return_inverse=True)[1]
@@ -144,7 +145,10 @@ def _styled(values: Array, scale: ScalarMappable, name: str, style: Style) -> Sh
             scale.set_cmap(style.cmap)
             if steps < scale.cmap.N and style.norm is None:
                 scale.set_cmap(scale.cmap.resampled(steps))
-        scale.norm.autoscale_None(known if len(known) else [1.0, 2.0])
+        scale.norm.autoscale_None(known.astype(float) if len(known) else [1.0, 2.0])
+        low, high = scale.get_clim()
+        if low == high:  # a bar would widen this, after the regions had taken their colours
+            scale.set_clim(low - (abs(low) or 1) / 2, high + (abs(low) or 1) / 2)
         scale.norm(known.astype(float))
     except (TypeError, ValueError) as error:
         raise InputError(

@@ -15,7 +15,7 @@ from regions.plot._bars import Bar
 from regions.plot._legend import Keys, Space
 from regions.plot._lettering import Caption
 from regions.plot._margins import Margins
-from regions.plot._room import around, cell_size, is_managed, pixels_per_point, room, slot
+from regions.plot._room import around, cell_size, is_managed, pixels_per_point, room, slot, twins
 from regions.plot._thumbnails import Thumbnails
 
 TITLE_PAD = 8.0  # points, like the lengths below
@@ -61,8 +61,7 @@ class Layout(Artist):
         panels = [other for other in ax.figure.axes if any(isinstance(a, Layout) for a in other.artists)]
         limits, unit = room(ax, panels, renderer), pixels_per_point(ax)
         self._plan(panels)
-        twinned = any(other is not ax and np.array_equal(slot(other), slot(ax)) for other in ax.figure.axes)
-        for tries_left in reversed(range(_MOST_TRIES if theirs is None and not twinned else 1)):
+        for tries_left in reversed(range(_MOST_TRIES if theirs is None and not twins(ax) else 1)):
             ax.apply_aspect(position)
             whole = self._arrange(limits, renderer)
             self._overhang = whole - ax.bbox.get_points()
@@ -105,13 +104,15 @@ class Layout(Artist):
         """Put everything around the axes as it now is, and give the box of it all."""
         ax, unit = self.axes, pixels_per_point(self.axes)
         keys = self.keys if self.keys is not None and self.keys.untouched else None
-        framed = self.margins.box(renderer)
+        theirs = (twin.yaxis.get_tightbbox(renderer) for twin in twins(ax))
+        framed = around(Bbox(self.margins.box(renderer)), *theirs)
         whole = self._side(framed, keys if keys and keys.shape.place != "below" else None, renderer)
         own = around(Bbox(whole), Bbox(slot(ax)))[:, 0]
         left, right = np.where(np.isfinite(limits[:, 0]), limits[:, 0], own)
 
         def centred(width: float) -> float:
-            return max(left, min(ax.bbox.x0 + (ax.bbox.width - width) / 2, right - width))
+            wanted = min(max(left, ax.bbox.x0 + (ax.bbox.width - width) / 2), right - width)
+            return max(limits[0, 0], wanted)
 
         if keys and keys.shape.place == "below":
             width, height = keys.legend.get_window_extent(renderer).size

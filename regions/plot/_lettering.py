@@ -10,7 +10,7 @@ from matplotlib.ticker import AutoLocator
 
 _LONGEST_NAME = 40
 _SMALL, _SMALLEST = 8.0, 6.5  # points
-_DIGIT_WIDTH, _LINE = 5.1, 2.5  # of a tick's label, in points and in those widths
+_DIGIT_WIDTH, _LINE = 0.64, 2.5  # of a tick's label, in ems and in those widths
 _SOLID_SIDE = 0.45  # of the axes' width
 
 
@@ -19,9 +19,9 @@ def literal(text: Text, words: str) -> None:
     text.set(text=shortened(words), parse_math=False, usetex=False)
 
 
-def shortened(words: str) -> str:
+def shortened(words: str, longest: int = _LONGEST_NAME) -> str:
     shown = "".join(letter if letter.isprintable() else " " for letter in words)
-    return shown if len(shown) <= _LONGEST_NAME else shown[: _LONGEST_NAME - 1] + "…"
+    return shown if len(shown) <= longest else shown[: longest - 1] + "…"
 
 
 class Caption:
@@ -82,6 +82,7 @@ class SpacedTicks(AutoLocator):
         ends, ticks = axis.get_view_interval(), super().__call__()
         upright = axis is getattr(axis.axes, "zaxis", axis.axes.yaxis)
         length = axis.axes.bbox.size[int(upright)] * 72 / axis.axes.figure.dpi
+        length /= axis.get_major_ticks(1)[0].label1.get_fontsize()
         length *= _SOLID_SIDE if axis.axes.name == "3d" else 1
         for bins in range(len(ticks) - 2, 0, -1):
             letters = _LINE if upright else 1 + max(map(len, axis.get_major_formatter().format_ticks(ticks)))

@@ -23,6 +23,11 @@ def slot(ax: Any) -> Floats:
     return ax.get_position(original=True).transformed(ax.figure.transSubfigure).get_points()
 
 
+def twins(ax: Any) -> list[Any]:
+    """Other axes in the same place, which would not follow if this one shrank."""
+    return [other for other in ax.figure.axes if other is not ax and np.array_equal(slot(other), slot(ax))]
+
+
 def is_managed(ax: Any) -> bool:
     """Whether a layout engine makes room around the axes, or did so once."""
     return ax.figure.get_layout_engine() is not None and ax.get_subplotspec() is not None
@@ -69,7 +74,7 @@ def room(ax: Any, yielding: list[Any], renderer: Any) -> Floats:
                 limits[end, side] = own[end, side] + outward * gaps[nearest] / 2
             elif gaps:
                 limits[end, side] = nearest.get_tightbbox(renderer).get_points()[1 - end, side]
-    return limits + [[pad], [-pad]]
+    return np.array([np.minimum(limits[0] + pad, own[0]), np.maximum(limits[1] - pad, own[1])])
 
 
 def around(*boxes: Bbox | None) -> Floats:

@@ -42,7 +42,7 @@ def fitting_scale(values: Array, areas: Floats) -> ScalarMappable:
     low, high = float(values.min()), float(values.max())
     if values.dtype.kind == "b":
         low, high = 0.0, 1.0
-    if values.dtype.kind != "f" and high - low < _MOST_STEPS and max(-low, high) < 1e9:
+    if values.dtype.kind != "f" and 0 < high - low < _MOST_STEPS and max(-low, high) < 1e9:
         colours = value_colours(False).resampled(int(high - low) + 1)
         return ScalarMappable(Normalize(low - 0.5, high + 0.5), colours)
     sizes, largest = np.abs(values.astype(float)), max(-low, high)

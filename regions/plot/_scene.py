@@ -35,7 +35,7 @@ class Scene:
     limits: Mapping[str, Any]
     decisions: dict[tuple[float | None, int], Decision] = field(default_factory=dict)
     whole: Subdivision | None = None  # if ``part`` is a plane through more dimensions
-    source: Subdivision | None = None  # the user's partition, of which ``part`` may be a window
+    source: Subdivision | None = None  # what an array of values belongs to; ``part`` may be a window of it
     asked: Domain | None = None  # the user's domain, before any window was chosen
 
     def decision(self, level: float | None, output: int) -> Decision:
@@ -177,7 +177,7 @@ def scene_of(
         marks,
         anchors,
         limits,
-        source=own,
+        source=part if own is None and chosen_by is None else own,
         asked=asked,
     )
 

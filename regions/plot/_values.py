@@ -8,14 +8,16 @@ from regions._base import Array, InputError, Ints, counted
 from regions._model import Problem, Slice
 from regions.plot._scene import Scene
 
+_WIDEST = 1e250  # beyond this, matplotlib's norms overflow or take a range for empty
+
 
 def drawn_values(scene: Scene, given: Any) -> Array:
     """A masked array with an entry for each region of the scene. The mask marks those without a value."""
     source = scene.source
     if source is None:
         raise InputError(
-            "an array as fill belongs to one partition, so give that partition and not a model or a sequence, as in "
-            "plot.partition(part, fill=part.volumes)"
+            "an array as fill belongs to one partition, so give that partition, as in "
+            "plot.partition(part, fill=part.inradii)"
         )
     values = _column(given, len(source))
     if source is scene.part:
@@ -82,6 +84,9 @@ def _numbers(given: Any) -> Array:
         raise InputError("fill must be a name, or an array of real numbers or booleans") from None
     missing = np.isnan(numbers)
     known = np.where(missing, 0, numbers)
+    largest = np.abs(known[np.isfinite(known)]).max(initial=0)
+    if largest and not 1 / _WIDEST < largest < _WIDEST:
+        raise InputError(f"a colour bar cannot span values of the size {largest:.3g}; take their logarithms")
     whole = (np.abs(known) < 2**53).all() and (known % 1 == 0).all()
     return np.ma.array(known.astype(bool if flags else np.int64 if whole else float), mask=missing)
 
