@@ -18,13 +18,16 @@ from ._api.extremes import output_range as output_range
 from ._api.level_sets import LevelSet as LevelSet
 from ._api.level_sets import level_set as level_set
 from ._api.level_sets import persistence as persistence
+from ._api.local import LocalComplexity as LocalComplexity
 from ._api.local import LocalCounts as LocalCounts
 from ._api.local import Neighbourhood as Neighbourhood
 from ._api.local import Occupancy as Occupancy
 from ._api.local import around as around
 from ._api.local import boundary_distances as boundary_distances
+from ._api.local import local_complexity as local_complexity
 from ._api.local import local_counts as local_counts
 from ._api.local import occupied as occupied
+from ._api.partition import LocatedRegion as LocatedRegion
 from ._api.partition import Partition as Partition
 from ._api.partition import Region as Region
 from ._api.partition import load_partition as load_partition
@@ -36,6 +39,8 @@ from ._api.slopes import Lipschitz as Lipschitz
 from ._api.slopes import Monotonicity as Monotonicity
 from ._api.slopes import lipschitz as lipschitz
 from ._api.slopes import monotonicity as monotonicity
+from ._api.units import StableUnits as StableUnits
+from ._api.units import stable_units as stable_units
 from ._api.verify import Verdict as Verdict
 from ._api.verify import verify as verify
 from ._api.windows import cost as cost

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regions._base import IN_FLOATS, Bits, Floats, counted, html_table
+from regions._base import IN_FLOATS, Bits, Floats, Ints, counted, html_table
 from regions._complex.cell import Cell
 from regions._complex.signs import is_large
 from regions._complex.subdivision import Subdivision
@@ -67,6 +67,22 @@ def _conditions(region: Cell, variable: str) -> list[str]:
         lines.append((text, cause))
     width = max((len(text) for text, _ in lines[:_MOST_LINES]), default=0)
     return [f"{text:<{width}}   ({cause})" for text, cause in lines]
+
+
+def describe_ties(problem: Problem, ties: Ints) -> str:
+    """Lines to follow a region's, if there are any ties."""
+    if not len(ties):
+        return ""
+    is_pool = [stage.pools is not None for stage in problem.network._layers]
+    outcomes = (
+        ("is zero, and counts as off", "is zero, and counts as on"),
+        ("ties in its pool, and loses", "ties in its pool, and wins"),
+    )
+    lines = [
+        f"layer {layer} unit {unit} {outcomes[is_pool[layer - 1]][state]}"
+        for layer, unit, state in ties.tolist()
+    ]
+    return "\n  the input is on a boundary, where" + "".join(f"\n    {line}" for line in _shortened(lines))
 
 
 def _shortened(lines: list[str]) -> list[str]:

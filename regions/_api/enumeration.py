@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from regions._api.partition import Partition, Region, as_region, finished_table, problem_of
+from regions._api.partition import LocatedRegion, Partition, finished_table, problem_of
 from regions._base import IncompleteError, InputError, counted
 from regions._complex.local import cell_at, one_input
 from regions._enumerate.estimate.interval import Estimate, estimate_regions
@@ -142,10 +142,10 @@ def decision(
         return Decision(Partition(run.collect()), level, output)
 
 
-def region_at(net: Model, x: ArrayLike, domain: Domain | None = None) -> Region:
+def region_at(net: Model, x: ArrayLike, domain: Domain | None = None) -> LocatedRegion:
     """The region that holds ``x``, without enumerating. On a boundary, one of those that touch ``x``."""
     problem = problem_of(net, domain)
-    return as_region(cell_at(PreparedProblem(problem), one_input(x, problem.dim)))
+    return LocatedRegion(*cell_at(PreparedProblem(problem), one_input(x, problem.dim)))
 
 
 def enumerating_workers(count: int | None, client: Any) -> Workers:

@@ -7,7 +7,9 @@ import numpy as np
 
 from regions._api.partition import problem_of
 from regions._base import Floats, InputError, non_negative, paced
+from regions._complex.disagreement import Share, differing_share, label_sign, require_alike
 from regions._complex.subdivision import Subdivision
+from regions._enumerate.prepared import MAX_VERTEX_DIM, PreparedProblem
 from regions._io.readers import Model, load
 from regions._model import Domain
 from regions._parallel import Workers, best_effort, current_deadline
@@ -15,8 +17,6 @@ from regions._verify.comparison import Comparer
 from regions._verify.outputs import LOGITS, MODEL, Outputs, keeps_classes
 from regions._verify.peaks import Objectives, Peaks
 from regions._verify.question import Condition, Encoding
-
-_SIGNS = {"max": 1, "min": -1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,10 @@ class Comparison:
             a model's ``head`` does not keep the order of its logits.
         disagreement, precision: an input where they do not, and the lowest precision in which it shows that.
         about: "logits" if the gap is before a model's ``head``, else "model".
+        share: the fraction of the domain's volume on which the labels differ; None if that is not known, as on an
+            unbounded domain.
+        share_exact, share_interval: whether it is a sum of regions' volumes; if not, it is an estimate with this
+            95% interval.
     """
 
     max_gap: float
@@ -62,6 +66,9 @@ class Comparison:
     precision: str | None
     complete: bool
     about: str = MODEL
+    share: float | None = None
+    share_interval: tuple[float, float] | None = None
+    share_exact: bool = False
 
 
 def output_range(
@@ -113,39 +120,44 @@ def compare(
     outputs: str = LOGITS,
     best: str = "max",
     tolerance: float = 0.0,
+    share: str = "auto",
 ) -> Comparison:
     """How far two networks differ on ``domain``, by default all of R^d, in their outputs and their labels.
 
     If a model has a ``head``, the gap is that of the logits, and ``outputs="model"`` is refused. A label is
     the index of the largest output, or with ``best="min"`` of the smallest. With a ``tolerance``, the search is
     complete once ``upper`` is that close to ``max_gap``.
+
+    The share of the domain with different labels is exact if the two have few enough regions, and else sampled.
+    ``share="exact"`` enumerates however many there are.
     """
-    if best not in _SIGNS:
-        raise InputError(f'best must be "max" or "min", not {best!r}')
-    tolerance = non_negative(tolerance, "the tolerance")
-    first, second = load(net), load(other)
-    if (first.input_dim, first.output_dim) != (second.input_dim, second.output_dim):
-        raise InputError(f"the networks differ in their inputs or outputs: {first!r} and {second!r}")
+    sign, tolerance = label_sign(best), non_negative(tolerance, "the tolerance")
+    if share not in ("auto", "exact"):
+        raise InputError(f'share must be "auto" or "exact", not {share!r}')
+    require_alike(first := load(net), second := load(other))
     for network in (first, second):
         Outputs(network, outputs).require_linear("the gap")
     about = LOGITS if first.head or second.head else MODEL
     has_labels = keeps_classes(first) and keeps_classes(second)
-    problem, peak, witness, decided = (
-        problem_of(net if domain is None and isinstance(net, Subdivision) else first, domain),
-        None,
-        None,
-        False,
-    )
-    threads = Workers(workers)
+    problem = problem_of(net if domain is None and isinstance(net, Subdivision) else first, domain)
+    if share == "exact" and not PreparedProblem(problem).has_vertices:
+        raise InputError(f"an exact share needs a bounded domain of at most {MAX_VERTEX_DIM} dimensions")
+    threads, peak, witness, decided, differing = Workers(workers), None, None, False, None
     with best_effort(time_limit):
         comparer = Comparer(problem, second)
         peak = comparer.gap(tolerance)
         if has_labels:
             with best_effort(current_deadline().seconds_left / 2):
-                witness, decided = comparer.find_disagreement(_SIGNS[best], threads)
+                witness, decided = comparer.find_disagreement(sign, threads)
+            if decided and witness is None:
+                differing = Share(0.0, (0.0, 0.0), True)
+            else:
+                with best_effort(current_deadline().seconds_left / (2 if share == "exact" else 4)):
+                    differing = differing_share(problem, second, sign, threads, share == "exact")
         peak.climb(threads)
     if peak is None:
         return Comparison(0.0, None, math.inf, None, None, None, False, about)
+    value, interval, is_exact = differing or (None, None, False)
     return Comparison(
         max_gap=(gap := float(peak.attained[0])),
         witness=None if gap == math.inf else peak.points[0],
@@ -153,6 +165,9 @@ def compare(
         same_labels=witness is None if decided else None,
         disagreement=None if witness is None else witness.point,
         precision=None if witness is None else witness.precision,
-        complete=peak.complete and (decided or not has_labels),
+        complete=peak.complete and (not has_labels or (decided and (is_exact or share == "auto"))),
         about=about,
+        share=value,
+        share_interval=interval,
+        share_exact=is_exact,
     )

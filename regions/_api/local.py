@@ -1,19 +1,23 @@
 """What can be said about regions near given inputs, when there are too many to enumerate."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from regions._api.enumeration import region_at
 from regions._api.partition import Region, as_region
 from regions._base import (
+    Array,
     Bits,
+    Floats,
     InputError,
     Ints,
     LazySequence,
+    check_room,
     counted,
     norm_order,
     point_rows,
@@ -23,6 +27,7 @@ from regions._base import (
 from regions._complex.distances import distances_to_boundaries
 from regions._complex.local import cells_around
 from regions._complex.locate import Locator
+from regions._complex.passes import orthonormal_directions, switching_units
 from regions._enumerate.boxes import count_on_boxes
 from regions._enumerate.prepared import PreparedProblem
 from regions._io.readers import Model, load
@@ -30,6 +35,7 @@ from regions._model import Domain, Problem
 from regions._parallel import Deadline, Workers, best_effort, progress
 
 _MOSTLY_ALONE, _FEWEST_FOR_WARNING = 0.9, 10
+_DIRECTIONS = 25
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,14 +120,18 @@ def around(
     return Neighbourhood([*map(as_region, cells)], np.array(distances), complete)
 
 
-def boundary_distances(net: Model, inputs: ArrayLike, norm: int | float | str = 2) -> Any:
+def boundary_distances(
+    net: Model, inputs: ArrayLike, norm: int | float | str = 2, *, time_limit: float | None = None
+) -> Any:
     """For each row of ``inputs``, the distance to the nearest input at which some unit changes state.
 
-    ``norm`` is 1, 2 or "inf". A network with one region gives ``inf``. One bare input gives a float.
+    ``norm`` is 1, 2 or "inf". A network with one region gives ``inf``. One bare input gives a float. The time
+    limit or Ctrl-C leaves NaN for the inputs not reached.
     """
     order, problem = norm_order(norm), Problem.of(load(net), None)
     points, bare = point_rows(inputs, problem.dim)
-    distances = distances_to_boundaries(problem, points, order)
+    distances = np.full(len(points), np.nan)
+    _fill(distances, distances_to_boundaries(problem, points, order), time_limit)
     return float(distances[0]) if bare else distances
 
 
@@ -156,9 +166,7 @@ def local_counts(
     Each count stops at ``max_regions``. The time limit is for all of them, and leaves 1 for those not reached.
     """
     network, radius, threads = load(net), positive_number(radius, "the radius"), Workers(workers)
-    points, _ = point_rows(inputs, network.input_dim)
-    if (points - radius == points + radius).any():
-        raise InputError(f"a radius of {radius:g} is lost in rounding beside inputs of this size")
+    points = _centres(inputs, network.input_dim, radius)
     most = None if max_regions is None else whole_number(max_regions, "the region limit")
     counts, complete = np.ones(len(points), np.int64), np.zeros(len(points), bool)
     with best_effort(time_limit), progress("inputs") as show:
@@ -166,3 +174,73 @@ def local_counts(
             counts[index], complete[index] = max(1, found), whole
             show(index, len(points))
     return LocalCounts(counts, complete, radius)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LocalComplexity:
+    """A proxy for how many regions lie near each input. It is not a count of them.
+
+    Attributes:
+        units: for each input and hidden layer, how many units take both states on the points x ± radius · v.
+        directions: the orthonormal rows v.
+        complete: for each input, whether it was reached before a time limit or Ctrl-C. If not, its units are 0.
+    """
+
+    units: Ints
+    directions: Floats
+    radius: float
+    complete: NDArray[np.bool_]
+
+    def __repr__(self) -> str:
+        reached, missed = self.units[self.complete], int((~self.complete).sum())
+        mean = f"{reached.sum() / len(reached):.4g} units on average" if len(reached) else "no units"
+        return (
+            f"<LocalComplexity: {mean} switch within {self.radius:g} of {counted(len(reached), 'input')}, along "
+            f"{counted(len(self.directions), 'direction')} (a proxy, not a count of regions)"
+            f"{f'; incomplete, {missed:,} not reached' * (missed > 0)}>"
+        )
+
+
+def local_complexity(
+    net: Model,
+    inputs: ArrayLike,
+    radius: float,
+    dimensions: int | None = None,
+    seed: int = 0,
+    *,
+    time_limit: float | None = None,
+) -> LocalComplexity:
+    """For each row x of ``inputs``, the units of each layer that change state over the points x ± radius · v.
+
+    The v are ``dimensions`` random orthonormal directions, the same for every input: by default 25, or as many as
+    the input has. It costs two float64 forward passes a direction, and is only a proxy for ``local_counts``.
+    """
+    problem, radius = Problem.of(load(net), None), positive_number(radius, "the radius")
+    points, dim = _centres(inputs, problem.dim, radius), problem.dim
+    count = min(dim, _DIRECTIONS) if dimensions is None else whole_number(dimensions, "dimensions")
+    if count > dim:
+        raise InputError(f"an input with {counted(dim, 'number')} has no {count:,} orthogonal directions")
+    check_room(count * dim, "the set of directions")
+    directions = orthonormal_directions(count, dim, whole_number(seed, "the seed", 0))
+    units = np.zeros((len(points), len(problem.network.widths)), np.int64)
+    done = _fill(
+        units, switching_units(problem, points, radius * np.vstack([directions, -directions])), time_limit
+    )
+    return LocalComplexity(units, directions, radius, np.arange(len(points)) < done)
+
+
+def _centres(inputs: ArrayLike, dim: int, radius: float) -> Floats:
+    points, _ = point_rows(inputs, dim)
+    if (points - radius == points + radius).any():
+        raise InputError(f"a radius of {radius:g} is lost in rounding beside inputs of this size")
+    return points
+
+
+def _fill(table: Array, rows: Iterable[Any], time_limit: float | None) -> int:
+    """Returns how many rows there was time for."""
+    done = 0
+    with best_effort(time_limit), progress("inputs") as show:
+        for row in rows:
+            table[done] = row
+            show(done := done + 1, len(table))
+    return done

@@ -9,9 +9,10 @@ import os
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from regions._api.description import claim, counts_by_layer, describe_region
-from regions._base import IN_FLOATS, counted
+from regions._api.description import claim, counts_by_layer, describe_region, describe_ties
+from regions._base import IN_FLOATS, Ints, counted
 from regions._complex.cell import Cell
+from regions._complex.measures import chosen_measures
 from regions._complex.subdivision import Subdivision
 from regions._enumerate.table import RegionTable
 from regions._io.readers import Model, load
@@ -48,8 +49,29 @@ class Region(Cell):
         return describe_region(self)
 
     def _repr_html_(self) -> str:
-        heading, _, body = describe_region(self).partition("\n")
+        heading, _, body = repr(self).partition("\n")
         return f"<div><b>{escape(heading)}</b><pre>{escape(body)}</pre></div>"
+
+
+class LocatedRegion(Region):
+    """The region that ``region_at`` gave an input to.
+
+    Attributes:
+        ties: a row (layer, unit, state) for each unit that is exactly at its threshold there, with the state that
+            was chosen for it. In a max-pool, a row for each candidate that ties, and the state 1 for the winner.
+    """
+
+    def __init__(self, cell: Cell, ties: Ints) -> None:
+        super().__init__(cell._batch, cell._index)
+        self.ties = ties
+
+    @property
+    def on_boundary(self) -> bool:
+        """Whether any tie had to be broken. The sides of the domain do not count."""
+        return len(self.ties) > 0
+
+    def __repr__(self) -> str:
+        return describe_region(self) + describe_ties(self._problem, self.ties)
 
 
 class Partition(Subdivision[Region]):
@@ -98,18 +120,23 @@ class Partition(Subdivision[Region]):
 
         return check_partition(self._unfolded(), exact, time_limit, workers)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, measures: bool = False, data: Any = None) -> None:
         """Write a new folder NAME.regions for ``load_partition``, or a file for other tools.
 
-        The suffix sets the format: .json, .csv, .parquet, .npz, .mat or .graphml.
+        The suffix sets the format: .json, .csv, .parquet, .npz, .mat or .graphml. Such a file can hold the
+        ``measures`` and counts of ``data`` too, as in ``table``.
         """
-        save(self, path)
+        save(self, path, measures, data)
 
-    def table(self) -> "pyarrow.Table":
-        """A row for each region. ``part.table().to_pandas()`` is a DataFrame."""
+    def table(self, *, measures: bool = False, data: Any = None) -> "pyarrow.Table":
+        """A row for each region. ``part.table().to_pandas()`` is a DataFrame.
+
+        ``measures`` adds inradius, slope_norm, slope_rank and active_units. ``data`` adds those and
+        data_points, the number of its rows that lie in the region.
+        """
         from regions._io.writers.table import table_of
 
-        return table_of(self)
+        return table_of(self, chosen_measures(self, measures, data))
 
     def __repr__(self) -> str:
         found = counted(len(self), "activation region")

@@ -36,4 +36,4 @@ from regions._base.html import html_table, paragraphs
 from regions._base.sequence import LazySequence
 from regions._base.stopping import IN_FORCE, Stopped, checkpoint, off_the_clock, paced, stopped_by
 from regions._base.version import __version__
-from regions._base.wording import IN_FLOATS, counted, duration, power_of_two, rough
+from regions._base.wording import IN_FLOATS, counted, duration, percent, power_of_two, rough

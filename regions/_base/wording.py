@@ -10,6 +10,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def percent(share: float) -> str:
+    """Three digits, or more if those would pass a part off as the whole."""
+    return f"{100 * share:.{1 - math.floor(math.log10(1 - share)) if 0.99 < share < 1 else 3}g}%"
+
+
 def power_of_two(exponent: float) -> int:
     """The nearest whole number to ``2 ** exponent``, even beyond the range of floats."""
     shift = max(0, int(max(exponent, 0)) - 60)

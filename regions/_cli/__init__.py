@@ -14,6 +14,8 @@ VERBS = {
     "info": "Show how a model was read, or what a saved partition holds.",
     "analyze": "Find every activation region, with its inequalities and affine map.",
     "count": "Count the activation regions, without storing them.",
+    "units": "Find the dead and the always-on units of each layer.",
+    "local": "Measure the regions near each row of a data file.",
     "plot": "Draw the regions, the function or the decision boundary.",
     "report": "Write an interactive HTML report that works offline.",
     "check": "Check the regions and their maps, independently of the engines.",

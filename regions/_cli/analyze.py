@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from regions._api.partition import Partition
-from regions._base import InputError
+from regions._api.units import stable_units
+from regions._base import InputError, check_target
 from regions._cli import options, summary
 from regions._cli.ending import INCOMPLETE
 from regions._cli.enumeration import Enumeration, enumeration_options
@@ -15,8 +16,9 @@ from regions._cli.output import print_json
 from regions._cli.rounds import Rounds, if_there_is_time
 from regions._cli.slices import domain_options
 from regions._cli.subject import model_argument, read_subject
+from regions._io.readers.table import read_table
 from regions._io.store.writer import record
-from regions._io.writers.export import checked_target, is_folder_name
+from regions._io.writers.export import checked_target, is_folder_name, require_room_for_measures
 from regions._parallel import current_deadline
 
 _FEW, _FIRST_FEW = 12, 3
@@ -34,17 +36,38 @@ _CHEAP_PIECES = 100_000  # regions times units times dimensions
     ".mat or .graphml file.",
 )
 @click.option("--resume", is_flag=True, help="Continue the stopped run in NAME.regions.")
+@click.option(
+    "--measures",
+    is_flag=True,
+    help="Add each region's inradius, facets, slope norm and rank, and active units to the file.",
+)
+@click.option("--data", metavar="FILE", help="Also count the rows of this CSV or .npy file in each region.")
+@options.label_column
 @options.pieces
 @options.scheduler
 @options.arithmetic
 @enumeration_options
-def command(model: str, output: str | None, resume: bool, pieces: bool, as_json: bool, **given: Any) -> None:
+def command(
+    model: str,
+    output: str | None,
+    resume: bool,
+    measures: bool,
+    data: str | None,
+    label_column: str | None,
+    pieces: bool,
+    as_json: bool,
+    **given: Any,
+) -> None:
     """Find every activation region, with its inequalities and affine map.
 
     MODEL may also be a saved partition, to summarize, export or resume.
     """
     enumeration, subject = Enumeration.take(given), read_subject(model, **given)
     target = _target(subject.folder if resume and output is None else output, model, resume)
+    if measures or data is not None:
+        require_room_for_measures(target)
+        check_target(str(target), [data])
+    points = None if data is None else read_table(data, subject.problem.dim, label_column).points
     streams = target is not None and is_folder_name(target) and (resume or subject.folder is None)
     replaces, rounds = target is not None and target.is_file(), None
     with enumeration.running():
@@ -55,7 +78,10 @@ def command(model: str, output: str | None, resume: bool, pieces: bool, as_json:
             if target is not None:
                 part.save(target)
         else:
-            rounds = Rounds(partial(enumeration.partition, subject), lambda part: part.save(target))
+            rounds = Rounds(
+                partial(enumeration.partition, subject),
+                lambda part: part.save(target, measures=measures, data=points),
+            )
             part = rounds.part
         stopped_by = (rounds and rounds.stopped_by) or enumeration.stopped_by
         if replaces:
@@ -95,7 +121,8 @@ def _facts(part: Partition) -> dict[str, Any]:
     with if_there_is_time():
         facts["layer_counts"] = part.layer_counts
         if part.complete:
-            facts |= {"dead_units": part._tally.dead, "always_on_units": part._tally.always_on}
+            stable = stable_units(part)
+            facts |= {"dead_units": stable.dead, "always_on_units": stable.always_on}
     return facts
 
 

@@ -21,7 +21,7 @@ from regions._io.readers.table import read_table
     "--clip", metavar="LOW:HIGH[,...]", help="Keep the balls within this box, such as 0:1 for pixels."
 )
 @click.option("--labels", metavar="FILE", help="One label for each input, if DATA has no column of them.")
-@click.option("--label-column", metavar="NAME|INDEX", help="The column of DATA that holds the labels.")
+@options.label_column
 @click.option("--result", "-o", metavar="FILE", help="Write each input's status as a CSV table.")
 @options.as_json
 @options.time_limit

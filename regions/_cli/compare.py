@@ -1,13 +1,19 @@
 """``regions compare``."""
 
+import json
 import math
+from pathlib import Path
 from typing import Any
 
 import click
 
-from regions._api.extremes import compare
+from regions._api.extremes import Comparison, compare
+from regions._base import InputError, check_target, percent
 from regions._cli import query
+from regions._cli.options import PICTURES
 from regions._cli.subject import model_argument, read_model
+from regions._model import Domain, Network, provenance
+from regions._parallel import Deadline, best_effort, current_deadline
 
 
 @click.command()
@@ -20,16 +26,30 @@ from regions._cli.subject import model_argument, read_model
     show_default=True,
     help="Whether the label is the highest score or the lowest.",
 )
+@click.option(
+    "--exact-share", is_flag=True, help="Enumerate for the share that differs, however long it takes."
+)
+@click.option(
+    "--output", "-o", metavar="FILE", help="On two dimensions, draw where the labels differ: PNG, SVG or PDF."
+)
 @query.tolerance_option
 @query.query_options
-def command(other: str, best: str, as_json: bool, **given: Any) -> None:
+def command(
+    other: str, best: str, exact_share: bool, output: str | None, as_json: bool, **given: Any
+) -> None:
     """Find where two networks differ most, and whether their labels do.
 
     The options for reading a model apply to both.
     """
     network, domain, limits = query.read_query(**given)
     second = read_model(other, **query.loading_of(given))
-    result = compare(network, second, domain, best=best, **limits)
+    with Deadline(limits.pop("time_limit", None)):
+        drawn = output is not None and _draw(
+            network, second, domain, best, _target(output, given["model"], other)
+        )
+        result = compare(
+            network, second, domain, best=best, share="exact" if exact_share else "auto", **limits
+        )
     lines = ["The gap between the outputs grows without bound."]
     if result.max_gap < math.inf:
         limit = query.up(result.upper)
@@ -49,4 +69,40 @@ def command(other: str, best: str, as_json: bool, **given: Any) -> None:
         lines.append(
             "The labels are the same everywhere." if result.same_labels else "The labels may differ."
         )
-    query.finish_bounds(as_json, query.facts_of(result, network.head or second.head), lines)
+    if result.share is not None and not result.same_labels:
+        lines.append(_share_line(result))
+    facts = query.facts_of(result, network.head or second.head)
+    if output is not None:
+        lines.append(f"Wrote {output}." if drawn else f"There was no time to draw {output}.")
+        facts |= {"picture": output if drawn else None, "complete": drawn and result.complete}
+    query.finish_bounds(as_json, facts, lines)
+
+
+def _share_line(result: Comparison) -> str:
+    assert result.share is not None and result.share_interval is not None
+    if result.share_exact:
+        return f"They differ on {percent(result.share)} of the domain (exact)."
+    least, most = map(percent, result.share_interval)
+    return f"They differ on about {percent(result.share)} of the domain (sampled; 95% interval {least} to {most})."
+
+
+def _target(output: str, *models: str) -> Path:
+    check_target(output, models)
+    if Path(output).suffix.lower() not in PICTURES:
+        raise InputError(f"cannot write {output}: the picture's name must end in {', '.join(PICTURES)}")
+    return Path(output)
+
+
+def _draw(network: Network, other: Network, domain: Domain | None, best: str, target: Path) -> bool:
+    """Whether it was done in half of the time."""
+    from matplotlib import pyplot
+
+    from regions import plot
+    from regions._cli.pictures import save_picture
+
+    pyplot.switch_backend("agg")
+    both = network._noted(f"Compared with {json.dumps(provenance(other))}")
+    with best_effort(current_deadline().seconds_left / 2):
+        save_picture(plot.disagreement(network, other, domain, best=best), None, target, 200, both)
+        return True
+    return False

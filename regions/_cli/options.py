@@ -10,6 +10,8 @@ from regions._base import InputError
 from regions._model import ARITHMETICS, Box, Domain
 from regions._model.properties.property import vnnlib_domain
 
+PICTURES = (".png", ".svg", ".pdf")
+
 
 def combined(*decorators: Callable[..., Any]) -> Callable[..., Any]:
     """One decorator for several options, which the help lists in this order."""
@@ -23,6 +25,9 @@ box = click.option(
     "property's. Default: all inputs.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+label_column = click.option(
+    "--label-column", metavar="NAME|INDEX", help="The column of the data that holds labels, not inputs."
+)
 pieces = click.option("--pieces", is_flag=True, help="Also count linear pieces and distinct affine maps.")
 time_limit = click.option("--time-limit", type=float, metavar="SECONDS", help="Stop after this long.")
 max_regions = click.option("--max-regions", type=int, metavar="N", help="Stop after this many regions.")

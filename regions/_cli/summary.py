@@ -102,9 +102,10 @@ def unit_list(units: Ints) -> str:
     return ("unit " if len(units) == 1 else "units ") + ", ".join(map(str, units)) if len(units) else "-"
 
 
-def print_table(rows: list[list[str]]) -> None:
+def table_lines(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo(
-            "  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
-        )
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def print_table(rows: list[list[str]]) -> None:
+    click.echo("\n".join(table_lines(rows)))

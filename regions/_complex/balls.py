@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from regions._base import Bits, Floats, Ints, checkpoint
+from regions._complex.coefficients import Flags
 from regions._complex.kernels.ball_simplex import FACTS, Balls
 from regions._complex.kernels.balls import HIGH, LOW, RADIUS, RESULTS, largest_balls
 from regions._complex.ranks import normal_ranks
@@ -43,7 +44,7 @@ def inscribed_balls(
     return radii, centres
 
 
-def _in_floats(prepared: PreparedProblem, columns: Columns) -> tuple[Floats, Floats, Bits]:
+def _in_floats(prepared: PreparedProblem, columns: Columns) -> tuple[Floats, Floats, Flags]:
     prepared = prepared.with_idle_axes()  # distances depend on them, though the regions do not
     frame, (gates, offsets) = prepared.frame, gate_walls(columns, prepared.problem.gate_count)
     rows, shared = wall_rows(prepared, columns), _polytope_rows(prepared)
@@ -78,7 +79,7 @@ def _solved(
     return ws.radii, ws.centres[:, :dim], ws.supports
 
 
-def _unsupported(problem: Problem, packed: Bits, gates: Ints, offsets: Ints, supports: Bits) -> Bits:
+def _unsupported(problem: Problem, packed: Bits, gates: Ints, offsets: Ints, supports: Bits) -> Flags:
     """The regions whose marked walls only seem to have dependent normals: a strip that is really a wedge."""
     sizes, failed = supports.sum(axis=1), np.zeros(len(packed), bool)
     for size in np.unique(sizes[sizes > 0]).tolist():

@@ -94,7 +94,7 @@ class Decision:
         self.cells, self._level, self._output = cells, level, output
         self.classes: Ints = states.argmax(axis=1) if level is None else states[:, 0].astype(np.int64)
         self.arithmetic = cells.arithmetic
-        self.names = _class_names(cells.network, level, output)
+        self.names = class_names(cells.network, level, output)
 
     @cached_property
     def tied(self) -> NDArray[np.bool_]:
@@ -226,7 +226,7 @@ class Decision:
         return f"<Decision on {self.cells.domain}: {len(self.cells):,} cells {how} in the classes {present}>"
 
 
-def _class_names(network: Network, level: float | None, output: int) -> tuple[str, ...]:
+def class_names(network: Network, level: float | None, output: int) -> tuple[str, ...]:
     if level is None:
         return network.classes or tuple(map(str, range(network.output_dim)))
     if network.output_dim == 1 and level == 0 and len(network.classes or ()) == 2:

@@ -1,12 +1,12 @@
 """How far each input is from the boundary of its region."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from regions._base import Bits, Floats
+from regions._base import Bits, Floats, checkpoint
 from regions._complex.locate import Locator
 from regions._complex.screening import screened_distance
 from regions._complex.signs import is_large
@@ -19,16 +19,17 @@ _NOISE, _UNDERFLOW = 2.0**-45, 1e-290  # rounding, as a share of the root sum of
 _SWAMPED = 1e-6  # what rounding could change by this share is redone in rationals
 
 
-def distances_to_boundaries(problem: Problem, points: Floats, order: float) -> Floats:
-    distances = np.full(len(points), np.inf)
+def distances_to_boundaries(problem: Problem, points: Floats, order: float) -> Iterator[float]:
     prepared, dual = PreparedProblem(problem), {1: math.inf, 2: 2.0, math.inf: 1.0}[order]
-    if problem.gate_count and is_large(problem):
-        distances[:] = [screened_distance(problem, Locator(prepared).signs(x), dual) for x in points]
-    elif problem.gate_count:
+    if not problem.gate_count:
+        yield from [math.inf] * len(points)
+    elif is_large(problem):
+        yield from (screened_distance(problem, Locator(prepared).signs(x), dual) for x in points)
+    else:
         ruler = _Ruler(prepared, dual)
         for start in range(0, len(points), ruler.batch):
-            distances[start : start + ruler.batch] = ruler.measure(points[start : start + ruler.batch])
-    return distances
+            checkpoint()
+            yield from ruler.measure(points[start : start + ruler.batch])
 
 
 def _growth(stage: Stage) -> float:

@@ -27,13 +27,18 @@ def one_input(x: Any, dim: int) -> Floats:
     return points[0]
 
 
-def cell_at(prepared: PreparedProblem, x: Floats) -> Cell:
+def cell_at(prepared: PreparedProblem, x: Floats) -> tuple[Cell, Ints]:
+    """And a row (layer, unit, state) for each tie that was broken."""
     problem, locator = prepared.problem, Locator(prepared)
     if not locator.contains(x[None])[0]:
         raise InputError(f"the input lies outside {problem.domain}")
-    pattern, inner = locator.pattern_and_interior_point(x)
+    pattern, ties, inner = locator.place(x)
     packed = np.packbits(pattern[None], axis=1, bitorder="little")
-    return Cell(RegionBatch(prepared, Columns.of_patterns(problem, packed, inner[None])), 0)
+    cell, gates = (
+        Cell(RegionBatch(prepared, Columns.of_patterns(problem, packed, inner[None])), 0),
+        np.flatnonzero(ties),
+    )
+    return cell, np.column_stack([problem.wall_units(gates), pattern[gates]])
 
 
 def cells_around(first: Cell, steps: int, most: int) -> tuple[list[Cell], list[int], bool]:

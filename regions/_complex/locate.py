@@ -6,6 +6,7 @@ that of a region with an interior.
 
 from functools import cached_property
 from operator import mul
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,18 @@ from regions._model import LinearMap, Stage, forward
 # Errors and weights are rounded up to this, so that their products never underflow to zero.
 _LEAST = 2.0**-500
 _VALUES_PER_CHUNK = 1 << 20
+
+
+class Place(NamedTuple):
+    """Where a point x is.
+
+    ``ties`` marks each gate that is at its threshold at x but not all over the region; in a pool, all that lead.
+    ``inner`` is x if that is surely interior, else a small step away; NaN if floats find no such point.
+    """
+
+    pattern: Bits
+    ties: Bits
+    inner: Floats
 
 
 class Locator:
@@ -58,18 +71,18 @@ class Locator:
         return signs
 
     @np.errstate(all="ignore")
-    def pattern_and_interior_point(self, x: Floats) -> tuple[Bits, Floats]:
-        """The point is ``x`` if that is surely interior, else a small step away; NaN if floats find none."""
+    def place(self, x: Floats) -> Place:
         if is_large(self._problem):
             signs = self.signs(x)
-            is_interior = not signs.on_boundary and self._is_inside(x)
-            return signs.pattern, x if is_interior else self._off_the_boundary(x, signs)
-        pattern = self._problem.unpack(self.packed_patterns(x[None])[0])
+            is_interior = not signs.ties.any() and self._is_inside(x)
+            return Place(signs.pattern, signs.ties, x if is_interior else self._off_the_boundary(x, signs))
+        (pattern,), (doubts,) = self.float_patterns(x[None])
+        ties = self._settle(x, pattern, doubts) if doubts.any() else np.zeros_like(pattern)
         steps = np.append(0.0, 2.0 ** -np.arange(10, 50, 4)) * max(1.0, abs(x).max())
         points = x + steps[:, None] * nearest_floats(self._inwards(x))
         patterns, unsure = self.float_patterns(points)
         good = (patterns == pattern).all(axis=1) & ~unsure.any(axis=1)
-        return pattern, next(filter(self._is_inside, points[good]), np.full(len(x), np.nan))
+        return Place(pattern, ties, next(filter(self._is_inside, points[good]), np.full(len(x), np.nan)))
 
     def _off_the_boundary(self, x: Floats, signs: Signs) -> Floats:
         """Half way to the next boundary along the step, since a shorter step would be bent more by rounding."""
@@ -80,7 +93,7 @@ class Locator:
         point = next(filter(self._is_inside, (x + length / 16**k * step for k in range(8))), None)
         if point is not None:
             there = Signs(self._prepared, point, inwards)
-            if not there.on_boundary and np.array_equal(there.pattern, signs.pattern):
+            if not there.ties.any() and np.array_equal(there.pattern, signs.pattern):
                 return point
         return np.full(len(x), np.nan)
 
@@ -114,9 +127,12 @@ class Locator:
             errors.append(error)
         return np.hstack(patterns), np.hstack(unsure)
 
-    def _settle(self, x: Floats, pattern: Bits, unsure: Bits) -> None:
-        """Decide the gates in doubt: by their value at x, then along the step, then along each falling axis."""
-        problem = self._problem
+    def _settle(self, x: Floats, pattern: Bits, unsure: Bits) -> Bits:
+        """Decide the gates in doubt: by their value at x, then along the step, then along each falling axis.
+
+        Returns the ties that were broken.
+        """
+        problem, broken = self._problem, np.zeros_like(pattern)
         at_x, around = (self._prepared.exact.rows(root) for root in (x[:, None], problem.hull))
         inwards = self._inwards(x)
         step = [inwards[j] for j in problem.free]
@@ -125,9 +141,9 @@ class Locator:
             slopes = around.integers(stage, np.array([unit]))[0, :-1].tolist()
             return (sum(map(mul, slopes, step), rational(0)), *(-slope for slope in slopes))
 
-        layers = zip(problem.stages, problem.stage_states(pattern), problem.stage_states(unsure), strict=True)
-        for index, (stage, states, doubts) in enumerate(layers):
-            if states is None or doubts is None or not doubts.any():
+        layers = zip(problem.stages, *map(problem.stage_states, (pattern, unsure, broken)), strict=True)
+        for index, (stage, states, doubts, ties) in enumerate(layers):
+            if states is None or doubts is None or ties is None or not doubts.any():
                 continue
             at_x.select(pattern)
             around.select(pattern)
@@ -135,13 +151,16 @@ class Locator:
             heights = dict(zip(units.tolist(), at_x.integers(index, units)[:, 0], strict=True))
             if stage.pools is None:
                 for unit, height in heights.items():
-                    states[unit] = next(filter(None, (height,) if height else trend(index, unit)), 0) > 0
+                    sign = height or next(filter(None, trend(index, unit)), 0)
+                    states[unit], ties[unit] = sign > 0, height == 0 != sign
                 continue
             for pool in np.unique(np.searchsorted(stage.pools, units, side="right")):
                 rivals = [unit for unit in range(*stage.pools[pool - 1 : pool + 1]) if unit in heights]
                 leaders = [unit for unit in rivals if heights[unit] == max(map(heights.__getitem__, rivals))]
-                states[rivals] = 0
-                states[max(leaders, key=lambda unit: len(leaders) > 1 and trend(index, unit))] = 1
+                trends = [trend(index, unit) if len(leaders) > 1 else () for unit in leaders]
+                states[rivals], ties[leaders] = 0, len(set(trends)) > 1
+                states[leaders[trends.index(max(trends))]] = 1
+        return broken
 
     def _slacks(self, x: Floats) -> list[Rational]:
         exact = [rational(value) for value in x.tolist()] if len(self._problem.b) else []

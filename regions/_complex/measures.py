@@ -1,13 +1,12 @@
 """The numbers that describe each region, for tables, exports and pictures."""
 
-from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from regions._base import Bits, InputError, Ints, point_rows, ragged_owners
-from regions._complex.geometry import RegionBatch
+from regions._base import Bits, InputError, Ints, point_rows
+from regions._complex.passes import counts_in_layers
 from regions._complex.ranks import slope_ranks
 from regions._complex.subdivision import Subdivision
 from regions._model import Problem, Slice
@@ -27,20 +26,14 @@ MEASURES = tuple(_OF_A_BATCH)
 
 def region_measures(part: Subdivision, data: Any = None, names: tuple[str, ...] = MEASURES) -> Measures:
     """Those ``names``, and with ``data`` also "data_points". "active_units" has a column for each layer."""
-    parts = [measures for _, measures in measured_batches(part, data, names)]
-    return {name: np.concatenate([measures[name] for measures in parts]) for name in parts[0]}
+    counts = {} if data is None else {"data_points": points_inside(part, data)}
+    parts = [[_OF_A_BATCH[name](batch) for name in names] for batch in part._batches()]
+    return dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True)) | counts
 
 
-def measured_batches(
-    part: Subdivision, data: Any, names: tuple[str, ...]
-) -> Iterator[tuple[RegionBatch, Measures]]:
-    counts, start = None if data is None else points_inside(part, data), 0
-    for batch in part._batches():
-        measures = {name: _OF_A_BATCH[name](batch) for name in names}
-        if counts is not None:
-            measures["data_points"] = counts[start : start + len(batch)]
-        yield batch, measures
-        start += len(batch)
+def chosen_measures(part: Subdivision, wanted: bool, data: Any) -> Measures:
+    """For a table or an export. Giving data asks for all the measures."""
+    return region_measures(part, data) if wanted or data is not None else {}
 
 
 def points_inside(part: Subdivision, data: Any) -> Ints:
@@ -55,14 +48,10 @@ def points_inside(part: Subdivision, data: Any) -> Ints:
 
 def active_units(problem: Problem, patterns: Bits) -> Ints:
     """How many units of each layer are on. A fold's own patterns leave out those that never switch."""
-    offsets, fold = problem.layer_offsets, problem.fold
-    counts = np.zeros((len(patterns), len(offsets) - 1), np.int64)
-    for layer in range(counts.shape[1]):
-        counts[:, layer] = patterns[:, offsets[layer] : offsets[layer + 1]].sum(axis=1)
-    if fold is not None:
-        always = fold.patterns(np.zeros(problem.gate_count, np.uint8)) > 0
-        counts += np.bincount(ragged_owners(problem.network_offsets)[always], minlength=counts.shape[1])
-    return counts
+    always = problem.network_patterns(np.zeros((1, problem.gate_count), np.uint8))
+    return counts_in_layers(patterns, problem.layer_offsets) + counts_in_layers(
+        always, problem.network_offsets
+    )
 
 
 def _largest_singular_values(slopes: NDArray[Any]) -> NDArray[Any]:

@@ -20,7 +20,7 @@ _RISK = 1e-12 / len(_ROUNDS)  # that a round's bound on the nearest unit's gradi
 @np.errstate(all="ignore")
 def screened_distance(problem: Problem, signs: Signs, dual: float) -> float:
     """``dual`` is the norm that gradients are measured in."""
-    if signs.on_boundary:
+    if signs.ties.any():
         return 0.0
     margins, sizes, nearest = signs.margins.copy(), np.zeros(problem.gate_count), math.inf
     random, used = np.random.default_rng(0), 0

@@ -37,16 +37,18 @@ class Signs:
     """At ``x``, or where a gate is tied there, after a small ``step``.
 
     ``margins`` has how far each gate is from changing, and is infinite if it never does or is tied.
-    ``on_boundary`` says whether a tie was broken, and ``unproved`` marks the gates whose state is a guess.
+    ``ties`` marks the gates whose tie was broken, and ``unproved`` those whose state is a guess.
     """
 
     @np.errstate(all="ignore")
     def __init__(self, prepared: PreparedProblem, x: Floats, step: list[Rational]) -> None:
         self._prepared, self._x, self._step = prepared, x, step
         problem, self._stages = prepared.problem, prepared.problem.stages
-        self.pattern, self.unproved = (np.zeros(problem.gate_count, np.uint8) for _ in range(2))
-        self.margins, self.on_boundary = np.empty(problem.gate_count), False
-        self._held, self._unproved = problem.stage_states(self.pattern), problem.stage_states(self.unproved)
+        self.pattern, self.unproved, self.ties = (np.zeros(problem.gate_count, np.uint8) for _ in range(3))
+        self.margins = np.empty(problem.gate_count)
+        self._held, self._unproved, self._ties = map(
+            problem.stage_states, (self.pattern, self.unproved, self.ties)
+        )
         self._sloped = 0  # stages that the pass along the step has been through
         self._gradients = ExactGradients(self._stages, self._held, _MOST_GRADIENT_WEIGHTS)
         varying, margins = [problem.lower < problem.upper], problem.stage_states(self.margins)  # type: ignore[arg-type]
@@ -82,8 +84,8 @@ class Signs:
 
     def _decide(self, index: int, states: Bits, heights: Floats, errors: Floats, varies: Bits) -> Ints:
         """Set the states, and return the units that are tied at x."""
-        stage, unproved = self._stages[index], self._unproved[index]
-        assert unproved is not None
+        stage, unproved, ties = self._stages[index], self._unproved[index], self._ties[index]
+        assert unproved is not None and ties is not None
         tied = _narrow(stage, states, np.arange(stage.width), heights, errors)
         if len(rounded := _beside(stage, tied, errors > 0)):
             if sum(earlier.width for earlier in self._stages[: index + 1]) * (index + 1) > _MOST_EXACT:
@@ -95,12 +97,13 @@ class Signs:
         left = _beside(stage, tied, varies)
         if len(left) and self._along_step is not None:
             (slopes,), (errors,) = next(islice(self._along_step, index - self._sloped, None)).entries()
-            self._sloped, before = index + 1, len(left)
+            self._sloped, ties[left] = index + 1, 1
             left = _narrow(stage, states, left, slopes[left], errors[left])
-            self.on_boundary |= len(left) < before
+            ties[left] = 0
         for rivals in np.split(left, _contests(stage, left)[1:]) if len(left) else ():
-            if not self._by_gradients(index, states, rivals.tolist()):
+            if not self._by_gradients(index, states, ties, rivals.tolist()):
                 unproved[rivals] = 1
+        ties[_beside(stage, tied, ties)] = 1
         return tied
 
     @cached_property
@@ -115,7 +118,7 @@ class Signs:
             return None
         return fixed_forward(self._stages, step, self._held, biased=False)
 
-    def _by_gradients(self, index: int, states: Bits, rivals: list[int]) -> bool:
+    def _by_gradients(self, index: int, states: Bits, ties: Bits, rivals: list[int]) -> bool:
         """Settle one contest, if the budget allows. A rectifier's rival is zero."""
         leader = None if self._stages[index].pools is None else rivals[0]
         for unit in rivals[leader is not None :]:
@@ -123,7 +126,7 @@ class Signs:
             if slopes is None:
                 return False
             if slopes := {axis: slope for axis, slope in slopes.items() if self._is_free(axis)}:
-                self.on_boundary = True
+                ties[unit] = 1
                 if (
                     sum(slope * self._step[axis] for axis, slope in slopes.items()) or -slopes[min(slopes)]
                 ) > 0:

@@ -1,10 +1,8 @@
 """Counts by layer and by unit, gathered from patterns as they stream past."""
 
-from itertools import pairwise
-
 import numpy as np
 
-from regions._base import Bits, Ints
+from regions._base import Bits
 from regions._model import Problem
 
 
@@ -37,14 +35,9 @@ class Tally:
         return tuple(((self._last is not None) + np.cumsum(self._first_changes)).tolist())
 
     @property
-    def dead(self) -> list[Ints]:
-        """For each layer, the units that are off in every region."""
-        return self._in_state(self._ever_on, 0)
-
-    @property
-    def always_on(self) -> list[Ints]:
-        return self._in_state(~self._ever_off, 1)
-
-    def _in_state(self, packed: Bits, state: int) -> list[Ints]:
-        bits = self._problem.network_patterns(self._problem.unpack(packed))
-        return [np.flatnonzero(bits[a:b] == state) for a, b in pairwise(self._problem.network_offsets)]
+    def seen(self) -> Bits:
+        """Indexed [state, unit of the network]: whether some region has the unit in that state."""
+        never_off, ever_on = self._problem.network_patterns(
+            self._problem.unpack(np.stack([~self._ever_off, self._ever_on]))
+        )
+        return np.stack([1 - never_off, ever_on])

@@ -63,10 +63,10 @@ class VolumeEstimate:
 
 
 def by_counting(part: Subdivision, samples: int, seed: int, time_limit: float | None) -> VolumeEstimate:
-    """From the uniform samples that land in each region, with Clopper and Pearson's intervals."""
+    """From the uniform samples that land in each region."""
     samples, random = whole_number(samples, "the number of samples"), _generator(seed)
     problem, hits, drawn = part._problem, np.zeros(len(part) + 1), 0
-    lower, sides = _box_around(problem)
+    lower, sides = box_around(problem)
     batch = 1 + _NUMBERS_PER_BATCH // (problem.dim + problem.gate_count)
     with best_effort(time_limit), progress("samples") as show:
         while drawn < samples:
@@ -76,17 +76,22 @@ def by_counting(part: Subdivision, samples: int, seed: int, time_limit: float | 
             show(drawn := drawn + len(found), samples)
     if not drawn:
         raise IncompleteError("the estimate was stopped before its first sample")
-    inside, outside = hits[:-1], drawn - hits[:-1]
-    least = np.where(inside, betaincinv(inside, outside + 1, 0.025), 0)
-    most = np.where(outside, betaincinv(inside + 1, outside, 0.975), 1)
+    shares = [hits[:-1] / drawn, *share_interval(hits[:-1], drawn)]
     with np.errstate(divide="ignore"):
-        return VolumeEstimate(np.log10([inside / drawn, least, most]) + _log10_volume(sides), drawn)
+        return VolumeEstimate(np.log10(shares) + _log10_volume(sides), drawn)
+
+
+def share_interval(hits: Any, drawn: int) -> tuple[Floats, Floats]:
+    """Clopper and Pearson's, at 95%."""
+    misses = drawn - hits
+    least = np.where(hits, betaincinv(hits, misses + 1, 0.025), 0)
+    return least, np.where(misses, betaincinv(hits + 1, misses, 0.975), 1)
 
 
 def by_splitting(cell: Cell, population: int, seed: int, time_limit: float | None) -> VolumeEstimate:
     """From independent repeats, with Cox's interval for the mean of numbers whose logarithms are normal."""
     population, random = whole_number(population, "the population", 16), _generator(seed)
-    lower, sides = _box_around(cell._problem)
+    lower, sides = box_around(cell._problem)
     with Deadline(time_limit), progress("repeats") as show:
         walls = [not cell._problem.is_side(wall) for wall in cell._batch.walls[0][cell._rows]]
         A, b = (cell.A * sides)[walls][:, sides > 0], (cell.b - cell.A @ lower)[walls]
@@ -133,7 +138,7 @@ def _move(points: Floats, others: Floats, A: Floats, b: Floats, random: np.rando
         _hit_and_run(some, b - some @ A.T, rates, directions, random.random((len(some), len(rates))))
 
 
-def _box_around(problem: Problem) -> tuple[Floats, Floats]:
+def box_around(problem: Problem) -> tuple[Floats, Floats]:
     """Its lower corner and its sides."""
     lower, upper = problem.extent()
     if len(problem.b):  # the programs round

@@ -95,6 +95,14 @@ class Problem:
     def network_patterns(self, patterns: Bits) -> Bits:
         return patterns if self.fold is None else self.fold.patterns(patterns)
 
+    def states_of(self, patterns: Bits, units: Ints) -> Bits:
+        """``network_patterns(patterns)[:, units]``, without the rest of a large network's."""
+        if self.fold is None:
+            return patterns[:, units]
+        states, is_own = np.tile(self.fold.common[units], (len(patterns), 1)), np.isin(units, self.fold.gates)
+        states[:, is_own] = patterns[:, np.searchsorted(self.fold.gates, units[is_own])]
+        return states
+
     @property
     def dim(self) -> int:
         return len(self.lower)

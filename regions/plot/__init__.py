@@ -2,6 +2,7 @@
 
 from regions.plot._animation import animate
 from regions.plot._barcode import barcode
+from regions.plot._disagreement import disagreement
 from regions.plot._level_set import level_set
 from regions.plot._line import function
 from regions.plot._plane import layers, partition
@@ -12,6 +13,7 @@ __all__ = [
     "barcode",
     "cells",
     "decision_surface",
+    "disagreement",
     "function",
     "layers",
     "level_set",

@@ -33,6 +33,7 @@ ARGUMENTS = {
     "verify": ["--box", "-1:1", "--assert", "y0 <= 99"],
     "check-certificate": ["safe.vnnlib", "safe.vnnlib"],  # not a certificate, which is an answer too
     "certify": ["labelled.npy", "--radius", "0.1"],
+    "local": ["labelled.npy", "--distance"],
     "robustness": ["--at", "0.5"],
     "compare": ["=1+1.npz", "--box", "-1:1"],
     "preimage": ["--box", "-1:1", "--where", "y0 > 0"],

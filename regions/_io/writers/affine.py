@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from regions._base import InputError
+from regions._complex.measures import Measures
 from regions._complex.subdivision import Subdivision
 from regions._io.writers.listing import export_facts, require_finite
 from regions._model import Slice, provenance_texts
@@ -14,16 +15,16 @@ _MAT_BYTES = 1 << 31  # for one variable of a version 5 file
 _CELL_BYTES = 56
 
 
-def write_npz(part: Subdivision, path: Path) -> None:
+def write_npz(part: Subdivision, path: Path, measures: Measures) -> None:
     with path.open("wb") as stream:
-        np.savez(stream, **_arrays(part))
+        np.savez(stream, **_arrays(part, measures))
 
 
-def write_mat(part: Subdivision, path: Path) -> None:
+def write_mat(part: Subdivision, path: Path, measures: Measures) -> None:
     """Each of H, k, F and g is a cell array, with an entry for each region."""
     from scipy.io import savemat
 
-    arrays = _arrays(part)
+    arrays = _arrays(part, measures)
     if (
         max(arrays[name].nbytes for name in ("H", "units", "F", "patterns")) + _CELL_BYTES * len(part)
         >= _MAT_BYTES
@@ -38,12 +39,13 @@ def write_mat(part: Subdivision, path: Path) -> None:
         savemat(stream, arrays, oned_as="column")
 
 
-def _arrays(part: Subdivision) -> dict[str, Any]:
+def _arrays(part: Subdivision, measures: Measures) -> dict[str, Any]:
     H, k, units, offsets = part.inequalities()
     require_finite(H, k, part.weights, part.biases, part.points)
     patterns = part.patterns if part._problem.is_writable else part._problem.unpack(part._packed)
     arrays: dict[str, Any] = {"H": H, "k": k, "units": units, "offsets": offsets}
     arrays |= {"F": part.weights, "g": part.biases, "patterns": patterns, "points": part.points}
+    arrays |= measures
     if isinstance(part.domain, Slice):
         arrays |= {"origin": part.domain.origin, "directions": part.domain.directions}
     return (

@@ -3,8 +3,10 @@
 import os
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from regions._base import InputError, check_writable, whole_file
+from regions._complex.measures import chosen_measures
 from regions._complex.subdivision import Subdivision
 from regions._io.store.manifest import SUFFIX, folder_at
 from regions._io.store.writer import save_partition
@@ -34,11 +36,19 @@ def checked_target(path: str | os.PathLike[str]) -> Path:
     return target
 
 
-def save(part: Subdivision, path: str | os.PathLike[str]) -> None:
+def require_room_for_measures(target: Path | None) -> None:
+    if target is None or is_folder_name(target):
+        raise InputError(f"measures and counts of data go in a file that ends in {', '.join(_WRITERS)}")
+
+
+def save(part: Subdivision, path: str | os.PathLike[str], measures: bool = False, data: Any = None) -> None:
     target = checked_target(path)
+    if measures or data is not None:
+        require_room_for_measures(target)
     if is_folder_name(target):
         save_partition(part, target)
         return
     module, function = _WRITERS[target.suffix.lower()]
+    write = getattr(import_module(f"regions._io.writers.{module}"), function)
     with whole_file(target) as scratch:
-        getattr(import_module(f"regions._io.writers.{module}"), function)(part, scratch)
+        write(part, scratch, chosen_measures(part, measures, data))

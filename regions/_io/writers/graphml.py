@@ -1,5 +1,6 @@
 """The adjacency graph: a node for each region, and an edge for each facet that two of them share."""
 
+import json
 from pathlib import Path
 from xml.sax.saxutils import escape
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from regions._base import checkpoint, ragged_owners
 from regions._complex.adjacency import neighbours
+from regions._complex.measures import Measures
 from regions._complex.subdivision import Subdivision
-from regions._io.writers.listing import export_facts, pattern_texts
+from regions._io.writers.listing import export_facts, measures_at, pattern_texts
 from regions._model import provenance_texts
 
 _KEYS = (
@@ -21,12 +23,16 @@ _KEYS = (
 )
 
 
-def write_graphml(part: Subdivision, path: Path) -> None:
+def write_graphml(part: Subdivision, path: Path, measures: Measures) -> None:
     with path.open("w", encoding="utf-8") as stream:
         stream.write('<?xml version="1.0" encoding="UTF-8"?>\n')
         stream.write('<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
         origin = {name: escape(text) for name, text in provenance_texts(export_facts(part)).items()}
-        for owner, name, kind in (*_KEYS, *(("graph", name, "string") for name in origin)):
+        kinds = [
+            ("node", name, "string" if column.ndim > 1 else "double" if column.dtype.kind == "f" else "long")
+            for name, column in measures.items()
+        ]
+        for owner, name, kind in (*_KEYS, *kinds, *(("graph", name, "string") for name in origin)):
             stream.write(f'<key id="{name}" for="{owner}" attr.name="{name}" attr.type="{kind}"/>\n')
         facts = _data(complete=str(part.complete).lower(), domain=escape(str(part.domain)), **origin)
         stream.write(f'<graph edgedefault="undirected">{facts}\n')
@@ -35,7 +41,10 @@ def write_graphml(part: Subdivision, path: Path) -> None:
             for batch in part._batches()
             for pattern, point in zip(pattern_texts(batch), batch.columns.points.tolist(), strict=True)
         )
-        stream.writelines(f'<node id="{index}">{data}</node>\n' for index, data in enumerate(nodes))
+        for index, data in enumerate(nodes):
+            # GraphML's numbers are Java's, which spells infinity as Python's json does.
+            more = {name: json.dumps(value) for name, value in measures_at(measures, index).items()}
+            stream.write(f'<node id="{index}">{data}{_data(**more)}</node>\n')
         for source, target, layer, unit in map(np.ndarray.tolist, _edges(part)):
             checkpoint()
             stream.write(

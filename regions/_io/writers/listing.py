@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 
 from regions._base import Floats, InputError, checkpoint
 from regions._complex.geometry import RegionBatch
+from regions._complex.measures import Measures
 from regions._complex.subdivision import Subdivision
 from regions._model import provenance
 
@@ -40,7 +42,12 @@ def export_facts(part: Subdivision) -> dict[str, Any]:
     return facts
 
 
-def _records(part: Subdivision) -> Iterator[dict[str, Any]]:
+def measures_at(measures: Measures, region: int) -> dict[str, Any]:
+    return {name: column[region].tolist() for name, column in measures.items()}
+
+
+def _records(part: Subdivision, measures: Measures) -> Iterator[dict[str, Any]]:
+    start = 0
     for batch in finite_batches(part):
         A, b, units, offsets = batch.inequalities
         for index, pattern in enumerate(pattern_texts(batch)):
@@ -54,10 +61,12 @@ def _records(part: Subdivision) -> Iterator[dict[str, Any]]:
                 "units": units[rows].tolist(),
                 "weight": batch.maps[index, :, :-1].tolist(),
                 "bias": batch.maps[index, :, -1].tolist(),
+                **measures_at(measures, start + index),
             }
+        start += len(batch)
 
 
-def write_json(part: Subdivision, path: Path) -> None:
+def write_json(part: Subdivision, path: Path, measures: Measures) -> None:
     head = {
         "count": len(part),
         "complete": part.complete,
@@ -67,22 +76,22 @@ def write_json(part: Subdivision, path: Path) -> None:
     }
     with path.open("w", encoding="utf-8", newline="") as stream:
         stream.write(json.dumps(head).removesuffix("}") + ', "regions": [')
-        for index, record in enumerate(_records(part)):
+        for index, record in enumerate(_records(part, measures)):
+            record |= {name: None for name in measures if record[name] == math.inf}  # JSON has no infinity
             stream.write(f"{',' * (index > 0)}\n{json.dumps(record)}")
         stream.write("\n]}\n")
 
 
-def write_csv(part: Subdivision, path: Path) -> None:
+def write_csv(part: Subdivision, path: Path, measures: Measures) -> None:
     """Arrays are JSON in their cells. That goes for the pattern too, or spreadsheets would read it as a number,
     and for the first row's provenance, where they could read a file's name as a formula.
     """
     arrays = ["pattern", "point", "A", "b", "units", "weight", "bias", "provenance"]
     with path.open("w", encoding="utf-8", newline="") as stream:
         table = csv.writer(stream)
-        table.writerow(["region", "complete", *arrays])
-        for index, record in enumerate(_records(part)):
+        table.writerow(["region", "complete", *arrays, *measures])
+        for index, record in enumerate(_records(part, measures)):
             record["pattern"] = [*map(int, record["pattern"])]
             record["provenance"] = {} if index else export_facts(part)
-            table.writerow(
-                [index, part.complete, *(json.dumps(record[name], separators=(",", ":")) for name in arrays)]
-            )
+            cells = (json.dumps(record[name], separators=(",", ":")) for name in (*arrays, *measures))
+            table.writerow([index, part.complete, *cells])

@@ -9,17 +9,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from regions._complex.measures import Measures
 from regions._complex.subdivision import Subdivision
 from regions._io.writers.listing import export_facts, finite_batches, pattern_texts
 from regions._model import provenance_texts
 
 
-def table_of(part: Subdivision) -> pa.Table:
-    return pa.concat_tables(_tables(part))
+def table_of(part: Subdivision, measures: Measures) -> pa.Table:
+    return pa.concat_tables(_tables(part, measures))
 
 
-def write_parquet(part: Subdivision, path: Path) -> None:
-    tables = _tables(part)
+def write_parquet(part: Subdivision, path: Path, measures: Measures) -> None:
+    tables = _tables(part, measures)
     first = next(tables)
     with path.open("wb") as stream, pq.ParquetWriter(stream, first.schema, compression="zstd") as writer:
         writer.write_table(first)
@@ -27,7 +28,7 @@ def write_parquet(part: Subdivision, path: Path) -> None:
             writer.write_table(table)
 
 
-def _tables(part: Subdivision) -> Iterator[pa.Table]:
+def _tables(part: Subdivision, measures: Measures) -> Iterator[pa.Table]:
     start = 0
     for batch in finite_batches(part):
         A, b, units, offsets = batch.inequalities
@@ -44,6 +45,7 @@ def _tables(part: Subdivision) -> Iterator[pa.Table]:
         for name, rows in (("A", A), ("b", b), ("units", units)):
             columns[name] = pa.ListArray.from_arrays(offsets.astype(np.int32), _nested(rows))
         columns |= {"weight": _nested(batch.maps[:, :, :-1]), "bias": _nested(batch.maps[:, :, -1])}
+        columns |= {name: _nested(column[start : start + len(batch)]) for name, column in measures.items()}
         yield pa.table(columns, metadata=provenance_texts(export_facts(part)))
         start += len(batch)
 

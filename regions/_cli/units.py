@@ -1,0 +1,60 @@
+"""``regions units``."""
+
+from typing import Any
+
+import click
+
+from regions._api.units import stable_units
+from regions._base import InputError
+from regions._cli import options, query, summary
+from regions._cli.ending import INCOMPLETE
+from regions._cli.slices import domain_options
+from regions._cli.subject import loader_options, model_argument, read_subject
+from regions._io.readers.table import read_table
+from regions._model import Slice
+
+
+@click.command()
+@model_argument
+@domain_options
+@click.option(
+    "--data", metavar="FILE", help="With no domain: only look at the rows of this CSV or .npy file."
+)
+@options.label_column
+@options.as_json
+@options.time_limit
+@options.workers
+@loader_options
+def command(
+    data: str | None,
+    label_column: str | None,
+    as_json: bool,
+    time_limit: float | None,
+    workers: int | None,
+    **given: Any,
+) -> None:
+    """Find the dead and the always-on units of each layer.
+
+    On a domain, by default all inputs, the answer is proved. With --data alone it is only what those rows show.
+    """
+    subject = read_subject(**given)
+    if data is not None and subject.folder is None and isinstance(subject.domain, Slice):
+        raise InputError("--data goes alone or with --box, not with a slice")
+    points = None if data is None else read_table(data, subject.network.input_dim, label_column).points
+    source: Any = (subject.network, subject.domain) if subject.saved is None else (subject.saved,)
+    found = stable_units(*source, data=points, time_limit=time_limit, workers=workers)
+    facts = query.facts_of(found, subject.network.head) | {"proved": found.proved, "complete": found.complete}
+    facts["domain"] = None if found.domain is None else str(found.domain)
+    columns = {"dead": found.dead, "always on": found.always_on}
+    columns |= {} if found.complete else {"undecided": found.undecided}
+    rows = [
+        [
+            str(index + 1),
+            stage.kind,
+            f"{stage.width:,}",
+            *(summary.unit_list(units[index]) for units in columns.values()),
+        ]
+        for index, stage in enumerate(subject.network._layers)
+    ]
+    table = summary.table_lines([["layer", "kind", "units", *columns], *rows])
+    query.finish(as_json, facts, [f"{found._claim()}.", "", *table], INCOMPLETE * (not found.complete))

@@ -1,0 +1,49 @@
+"""The states that gates take at given points, by float64 forward passes alone. Any network can afford these."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from regions._base import Bits, Floats, Ints, checkpoint
+from regions._model import Problem, forward
+
+_VALUES_PER_CHUNK = 1 << 20
+
+
+def points_at_once(problem: Problem) -> int:
+    return max(1, _VALUES_PER_CHUNK // (problem.dim + sum(stage.width for stage in problem.stages)))
+
+
+def states_taken(problem: Problem, groups: Floats) -> Bits:
+    """Indexed [state, group, gate]: whether the gate has that state at any point of the group."""
+    checkpoint()
+    steps = forward(problem.stages, groups.reshape(-1, problem.dim))
+    taken = [np.empty((2, len(groups), 0), np.uint8)]
+    for states in (step.states for step in steps if step.states is not None):
+        states = states.reshape(*groups.shape[:2], -1)
+        taken.append(np.stack([1 - states.min(axis=1), states.max(axis=1)]))
+    return np.concatenate(taken, axis=2)
+
+
+def orthonormal_directions(count: int, dim: int, seed: int) -> Floats:
+    """Uniformly distributed up to their signs. Asking for more keeps the first ones."""
+    return np.linalg.qr(np.random.default_rng(seed).normal(size=(count, dim)).T)[0].T
+
+
+def switching_units(problem: Problem, inputs: Floats, steps: Floats) -> Iterator[Ints]:
+    """For each input in turn, how many units of each layer take both states on the points ``input + steps``."""
+    room = points_at_once(problem)
+    size = max(1, room // len(steps))
+    for start in range(0, len(inputs), size):
+        some = inputs[start : start + size, None]
+        taken = np.zeros((2, len(some), problem.gate_count), np.uint8)
+        for first in range(0, len(steps), room):
+            taken |= states_taken(problem, some + steps[first : first + room])
+        yield from counts_in_layers(taken[0] & taken[1], problem.layer_offsets)
+
+
+def counts_in_layers(marks: Bits, offsets: Ints) -> Ints:
+    """For rows with a mark for each gate."""
+    counts = [marks[:, start:end].sum(axis=1) for start, end in pairwise(offsets)]
+    return np.array(counts, np.int64).reshape(len(counts), len(marks)).T

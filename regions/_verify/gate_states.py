@@ -1,0 +1,70 @@
+"""Whether gates can take given states anywhere on a domain. Each state is a goal for the one search."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from regions._base import Floats, paced
+from regions._exact.numbers import nearest_floats
+from regions._model import Problem
+from regions._parallel import Workers
+from regions._verify.question import Condition, Encoding, beats, coordinates
+from regions._verify.rationals import meets
+from regions._verify.witness import Target, search_for, some_input
+
+_GOALS_AT_ONCE = 2048
+
+
+class Finding(NamedTuple):
+    """The unit has the state at ``point``, and if ``clearly`` all around it. With no point, it has it nowhere."""
+
+    state: int
+    unit: int
+    point: Floats | None = None
+    clearly: bool = False
+
+
+class StateSearch:
+    """For the gates of one stage. Those of a pool can only be asked to be on."""
+
+    def __init__(self, problem: Problem, index: int, workers: Workers) -> None:
+        stage = problem.stages[index]
+        ungated = (*problem.stages[:index], replace(stage, slopes=None, pools=None))
+        self._encoding, self._pools, self._workers = (
+            Encoding(replace(problem, stages=ungated)),
+            stage.pools,
+            workers,
+        )
+        some_input(self._encoding)  # an empty domain would rule out every state
+
+    def run(self, wanted: Sequence[Sequence[int]], *, clearly: bool, brief: bool) -> Iterator[Finding]:
+        """For pairs (state, unit); those that stay undecided are left out. ``clearly`` does not count ties."""
+        for start in range(0, len(wanted), _GOALS_AT_ONCE):
+            yield from self._together(wanted[start : start + _GOALS_AT_ONCE], clearly, brief)
+
+    def _together(self, wanted: Sequence[Sequence[int]], clearly: bool, brief: bool) -> Iterator[Finding]:
+        targets = [Target(self._conditions(state, unit, clearly)) for state, unit in paced(wanted, 100)]
+        search, owners = search_for(self._encoding, targets, self._workers, brief=brief)
+        for found in filter(None, search):
+            state, unit = wanted[owner := owners[found.goal]]
+            search.drop(np.flatnonzero(np.equal(owners, owner)).tolist())
+            point = nearest_floats(coordinates(found.values[: self._encoding.network.inputs]))
+            yield Finding(state, unit, point, meets(self._conditions(state, unit, True), found.values))
+        unsettled = {owners[goal] for goal in search.dropped | search.unfinished}
+        yield from (
+            Finding(state, unit) for owner, (state, unit) in enumerate(wanted) if owner not in unsettled
+        )
+
+    def _conditions(self, state: int, unit: int, clearly: bool) -> list[Condition]:
+        """A state is the class that wins a contest: a rectifier's against zero, or a pool's."""
+        z = self._encoding.y
+        if self._pools is None:
+            conditions = [beats(z[[unit]], state, 1 - state)]
+        else:
+            pool = np.searchsorted(self._pools, unit, side="right")
+            conditions = [
+                beats(z, unit, rival) for rival in range(*self._pools[pool - 1 : pool + 1]) if rival != unit
+            ]
+        return [replace(condition, strict=True) for condition in conditions] if clearly else conditions

@@ -1,0 +1,95 @@
+"""Where two models give different labels."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from regions._base import IN_FLOATS, IncompleteError, InputError, checkpoint, percent
+from regions._complex.adjacency import NOBODY, neighbours
+from regions._complex.decision import class_names, default_level
+from regions._complex.disagreement import cell_labels, label_sign, labelling, require_alike, share_of
+from regions._complex.subdivision import Subdivision
+from regions._io.readers import Model, load
+from regions._model import Domain, Network
+from regions._verify.outputs import keeps_classes
+from regions.plot._classes import class_name
+from regions.plot._colours import ACCENT, INK, class_colours, tint
+from regions.plot._frame import Key, add_colour_bars, add_legend, axes_for, entitle, frame_plane
+from regions.plot._mesh import Mesh, draw_polygons
+from regions.plot._overlays import draw_anchors, draw_data
+from regions.plot._scene import scene_of
+
+_MOST_CLASS_KEYS = 10
+
+
+def disagreement(
+    net: Model,
+    other: Model,
+    domain: Domain | None = None,
+    *,
+    ax: Axes | None = None,
+    best: str = "max",
+    data: Any = None,
+    labels: Any = None,
+    legend: bool = True,
+    arithmetic: str = "auto",
+) -> Axes:
+    """Where two models' labels differ, on two inputs or a 2-D slice, over the classes that they agree on.
+
+    ``best`` is as for ``regions.compare``, and the other options as for ``partition``.
+    """
+    require_alike(first := load(net), second := load(other))
+    if not (keeps_classes(first) and keeps_classes(second)):
+        raise InputError("the labels cannot be compared: a model's outputs do not rank as its logits do")
+    if domain is None and isinstance(net, Subdivision):
+        domain = net.domain
+    scene = scene_of(
+        labelling(first, second, sign := label_sign(best)), domain, [2], data, labels, arithmetic=arithmetic
+    )
+    if not (cells := scene.part).complete:
+        checkpoint()
+        raise IncompleteError("the work was stopped before all regions of the two models were found")
+    mesh, (mine, theirs) = Mesh.of(cells), cell_labels(cells)
+    polygons, differs = mesh.corners[mesh.rings], mine != theirs
+    ax = axes_for(ax, (6.6, 5.4))
+    frame_plane(ax, scene)
+    draw_polygons(ax, polygons[~differs], tint(class_colours(mine[~differs])))
+    # The outline keeps a sliver visible, which is all that rounded weights may change.
+    changed = PolyCollection(polygons[differs], color=ACCENT, linewidths=1.2, zorder=1.5, gid="disagreement")
+    changed.set_joinstyle("round")
+    ax.add_collection(changed, autolim=False)
+    beyond = neighbours(cells, mesh.owners, cells._outlines[1])
+    between = (beyond != NOBODY) & (mine[mesh.owners] < mine[beyond])
+    boundary = LineCollection(
+        list(mesh.segments[between]), colors=INK, linewidths=0.5, zorder=4, gid="boundary"
+    )
+    ax.add_collection(boundary, autolim=False)
+    keys: list[Key] = [(Patch(color=ACCENT), "labels differ")] * bool(differs.any())
+    keys += [(Line2D([], [], color=INK, lw=0.8), "first model's boundary")] * bool(between.any())
+    keys += _class_keys(first, sign, np.bincount(mine[~differs], cells.volumes[~differs]))
+    data_keys, data_scales = draw_data(ax, scene)
+    draw_anchors(ax, scene)
+    claim = (
+        f"The labels differ on {percent(share_of(cells, differs))}" if differs.any() else "The labels agree"
+    )
+    entitle(ax, f"{claim} {'(exact)' if cells.arithmetic == 'exact' else IN_FLOATS}", scene.place)
+    if legend:
+        add_legend(ax, keys + data_keys)
+        add_colour_bars(ax, data_scales)
+    return ax
+
+
+def _class_keys(network: Network, sign: int, areas: Any) -> list[Key]:
+    """Of the classes with the most area."""
+    names = class_names(network, default_level(network, None), 0)
+    if sign < 0 and network.output_dim == 1:
+        names = "y0 >= 0", "y0 < 0"
+    shown = np.sort(np.argsort(-areas)[: min(_MOST_CLASS_KEYS, np.count_nonzero(areas))])
+    return [
+        (Patch(facecolor=tint(colour)[0], edgecolor=colour, lw=0.6), f"both {class_name(names[index])[:30]}")
+        for index, colour in zip(shown, class_colours(shown), strict=True)
+    ]

@@ -1,0 +1,210 @@
+"""Measures of a model while it is trained."""
+
+from collections.abc import Callable, Iterable
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from regions._api.enumeration import count
+from regions._api.local import boundary_distances, local_complexity, local_counts
+from regions._api.units import stable_units
+from regions._base import IncompleteError, InputError, checkpoint, counted, positive_number, real_array
+from regions._io.readers import Model, load
+from regions._model import Domain, Network, Problem, provenance, provenance_texts
+from regions._parallel import INTERRUPT, Deadline, current_deadline, warn
+
+if TYPE_CHECKING:
+    import pyarrow
+    from matplotlib.animation import FuncAnimation
+
+
+class _Measure(NamedTuple):
+    """``take`` gives a value, or a row with one for each layer."""
+
+    needs: tuple[str, ...]
+    title: str
+    take: Callable[..., Any]
+
+
+def _whole(values: Any, complete: Any) -> Any:
+    if not np.all(complete):
+        raise IncompleteError("a limit left out some of the inputs' regions")
+    return values
+
+
+def _complexity(net: Network, inputs: Any, radius: float) -> Any:
+    found = local_complexity(net, inputs, radius)
+    return _whole(found.units, found.complete).mean(axis=0)
+
+
+def _local_count(net: Network, inputs: Any, radius: float) -> Any:
+    found = local_counts(net, inputs, radius)
+    return _whole(found.counts, found.complete).mean()
+
+
+def _distance(net: Network, inputs: Any) -> Any:
+    distances = boundary_distances(net, inputs)
+    return np.median(_whole(distances, ~np.isnan(distances)))
+
+
+def _dead(net: Network, inputs: Any) -> Any:
+    return np.array([*map(len, stable_units(net, data=inputs).dead)], np.int64)
+
+
+# The cheapest first, since they share a time limit.
+_MEASURES = {
+    "dead_units": _Measure(("inputs",), "Units dead on the inputs", _dead),
+    "complexity": _Measure(("inputs", "radius"), "Local complexity (mean; a proxy)", _complexity),
+    "distance": _Measure(("inputs",), "Distance to a boundary (median)", _distance),
+    "local_count": _Measure(("inputs", "radius"), "Regions near an input (mean)", _local_count),
+    "regions": _Measure(("domain",), "Activation regions", count),
+}
+_USUAL = ("complexity", "regions")
+
+
+class Recorder:
+    """Call ``record`` from any training loop. The model's mode, weights and random state are left alone.
+
+    Args:
+        domain: where "regions" are counted. On one or two dimensions, each record keeps a copy of the weights
+            for ``animate``, unless ``keep`` is false.
+        inputs, radius: where the other measures are taken.
+        measures: any of "regions", "complexity", "local_count", "distance" and "dead_units". By default the first
+            two, as far as their arguments are given.
+        time_limit: for each record. A measure that it stops is left empty, with a warning.
+        loading: as for ``regions.load``, such as ``input_shape``.
+    """
+
+    def __init__(
+        self,
+        domain: Domain | None = None,
+        *,
+        inputs: Any = None,
+        radius: float | None = None,
+        measures: Iterable[str] | None = None,
+        time_limit: float | None = None,
+        keep: bool = True,
+        **loading: Any,
+    ) -> None:
+        if domain is not None and not isinstance(domain, Domain):
+            raise InputError(
+                "a recorder takes a Box, Polytope or Slice, or inputs=...; record() takes the model"
+            )
+        self._given: dict[str, Any] = {
+            "domain": domain,
+            "inputs": None if inputs is None else real_array(inputs, "the inputs"),
+            "radius": None if radius is None else positive_number(radius, "the radius"),
+        }
+        if inputs is not None and not self._given["inputs"].size:
+            raise InputError("the inputs have no rows")
+        self._names, self._time_limit, self._keep, self._loading = (
+            self._chosen(measures),
+            time_limit,
+            keep,
+            loading,
+        )
+        self._rows: list[dict[str, Any]] = []
+        self._networks: list[Network] = []
+        self._origin: dict[str, Any] = {}
+
+    def record(self, model: Model, step: float | None = None, **values: Any) -> dict[str, Any]:
+        """Add a row, and return it. ``values``, such as ``loss=0.3``, are columns of your own.
+
+        The steps count from 0 by default. Ctrl-C records nothing, and goes on to stop your loop.
+        """
+        for name in values:
+            if name.partition("_layer_")[0] in self._names:
+                raise InputError(f"{name!r} is one of the recorder's own columns; choose another name")
+        row = {"step": len(self._rows) if step is None else step} | values
+        row = {name: _number(value, name) for name, value in row.items()}
+        network = load(model, **self._loading)
+        with Deadline(self._time_limit) as deadline:
+            for name in self._names:
+                row |= self._columns(name, network, row["step"])
+            if deadline.stopped_by == INTERRUPT:
+                checkpoint()
+        domain = self._given["domain"]
+        if self._keep and domain is not None and len(Problem.of(network, domain).free) in (1, 2):
+            self._networks.append(network)
+        self._rows.append(row)
+        self._origin = provenance(network)
+        return dict(row)
+
+    def table(self) -> "pyarrow.Table":
+        """A row for each record. ``recorder.table().to_pandas()`` is a DataFrame."""
+        import pyarrow
+
+        settings = {
+            name: str(self._given[name]) for name in ("domain", "radius") if self._given[name] is not None
+        }
+        return pyarrow.table(self._by_column(), metadata=provenance_texts(self._origin) | settings)
+
+    def plot(self, *, axes: Any = None) -> Any:
+        """A panel of curves for each measure, and for each column of your own. Returns the array of axes."""
+        from regions.plot._curves import Panel, curves
+
+        columns = {name: np.array(column, float) for name, column in self._by_column().items()}
+        if not columns:
+            raise InputError("nothing has been recorded yet")
+        steps, panels = columns.pop("step"), []
+        for name in reversed(self._names):
+            layers = [columns.pop(key) for key in list(columns) if key.startswith(f"{name}_layer_")]
+            panels.append(Panel(_MEASURES[name].title, columns.pop(name), layers))
+        return curves(steps, panels + [Panel(name, column, []) for name, column in columns.items()], axes)
+
+    def animate(self, **options: Any) -> "FuncAnimation":
+        """The regions at each record, as by ``regions.plot.animate``. Save it with ``.save("out.gif")``."""
+        from regions import plot
+
+        if not self._networks:
+            raise InputError(
+                "an animation needs records on a domain of one or two dimensions, with keep=True"
+            )
+        options.setdefault("captions", [f"step {row['step']:,}" for row in self._rows])
+        return plot.animate(self._networks, self._given["domain"], **options)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return f"<Recorder of {', '.join(self._names)}: {counted(len(self), 'record')}>"
+
+    def _chosen(self, measures: Iterable[str] | None) -> list[str]:
+        def missing(name: str) -> list[str]:
+            return [need for need in _MEASURES[name].needs if self._given[need] is None]
+
+        if measures is None:
+            measures = [name for name in _USUAL if self._given[_MEASURES[name].needs[0]] is not None]
+        if not (names := [measures] if isinstance(measures, str) else list(measures)):
+            raise InputError("there is nothing to record: give a domain, or inputs and a radius")
+        for name in names:
+            if name not in _MEASURES:
+                raise InputError(f"there is no measure {name!r}; choose from {', '.join(_MEASURES)}")
+            if missing(name):
+                raise InputError(f"the measure {name!r} needs the {' and the '.join(missing(name))}")
+        return [name for name in _MEASURES if name in names]
+
+    def _columns(self, name: str, network: Network, step: float) -> dict[str, Any]:
+        measure = _MEASURES[name]
+        try:
+            value = np.asarray(measure.take(network, *(self._given[need] for need in measure.needs)))
+        except IncompleteError as error:
+            if current_deadline().stopped_by != INTERRUPT:
+                warn(f"{name} is left empty at step {step}: {error}")
+            return {name: None}
+        layers = enumerate(value.tolist() if value.ndim else (), start=1)
+        return {name: value.sum().item()} | {f"{name}_layer_{layer}": part for layer, part in layers}
+
+    def _by_column(self) -> dict[str, list[Any]]:
+        names = dict.fromkeys(name for row in self._rows for name in row)
+        return {name: [row.get(name) for row in self._rows] for name in names}
+
+
+def _number(value: Any, name: str) -> Any:
+    """A tensor would keep its whole graph alive. A loss may be NaN."""
+    value = value.detach() if hasattr(value, "detach") else value
+    try:
+        return int(value) if isinstance(value, Integral) else None if value is None else float(value)
+    except (TypeError, ValueError, RuntimeError):
+        raise InputError(f"{name} must be one number, not {value!r:.60}") from None
