@@ -16,7 +16,7 @@ from regions._complex.subdivision import Subdivision
 from regions._model import Slice, outputs_of
 from regions.plot._classes import class_key
 from regions.plot._colours import ACCENT, INK, class_colours, layer_colours, pattern_colours, tint
-from regions.plot._fills import shading
+from regions.plot._fills import Shading, area_shading, measure_shadings
 from regions.plot._images import SliceImages
 from regions.plot._line import Curve
 from regions.plot._mesh import Mesh
@@ -76,9 +76,10 @@ def payload(scene: Scene, level: tuple[float | None, int] | None) -> dict[str, A
         step = math.ceil(max(images.origin.shape) / _LARGEST_IMAGE)
         forms = np.concatenate([images.origin[None], images.directions])[:, ::step, ::step]
         view["arrays"]["images"], view["imageSize"] = _encoded(forms, "<f4"), forms.shape[1:3]
-    fills = ["area", *MEASURES, *["data_points"] * (scene.points is not None)]
+    names = [*MEASURES, *["data_points"] * (scene.points is not None)]
+    shadings = area_shading(part, np.arange(len(part))), *measure_shadings(scene, names)
     return view | {
-        "measures": [_measure(scene, fill) for fill in fills],
+        "measures": list(map(_measure, ["area", *names], shadings)),
         "dim": part.dim,
         "outputNames": [subscripted("y", index) for index in outputs],
         "variables": scene.names,
@@ -90,15 +91,13 @@ def payload(scene: Scene, level: tuple[float | None, int] | None) -> dict[str, A
     }
 
 
-def _measure(scene: Scene, fill: str) -> dict[str, Any]:
+def _measure(fill: str, found: Shading) -> dict[str, Any]:
     """A value and a shade for each region, with the colours and ticks that ``regions plot`` would give."""
-    found = shading(scene, fill, np.arange(len(scene.part)))
-    assert found is not None
     places = fractions(found.scale, np.clip(found.values, *found.scale.get_clim()))
     ticks, labels = ticks_of(found.scale, _MOST_TICKS)
     return {
         "id": fill,
-        "name": "length" if (fill, scene.part.dim) == ("area", 1) else found.name,
+        "name": found.name,
         "values": _encoded(found.values, "<f8"),
         "shades": _encoded(np.minimum(_SHADES * places, _SHADES - 1), "u1"),
         "ramp": [to_hex(colour) for colour in found.scale.cmap((np.arange(_SHADES) + 0.5) / _SHADES)],

@@ -1,5 +1,6 @@
 """What the inside of each region shows."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,9 @@ class Style(NamedTuple):
     norm: Any = None
 
 
+_PLAIN = Style()
+
+
 class Shading(NamedTuple):
     """``values`` are for each region, or if ``blended`` for each corner. Those that are masked are missing."""
 
@@ -62,7 +66,7 @@ def shading(
     groups: Ints,
     layer: int | None = None,
     level: tuple[float | None, int] = (None, 0),
-    style: Style = Style(),  # noqa: B008
+    style: Style = _PLAIN,
 ) -> Shading | None:
     """None for the fills that have no colour bar."""
     part, output = scene.part, subscripted("y", level[1])
@@ -80,22 +84,39 @@ def shading(
             values = np.linalg.norm(part.weights[:, level[1]], axis=1)
             return _styled(values, size_scale(values), f"‖∇{output}‖₂", style)
         case "area":
-            values = np.bincount(groups, part.volumes)[groups]
-            return _styled(values, area_scale(values, part.volumes), "area", style)
+            return area_shading(part, groups, style)
         case None:
-            values, name = drawn_values(scene, fill), getattr(fill, "name", None)
+            title = getattr(fill, "name", None)  # of a pandas column
+            found = _fitted(part, drawn_values(scene, fill), title if isinstance(title, str) else "", style)
         case _:
-            values, name = _measure(scene, fill, layer), fill.replace("_", " ")
-            name += ", projected" * (fill == "data_points" and part.dim < part.network.input_dim)
-            name += " in the window" * (fill in ("inradius", "facets") and scene.chosen_by is not None)
+            (found,) = measure_shadings(scene, [fill], layer, style)
     if layer is not None and layer < len(part.network.widths):
         prefixes = part._problem.unpack(part._packed)[:, : part._problem.layer_offsets[layer]]
         groups = np.unique(np.packbits(prefixes, axis=1), axis=0, return_inverse=True)[1]
-    require_uniform(values, groups)
-    finite = np.isfinite(np.ma.filled(values.astype(float), np.nan))
-    known = np.ma.getdata(values)[finite]
-    scale = fitting_scale(known, part.volumes[finite]) if len(known) else size_scale(np.ones(1))
-    return _styled(values, scale, name if isinstance(name, str) else "", style)
+    require_uniform(found.values, groups)
+    return found
+
+
+def area_shading(part: Subdivision, groups: Ints, style: Style = _PLAIN) -> Shading:
+    sizes = np.bincount(groups, part.volumes)[groups]
+    return _styled(sizes, area_scale(sizes, part.volumes), "length" if part.dim == 1 else "area", style)
+
+
+def measure_shadings(
+    scene: Scene, names: Sequence[str], layer: int | None = None, style: Style = _PLAIN
+) -> Iterator[Shading]:
+    """All are measured in one pass over the regions."""
+    part, counting = scene.part, "data_points" in names
+    if counting and scene.points is None:
+        raise InputError("the fill data_points counts the data in each region, so it needs data, or --data")
+    own = tuple(name for name in names if name in MEASURES)
+    measures = region_measures(part, scene.points if counting else None, own)
+    for name in names:
+        values = measures[name][:, :layer].sum(axis=1) if name == "active_units" else measures[name]
+        title = name.replace("_", " ")
+        title += ", projected" * (name == "data_points" and part.dim < part.network.input_dim)
+        title += " in the window" * (name in ("inradius", "facets") and scene.chosen_by is not None)
+        yield _fitted(part, values, title, style)
 
 
 def shade(ax: Axes, mesh: Mesh, shading: Shading) -> list[Key]:
@@ -126,13 +147,11 @@ def shade(ax: Axes, mesh: Mesh, shading: Shading) -> list[Key]:
     return keys
 
 
-def _measure(scene: Scene, name: str, layer: int | None) -> Array:
-    if name != "data_points":
-        values = region_measures(scene.part, names=(name,))[name]
-        return values[:, :layer].sum(axis=1) if name == "active_units" else values
-    if scene.points is None:
-        raise InputError("the fill data_points counts the data in each region, so it needs data, or --data")
-    return region_measures(scene.part, scene.points, ())[name]
+def _fitted(part: Subdivision, values: Array, name: str, style: Style) -> Shading:
+    finite = np.isfinite(np.ma.filled(values.astype(float), np.nan))
+    known = np.ma.getdata(values)[finite]
+    scale = fitting_scale(known, part.volumes[finite]) if len(known) else size_scale(np.ones(1))
+    return _styled(values, scale, name, style)
 
 
 def _styled(values: Array, scale: ScalarMappable, name: str, style: Style) -> Shading:

@@ -64,12 +64,13 @@ def label_colours(scene: Scene) -> Floats:
     return 0.85 * class_colours(_class_indices(kinds, scene))[ranks]
 
 
-def draw_anchors(ax: Axes, scene: Scene, heights: Floats | None = None) -> None:
+def draw_anchors(ax: Axes, scene: Scene, heights: Floats | None = None, with_images: bool = True) -> None:
     """On a line, ``heights`` says where on the graph the anchors go."""
     if scene.anchors is None:
         return
     places = scene.anchors if heights is None else np.column_stack([scene.anchors, heights])
-    shown = _in_window(scene)
+    away = (scene.anchors - scene.lower) / (scene.upper - scene.lower) - 0.5  # from the window's middle
+    shown = (np.abs(away) <= 0.5 + 1e-9).all(axis=1)
     ax.scatter(
         places[shown, 0],
         places[shown, 1],
@@ -82,27 +83,17 @@ def draw_anchors(ax: Axes, scene: Scene, heights: Floats | None = None) -> None:
     )
     for index in np.flatnonzero(shown):
         Labels.of(ax).name_point("pqr"[index], places[index])
+    if with_images and (images := SliceImages.of(scene)) is not None:
+        Layout.of(ax).thumbnails = Thumbnails(ax, list(images.at(scene.anchors)), _captions(away, shown))
 
 
-def show_anchor_images(ax: Axes, scene: Scene) -> None:
-    """If the model takes images. An arrow points to an anchor that lies outside the window."""
-    if scene.anchors is None or (images := SliceImages.of(scene)) is None:
-        return
-    away = np.zeros((len(scene.anchors), 2))
-    away[:, : scene.part.dim] = (scene.anchors - (scene.lower + scene.upper) / 2) / (
-        scene.upper - scene.lower
-    )
-    turns = np.round(np.arctan2(away[:, 1], away[:, 0]) * 4 / np.pi).astype(int)
-    captions = [
+def _captions(away: Floats, shown: Any) -> list[str]:
+    """An arrow points to an anchor that lies outside the window."""
+    turns = np.round(np.arctan2(away[:, 1:].sum(axis=1), away[:, 0]) * 4 / np.pi).astype(int)
+    return [
         name if inside else f"{name} {_ARROWS[turn]}"
-        for name, inside, turn in zip("pqr", _in_window(scene), turns, strict=False)
+        for name, inside, turn in zip("pqr", shown, turns, strict=False)
     ]
-    Layout.of(ax).thumbnails = Thumbnails(ax, list(images.at(scene.anchors)), captions)
-
-
-def _in_window(scene: Scene) -> Any:
-    room = 1e-9 * (scene.upper - scene.lower)
-    return ((scene.lower - room <= scene.anchors) & (scene.anchors <= scene.upper + room)).all(axis=1)
 
 
 def _label_scale(labels: Floats) -> ScalarMappable:

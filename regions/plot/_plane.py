@@ -15,7 +15,7 @@ from regions.plot import _fills
 from regions.plot._classes import draw_boundary, fill_classes, name_classes
 from regions.plot._frame import Key, add_colour_bars, add_legend, axes_for, entitle, frame_plane, layer_keys
 from regions.plot._mesh import Mesh, draw_edges
-from regions.plot._overlays import draw_anchors, draw_data, show_anchor_images
+from regions.plot._overlays import draw_anchors, draw_data
 from regions.plot._scene import Scene, scene_of, subscripted
 
 _PANELS_IN_A_ROW = 4
@@ -80,9 +80,7 @@ def partition(
     if boundary or (boundary is None and (by_class or level is not None)):
         keys += draw_boundary(ax, scene.decision(level, output), *boundary_names(scene, level, output))
     data_keys, data_scales = draw_data(ax, scene)
-    draw_anchors(ax, scene)
-    if legend or layer in (None, len(scene.part.network.widths)):
-        show_anchor_images(ax, scene)
+    draw_anchors(ax, scene, with_images=legend or layer in (None, len(scene.part.network.widths)))
     count = int(groups.max()) + 1 if layer is None else scene.part.layer_counts[layer - 1]
     headline = scene.headline(count, "linear piece" if pieces else "activation region")
     entitle(ax, headline if layer is None else f"After layer {layer}: {headline}", scene.place)
