@@ -54,7 +54,8 @@ def room(ax: Any, yielding: list[Any], renderer: Any) -> Floats:
     Between the axes of a grid, that is left to the layout engine, and such sides are infinite.
     """
     pad, own = _PAD * pixels_per_point(ax), slot(ax)
-    limits = ax.figure.bbox.get_points().copy()
+    edges = ax.figure.bbox.get_points()
+    limits = np.array([np.minimum(edges[0], own[0] - pad), np.maximum(edges[1], own[1] + pad)])
     others = [(other, slot(other)) for other in ax.figure.axes if other is not ax and other.get_visible()]
     if not is_managed(ax):
         marks = (mark for mark in (*ax.figure.texts, *ax.figure.legends) if mark.get_visible())
@@ -74,7 +75,7 @@ def room(ax: Any, yielding: list[Any], renderer: Any) -> Floats:
                 limits[end, side] = own[end, side] + outward * gaps[nearest] / 2
             elif gaps:
                 limits[end, side] = nearest.get_tightbbox(renderer).get_points()[1 - end, side]
-    return np.array([np.minimum(limits[0] + pad, own[0]), np.maximum(limits[1] - pad, own[1])])
+    return limits + [[pad], [-pad]]
 
 
 def around(*boxes: Bbox | None) -> Floats:

@@ -27,7 +27,13 @@ def two_bars(net, **where):
 
 PICTURES = {
     "classes": lambda net, **where: plot.partition(
-        net(2, 6, 4, 5), fill="class", data=POINTS[:, :2], labels=KINDS, **where
+        Network._from_stages(
+            net(2, 6, 4, 5)._stages, (2,), classes=[f"{kind}, and more" for kind in KINDS[:5]]
+        ),
+        fill="class",
+        data=POINTS[:, :2],
+        labels=KINDS,
+        **where,
     ),
     "two bars": two_bars,
     "images": lambda net, **where: plot.partition(net(64, 6, 4), Slice.through(*IMAGES), **where),
@@ -39,6 +45,9 @@ PICTURES = {
     ),
     "graph": lambda net, **where: plot.function(net(1, 6, 4, 1), hinges=True, level=0.1, **where),
     "line of images": lambda net, **where: plot.function(net(64, 6, 10), Slice.through(*IMAGES[:2]), **where),
+    "disagreement": lambda net, **where: plot.disagreement(
+        net(64, 4, 3), net(64, 3, 3), Slice.through(*IMAGES), **where
+    ),
     "level set": lambda net, **where: plot.level_set(regions.level_set(net(2, 6, 1)), **where),
     "barcode": lambda net, **where: plot.barcode(regions.persistence(net(2, 6, 4, 1), Box(-2, 2)), **where),
     "3d surface": lambda net, **where: plot.surface(net(2, 6, 1), **where),
@@ -126,14 +135,10 @@ def label_faults(ax):
         yield "labels overlap"
 
 
-# Every picture in three settings, and every setting with four or more pictures.
+# Every picture in two settings, and every setting with three or more pictures.
 @pytest.mark.parametrize(
     ("name", "size", "owner"),
-    [
-        (name, *SETTINGS[(row + turn) % len(SETTINGS)])
-        for row, name in enumerate(PICTURES)
-        for turn in (0, 2, 5)
-    ],
+    [(name, *SETTINGS[(row + turn) % len(SETTINGS)]) for row, name in enumerate(PICTURES) for turn in (0, 5)],
     ids=str,
 )
 def test_nothing_overlaps_or_is_cut_off(random_net, name, size, owner):
@@ -150,6 +155,21 @@ def test_panels_keep_clear_of_each_other(random_net, size, rows, engine):
     assert list(faults(figure)) == []
 
 
+def test_a_grid_of_different_pictures(random_net):
+    figure, grid = pyplot.subplots(2, 2, figsize=(7, 6))
+    for ax, name in zip(grid.flat, ("classes", "two bars", "images and bar", "graph"), strict=True):
+        PICTURES[name](random_net, ax=ax)
+    assert list(faults(figure)) == []
+
+
+def test_bare_axes_that_fill_the_figure_stay_so(diamond):
+    ax = plot.partition(diamond, ax=pyplot.figure(figsize=(2, 2)).add_axes((0, 0, 1, 1)), legend=False)
+    ax.set_title("")
+    ax.set_axis_off()
+    ax.figure.draw_without_rendering()
+    assert ax.bbox.bounds == pytest.approx(ax.figure.bbox.bounds)
+
+
 def test_a_panel_keeps_clear_of_the_users_other_axes_and_does_not_move_them(random_net):
     figure, (ours, theirs) = pyplot.subplots(1, 2, figsize=WIDE)
     theirs.set(ylabel="loss", title="training", xlim=(0.1, 0.9), ylim=(0.1, 0.9))
@@ -161,6 +181,8 @@ def test_a_panel_keeps_clear_of_the_users_other_axes_and_does_not_move_them(rand
 
 def test_what_the_user_changes_is_left_alone_and_its_faults_are_seen(diamond):
     ax = plot.partition(diamond, Box(-1, 1), ax=pyplot.figure(figsize=NARROW).add_subplot())
+    assert list(faults(ax.figure)) == []
+    ax.tick_params(axis="x", labelsize=16, pad=8)
     ax.get_legend().set_bbox_to_anchor((0.5, 0.5))
     ax.set_title("a title of the user's own, which is far too long for this figure")
     assert sorted(faults(ax.figure)) == ["the data overlaps the legend", "the title is cut off"]

@@ -1,11 +1,16 @@
 """The report in a real browser, and the display in notebooks."""
 
+import base64
+import io
+import json
 import re
 import shutil
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from PIL import Image, ImageColor
 
 import regions
 from regions import Box, Network
@@ -45,10 +50,10 @@ def settle(page):
     page.wait_for_selector('#map[aria-busy="false"]')
 
 
-def click(page, across, down):
+def click(page, across, down, action="click"):
     """Clicks at these fractions of the map, and returns the input that the page says is there."""
     box = page.locator("#map").bounding_box()
-    page.mouse.click(box["x"] + across * box["width"], box["y"] + down * box["height"])
+    getattr(page.mouse, action)(box["x"] + across * box["width"], box["y"] + down * box["height"])
     return np.array(page.get_attribute("#place", "title").split(), float)
 
 
@@ -61,7 +66,7 @@ def coefficients(formula):
 
 
 def formulas(page, table):
-    return [cell.get_attribute("title") for cell in page.locator(f"#{table} td:first-child").all()]
+    return page.eval_on_selector_all(f"#{table} td:first-child", "cells => cells.map((cell) => cell.title)")
 
 
 def test_a_click_shows_the_map_pattern_and_inequalities_there(report):
@@ -129,6 +134,92 @@ def test_names_stay_text(report, diamond):
     assert page.inner_text("h1") == name
     assert f"</script>{MARKUP}" in page.inner_text("#details")
     assert page.locator("img, svg").count() == 0
+
+
+def pixels(page, canvas):
+    address = page.eval_on_selector(canvas, "canvas => canvas.toDataURL()")
+    return np.array(Image.open(io.BytesIO(base64.b64decode(address.split(",")[1]))).convert("RGB"), int)
+
+
+def saved(page, kind):
+    with page.expect_download() as download:
+        page.click(f"#save-{kind}")
+    return download.value.path()
+
+
+def test_a_measure_fills_the_map_and_what_is_saved_or_copied_is_what_is_shown(report):
+    net = Network([np.eye(2), [[1, 2]]])
+    noted = Network._from_stages(net._stages, (2,), notes=[f"{MARKUP} was left off\a"])
+    regions.analyze(noted, Box(-1, 1)).save("noted.regions")
+    page = report("noted.regions", "--no-check")
+    page.select_option("#fill", "slope_norm")
+    click(page, 0.7, 0.7)
+    expected = {"area": 1, "inradius": 0.5, "facets": 4, "slope_norm": 1, "slope_rank": 1, "active_units": 1}
+    assert {name: float(page.get_attribute(f"#{name}", "title")) for name in expected} == pytest.approx(
+        expected
+    )
+
+    bar, slopes = pixels(page, "#bar")[24, 24:304], {(0.3, 0.7): 0, (0.7, 0.7): 1, (0.3, 0.3): 2}
+    png, svg = Image.open(saved(page, "png")).convert("RGB"), ElementTree.parse(saved(page, "svg"))
+    fills = [path.get("fill") for path in svg.find("{*}svg").findall("{*}path")]
+    shown = pixels(page, "#regions")
+    for (across, down), slope in slopes.items():
+        x, y = int(across * shown.shape[1]), int(down * shown.shape[0])
+        colour = shown[y, x].tolist()
+        assert colour == pytest.approx(bar[int(len(bar) * slope / 5**0.5)], abs=3)
+        assert list(png.getpixel((3 * x, 3 * y))) == colour
+        assert tuple(colour) in [ImageColor.getrgb(fill) for fill in fills if fill != "none"]
+    words = "".join(svg.getroot().itertext())
+    assert all(text in words for text in ("Exactly 4 activation regions", f"{MARKUP} was left", "slope norm"))
+
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    copied = {}
+    for kind in ("text", "json"):
+        page.click(f"#copy-{kind}")
+        page.wait_for_selector("#copied:text('Copied.')")
+        copied[kind] = page.evaluate("navigator.clipboard.readText()")
+    assert copied["text"].startswith("y₀ = x₀\nwhere\n  -x₀ <= 0\n  x₁ <= 0\n") and MARKUP in copied["text"]
+    region = json.loads(copied["json"])
+    assert (region["weight"], region["bias"]) == ([[1, 0]], [0]) and MARKUP in region["about"][-1]
+    rows = sorted(np.column_stack([region["A"], region["b"]]).tolist())
+    assert rows == [[-1, 0, 0], [0, -1, 1], [0, 1, 0], [1, 0, 1]]
+
+
+def test_the_address_keeps_the_view_and_a_damaged_one_does_no_harm(report, random_net):
+    page = report(random_net(2, 4, 3, 1), "--box", "-1:1", "--no-check")
+
+    def state():
+        settle(page)
+        pictures = page.eval_on_selector_all("#map canvas", "all => all.map((c) => c.toDataURL())")
+        return pictures, page.inner_text("#region"), page.input_value("#fill"), page.input_value("#layer")
+
+    first = state()
+    page.select_option("#fill", "facets")
+    page.fill("#layer", "1")
+    page.locator("#map").press("+")
+    page.keyboard.press("ArrowLeft")
+    click(page, 0.6, 0.3)
+    chosen = state()
+    page.reload()
+    assert state() == chosen and all(now != before for now, before in zip(chosen, first, strict=True))
+    for damaged in (
+        "centre=1e999,0&zoom=-1&layer=99&fill=constructor&at=7,7",
+        f"centre=50,0&zoom=NaN&layer=1.5&fill={MARKUP}&at=0,&%zz=%",
+    ):
+        follow = (
+            "hash => new Promise((done) => { addEventListener('hashchange', done); location.hash = hash; })"
+        )
+        page.evaluate(follow, damaged)
+        assert state() == first
+
+
+def test_an_image_model_shows_the_input_under_the_pointer(report, random_net):
+    images = np.random.default_rng(0).uniform(size=(3, 64))
+    np.save("three.npy", images)
+    page = report(random_net(64, 3, 1), "--through", "three.npy", "--no-check")
+    for place in ((0.4, 0.6), (0.7, 0.3)):
+        wanted = regions.Slice.through(*images).embed(click(page, *place, "move")).clip(0, 1).reshape(8, 8)
+        assert pixels(page, "#image")[..., 1] == pytest.approx(255 * wanted, abs=1)
 
 
 def test_a_report_too_large_for_a_browser_is_refused(run, random_net):
