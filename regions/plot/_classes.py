@@ -86,4 +86,4 @@ def _boundary_width(ax: Axes, lines: list[Floats]) -> float:
 def class_key(decision: "Decision", index: int) -> str:
     share = decision.shares[index]
     amount = "<0.1%" if share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
-    return f"{shortened(class_name(decision.names[index]), 30)}: {amount}"
+    return f"{shortened(class_name(decision.names[index]), 32)}: {amount}"

@@ -68,15 +68,18 @@ class Layout(Artist):
             beyond = (whole[0] < limits[0] - unit / 2) | (whole[1] > limits[1] + unit / 2)
             if not beyond.any() or not tries_left:
                 break
-            box, allowed = (
-                position.transformed(ax.figure.transSubfigure).get_points(),
-                limits - self._overhang,
-            )
-            lower = np.where(beyond, np.maximum(box[0], allowed[0]), box[0])
-            upper = np.where(beyond, np.minimum(box[1], allowed[1]), box[1])
-            smaller = Bbox([lower, np.maximum(upper, lower + _LEAST_SIDE * unit)])
-            position = smaller.transformed(ax.figure.transSubfigure.inverted())
+            position = self._within(position, limits - self._overhang, beyond)
         return position
+
+    def _within(self, position: Bbox, allowed: Floats, beyond: Any) -> Bbox:
+        """The axes slides into any spare room, unless an engine has placed it, and then shrinks."""
+        ax, to_pixels = self.axes, self.axes.figure.transSubfigure
+        box = position.transformed(to_pixels).get_points()
+        excess = np.array([np.maximum(allowed[0] - box[0], 0), np.minimum(allowed[1] - box[1], 0)])
+        moved = box if is_managed(ax) else box + excess[::-1]
+        lower, upper = np.where(beyond, moved.clip(*allowed), box)
+        smaller = Bbox([lower, np.maximum(upper, lower + _LEAST_SIDE * pixels_per_point(ax))])
+        return smaller.transformed(to_pixels.inverted())
 
     def get_tightbbox(self, renderer: Any = None) -> Bbox | None:
         """An engine measures from the slot, which an axes of fixed shape may not fill, and would leave too little."""

@@ -1,6 +1,7 @@
 """A legend outside the axes, in the shape that leaves the most room for the picture."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +11,13 @@ from matplotlib.textpath import text_to_path
 
 from regions._base import Floats
 from regions.plot._colours import INK
-from regions.plot._lettering import literal, shortened
+from regions.plot._lettering import LONGEST_NAME, literal, shortened
 
 Key = tuple[Any, str]  # an artist and its name in the legend
 
 _SIZES = (8.5, 7.0, 6.0)  # points
 _HANDLE, _BESIDE_HANDLE, _BETWEEN_COLUMNS, _BETWEEN_ROWS = 1.6, 0.6, 1.2, 0.45  # in those sizes
-_MOST_COLUMNS = 8
+_MOST_COLUMNS, _SHORT_NAME = 8, 24
 _GAP, _BAR_WIDTH, _BAR_HEIGHT = 8.0, 52.0, 75.0  # a bar with its lettering
 _KEPT_SHARES = (0.72, 0.55, 0.45)  # of the picture's side, below which the next size is tried
 _BESIDE_BONUS = 1.15
@@ -41,6 +42,7 @@ class Shape(NamedTuple):
     columns: int
     size: float
     count: int
+    letters: int  # of the longest name
 
 
 class Keys:
@@ -48,11 +50,12 @@ class Keys:
 
     def __init__(self, ax: Any, keys: Sequence[Key]) -> None:
         self._ax, self._keys = ax, list(keys)
-        font = FontProperties(size=10)
-        sizes = [text_to_path.get_text_width_height_descent(shortened(name), font, False) for _, name in keys]
-        self._widths = np.array([width for width, _, _ in sizes]) / 10
+        self._widths = {
+            letters: np.array([_ems(shortened(name, letters)) for _, name in keys])
+            for letters in (LONGEST_NAME, _SHORT_NAME)
+        }
         self._planned_for: list[Any] = []
-        self._build(Shape("beside", 1, _SIZES[0], len(keys)))
+        self._build(Shape("beside", 1, _SIZES[0], len(keys), LONGEST_NAME))
 
     @property
     def untouched(self) -> bool:
@@ -71,13 +74,13 @@ class Keys:
                 self._build(shape)
 
     def _best_shape(self, space: Space) -> Shape:
-        """If even the smallest type leaves too little of the picture, the last entries are left out."""
+        """If even the smallest type leaves too little of the picture, names are cut, and then the last entries."""
         total, alone = len(self._keys), _side(space.free - [space.bar_width, 0], space.aspect)
-        tries = [(size, share, total) for size, share in zip(_SIZES, _KEPT_SHARES, strict=True)]
-        tries += [(_SIZES[-1], _KEPT_SHARES[-1], count) for count in range(total - 2, 3, -2)]
-        for size, share, count in tries:
+        tries = [(size, share, total, LONGEST_NAME) for size, share in zip(_SIZES, _KEPT_SHARES, strict=True)]
+        tries += [(_SIZES[-1], _KEPT_SHARES[-1], count, _SHORT_NAME) for count in range(total, 3, -2)]
+        for size, share, count, letters in tries:
             shapes = [
-                Shape(place, columns, size, count)
+                Shape(place, columns, size, count, letters)
                 for place in ("over the bars", "beside", "below")
                 for columns in range(1, min(count, _MOST_COLUMNS) + 1)
             ]
@@ -87,7 +90,7 @@ class Keys:
         return shapes[int(np.argmax(sides))]
 
     def _side_left(self, shape: Shape, space: Space) -> float:
-        widths = self._widths[: shape.count]
+        widths = self._widths[shape.letters][: shape.count]
         if shape.count < len(self._keys):
             widths = np.append(widths, 7.0)  # for the entry that says so
         columns = np.array_split(widths, shape.columns)
@@ -128,7 +131,12 @@ class Keys:
         )
         self._anchor = self.legend.get_bbox_to_anchor()
         for text, (_, words) in zip(self.legend.get_texts(), keys, strict=True):
-            literal(text, words)
+            literal(text, shortened(words, shape.letters))
+
+
+@lru_cache(maxsize=256)
+def _ems(name: str) -> float:
+    return text_to_path.get_text_width_height_descent(name, FontProperties(size=10), False)[0] / 10
 
 
 def _side(size: Floats, aspect: float | None) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.text import Text
 from matplotlib.ticker import AutoLocator
 
-_LONGEST_NAME = 40
+LONGEST_NAME = 40
 _SMALL, _SMALLEST = 8.0, 6.5  # points
 _DIGIT_WIDTH, _LINE = 0.64, 2.5  # of a tick's label, in ems and in those widths
 _SOLID_SIDE = 0.45  # of the axes' width
@@ -19,9 +19,10 @@ def literal(text: Text, words: str) -> None:
     text.set(text=shortened(words), parse_math=False, usetex=False)
 
 
-def shortened(words: str, longest: int = _LONGEST_NAME) -> str:
+def shortened(words: str, longest: int = LONGEST_NAME) -> str:
+    """The middle goes, since the end often holds what tells two names apart."""
     shown = "".join(letter if letter.isprintable() else " " for letter in words)
-    return shown if len(shown) <= longest else shown[: longest - 1] + "…"
+    return shown if len(shown) <= longest else f"{shown[: longest // 2]}…{shown[1 - longest // 2 :]}"
 
 
 class Caption:
