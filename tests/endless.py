@@ -29,6 +29,8 @@ JOBS = [
     "compare wide.npz other.npz --box -1:1",
     "compare outputs.npz outputs.npz --box -1:1",
     "monotonicity rising.npz --box -1:1",
+    "units dormant.npz --box -1:1",
+    "local wide.npz points.npy --complexity 0.1 --distance --counts 1 -o out.csv",
     "level-set sheets.npz --box -1:1 -o out.ply",
     "level-set wide.npz --box -1:1 --classes 0,1",
     "preimage wide.npz --box -1:1 --where y0>y1",
@@ -43,6 +45,8 @@ def write_models(folder):
         [first, np.vstack([second, second]), np.hstack([last, -last])],
         [b1, np.tile(b2, 2), b3],
     )
+    layers["dormant"] = [*layers["rising"][0], np.ones((1, 1))], [b1, np.tile(b2, 2), [-1e-6], [0.0]]
+    np.save(folder / "points.npy", np.zeros((10_000, 12)))
     weights, biases = random_layers(0, (3, *[512] * 6, 1), bias=0.1)
     biases[-1] -= forward(weights, biases, np.zeros((1, 3)))[0][0]
     layers["sheets"] = weights, biases

@@ -18,6 +18,10 @@ from regions._verify.outputs import LOGITS, MODEL, Outputs, keeps_classes
 from regions._verify.peaks import Objectives, Peaks
 from regions._verify.question import Condition, Encoding
 
+_FIRST_TRY = (
+    1.0  # seconds; labels that are soon proved equal need no share, and a share can point to a witness
+)
+
 
 @dataclass(frozen=True, eq=False)
 class OutputRange:
@@ -147,17 +151,22 @@ def compare(
         comparer = Comparer(problem, second)
         peak = comparer.gap(tolerance)
         if has_labels:
-            with best_effort(current_deadline().seconds_left / 2):
+            with best_effort(min(_FIRST_TRY, current_deadline().seconds_left / 4)):
                 witness, decided = comparer.find_disagreement(sign, threads)
-            if decided and witness is None:
-                differing = Share(0.0, (0.0, 0.0), True)
-            else:
+            if witness is not None or not decided:
                 with best_effort(current_deadline().seconds_left / (2 if share == "exact" else 4)):
                     differing = differing_share(problem, second, sign, threads, share == "exact")
+            if not decided and differing is not None and differing.example is not None:
+                decided = (witness := comparer.confirmed(differing.example, sign)) is not None
+            if not decided:
+                with best_effort(current_deadline().seconds_left / 2):
+                    witness, decided = comparer.find_disagreement(sign, threads)
         peak.climb(threads)
     if peak is None:
         return Comparison(0.0, None, math.inf, None, None, None, False, about)
-    value, interval, is_exact = differing or (None, None, False)
+    if decided and witness is None:
+        differing = Share(0.0, (0.0, 0.0), True)
+    value, interval, is_exact, _ = differing or (None, None, False, None)
     return Comparison(
         max_gap=(gap := float(peak.attained[0])),
         witness=None if gap == math.inf else peak.points[0],

@@ -16,15 +16,17 @@ from regions._parallel import Workers, best_effort, current_deadline, progress
 
 _SIGNS = {"max": 1, "min": -1}
 _MOST_SAMPLES, _FEWEST_SAMPLES, _PRODUCTS_FOR_SAMPLES = 100_000, 1000, 10**10
-_AFFORDABLE_REGIONS = {1: 300_000, 2: 300_000, 3: 100_000, 4: 30_000, 5: 10_000}  # by dimension
+_ENUMERATING = 0.8  # of the time; the rest is for sampling instead
+_AFFORDABLE_REGIONS = {0: 1, 1: 300_000, 2: 300_000, 3: 100_000, 4: 30_000, 5: 10_000}  # by dimension
 
 
 class Share(NamedTuple):
-    """The ``interval`` of an exact share is that share twice."""
+    """The ``interval`` of an exact share is that share twice. The labels seem to differ at the ``example``."""
 
     value: float
     interval: tuple[float, float]
     exact: bool
+    example: Floats | None = None
 
 
 def label_sign(best: str) -> int:
@@ -69,18 +71,16 @@ def differing_share(
 ) -> Share | None:
     """Exact if there are few enough regions, or that is demanded, and time for it. None if nothing is known."""
     joint = PreparedProblem(Problem.of(labelling(problem.network, other, sign), problem.domain))
-    most, share = _AFFORDABLE_REGIONS.get(len(problem.free)), None
     if not joint.frame.bounded:
         return None
-    with best_effort(current_deadline().seconds_left / 2):
-        share = _sampled(problem, other, sign)
-    if exact or most is not None:
-        with best_effort(None):
+    if (most := _AFFORDABLE_REGIONS.get(len(problem.free))) or exact:
+        with best_effort(_ENUMERATING * current_deadline().seconds_left):
             cells: Subdivision = Subdivision(Run(joint, workers, None if exact else most).collect())
             if cells.complete:
-                value = share_of(cells, np.not_equal(*cell_labels(cells)))
-                share = Share(value, (value, value), True)
-    return share
+                value = share_of(cells, differs := np.not_equal(*cell_labels(cells)))
+                example = cells[int((cells.volumes * differs).argmax())].point if value else None
+                return Share(value, (value, value), True, example)
+    return _sampled(problem, other, sign)
 
 
 def _sampled(problem: Problem, other: Network, sign: int) -> Share | None:
@@ -89,7 +89,7 @@ def _sampled(problem: Problem, other: Network, sign: int) -> Share | None:
     both, locator = (problem, Problem.of(other, problem.domain)), Locator(PreparedProblem(problem))
     cost = sum(connections(each.stages) for each in both)
     wanted = int(np.clip(_PRODUCTS_FOR_SAMPLES // cost, _FEWEST_SAMPLES, _MOST_SAMPLES))
-    size, inside, differing = min(map(points_at_once, both)), 0, 0
+    size, inside, differing, example = min(map(points_at_once, both)), 0, 0, None
     with best_effort(None), progress("samples") as show:
         for start in range(0, wanted, size):
             checkpoint()
@@ -98,10 +98,11 @@ def _sampled(problem: Problem, other: Network, sign: int) -> Share | None:
             points = points[locator.contains(points)]
             mine, theirs = (_labels(sign * outputs_of(each.stages, points)) for each in both)
             inside, differing = inside + len(points), differing + int((mine != theirs).sum())
+            example = next(iter(points[mine != theirs]), example)
     if not inside:
         return None
     least, most = share_interval(differing, inside)
-    return Share(differing / inside, (float(least), float(most)), False)
+    return Share(differing / inside, (float(least), float(most)), False, example)
 
 
 def _labels(scores: Floats) -> Ints:

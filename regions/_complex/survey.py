@@ -1,4 +1,4 @@
-"""Which states each unit has in the regions of a domain, by samples, the verifier and enumeration in turn."""
+"""Which states each unit has in the regions of a domain, by intervals, samples, the verifier and enumeration."""
 
 from itertools import pairwise
 
@@ -8,15 +8,17 @@ from regions._base import Bits, Floats, Ints, checkpoint
 from regions._complex.locate import Locator
 from regions._complex.passes import points_at_once
 from regions._complex.tally import Tally
+from regions._enumerate.folding.choice import window_of
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.search import Search
 from regions._model import Problem
 from regions._parallel import Workers, progress
 from regions._verify.gate_states import StateSearch
+from regions._verify.intervals import ValueIntervals
 
 OFF, ON = range(2)
 
-_SAMPLES = 1024
+_SAMPLES, _INWARDS = 1024, 1e-4
 _FEW_DIMENSIONS = 2  # in which enumeration beats the verifier
 
 
@@ -47,15 +49,21 @@ class Survey:
     def run(self, hints: Floats, workers: Workers) -> None:
         """``hints`` are points to try first. What is known stays here if the work is stopped."""
         problem = self._problem
-        if len(problem.free) > _FEW_DIMENSIONS and problem.is_writable:
+        for start, barred in zip(
+            problem.layer_offsets, ValueIntervals(problem).barred_states(), strict=False
+        ):
+            self.barred[:, start : start + barred.shape[1]] = barred
+        can_enumerate = problem.is_writable or window_of(problem) is not None
+        if len(problem.free) > _FEW_DIMENSIONS or not can_enumerate:
             self._locator = Locator(PreparedProblem(problem))
-            self._visit(np.vstack([hints, _samples(problem)]))
+            self._visit(_samples(problem, hints))
+        if len(problem.free) > _FEW_DIMENSIONS and problem.is_writable:
             with progress("units") as show:
                 for brief, clearly in ((True, False), (False, False), (False, True)):
                     for index in range(len(problem.stages)):
                         show(int((~self._open.any(axis=0)).sum()), problem.gate_count)
                         self._search(index, workers, brief=brief, clearly=clearly)
-        if self._open.any():
+        if self._open.any() and can_enumerate:
             self._enumerate(workers)
 
     @property
@@ -125,13 +133,18 @@ class Survey:
             self.take_as_all(tally.seen, problem.arithmetic)
 
 
-def _samples(problem: Problem) -> Floats:
-    """Of the domain's box. Extremes lie at its corners, or far out where it has no side."""
+def _samples(problem: Problem, hints: Floats) -> Floats:
+    """Of the domain's box. Extremes lie at its corners, or far out where it has no side.
+
+    Corners and real images are full of exact ties, which are slow to settle, so each moves a little inwards.
+    """
     random, count = np.random.default_rng(0), min(_SAMPLES, 8 * points_at_once(problem))
-    shape, is_finite = (count, problem.dim), np.isfinite(problem.upper - problem.lower)
+    (lower, upper), shape = (problem.lower, problem.upper), (count, problem.dim)
     far = random.normal(size=shape) * 10 ** random.uniform(-2, 3, (count, 1))
-    shares = random.random(shape)
-    shares[::2] = shares[::2] < random.random((len(shares[::2]), 1))
-    with np.errstate(invalid="ignore"):
-        within = problem.lower + shares * (problem.upper - problem.lower)
-    return np.clip(np.where(is_finite, within, far), problem.lower, problem.upper)
+    with np.errstate(all="ignore"):
+        ways = [lower + random.random(shape) * (upper - lower), lower + abs(far), upper - abs(far), far]
+    inner = np.select(list(np.isfinite(ways)), ways)
+    corners = np.where(random.random(shape) < random.random((count, 1)), lower, upper)
+    special = np.vstack([hints, np.where(np.isfinite(corners), corners, inner)])
+    moved = special + _INWARDS * (np.resize(inner, special.shape) - special)
+    return np.vstack([moved, inner[: count // 2]])

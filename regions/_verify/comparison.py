@@ -1,15 +1,18 @@
 """Two networks on one domain: the largest gap between their outputs, and an input on which their classes differ."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from regions._base import Ints, checkpoint, paced
+from regions._base import Floats, Ints, checkpoint, paced
+from regions._exact.numbers import rational
 from regions._model import Network, Problem
 from regions._parallel import Workers
+from regions._verify.distance import class_of
 from regions._verify.pairs import Pair, are_close
 from regions._verify.peaks import Objectives, Peaks
 from regions._verify.question import Condition, Encoding, beats
-from regions._verify.witness import Target, Witness, find_witness
+from regions._verify.rationals import meets, values_at
+from regions._verify.witness import Target, Witness, find_witness, rounded_witness
 
 _CONDITIONS_AT_ONCE = 1 << 16
 
@@ -44,10 +47,18 @@ class Comparer:
                 return witness, decided
         return None, True
 
+    def confirmed(self, point: Floats, sign: int) -> Witness | None:
+        """A point of the domain, if in exact arithmetic the classes differ there."""
+        encoding, theirs = self._ways[-1]
+        values = values_at(encoding.network, [rational(x) for x in (1.0, *point)])
+        targets = _splits(encoding.y, theirs, sign, [class_of([sign * values[node] for node in encoding.y])])
+        target = next((target for target in targets if meets(target.conditions, values)), None)
+        return target and rounded_witness(encoding, target, values)
 
-def _splits(mine: Ints, theirs: Ints, sign: int) -> Iterator[Target]:
+
+def _splits(mine: Ints, theirs: Ints, sign: int, labels: Sequence[int] = ()) -> Iterator[Target]:
     classes = range(max(2, len(theirs)))
-    for label in classes:
+    for label in labels or classes:
         rivals = [j for j in classes if j != label]
         wins = [beats(mine, label, j, sign) for j in paced(rivals, 10)]
         yield from (Target([*wins, beats(theirs, rival, label, sign)]) for rival in rivals)
