@@ -49,7 +49,7 @@ def name_classes(ax: Axes, decision: "Decision") -> None:
     """Many pale colours are hard to tell apart, so each class that has the room carries its name."""
     if len(np.unique(decision.classes)) < 3:
         return
-    least = _ROOM_FOR_A_NAME * ax.viewLim.size.prod() / size_in_points(ax).prod()
+    least = _ROOM_FOR_A_NAME * (ax.viewLim.size / size_in_points(ax)).prod()
     for name, area in zip(decision.names, decision.polygons, strict=True):
         for part in (part for part in area.geoms if part.area > least):
             square = shapely.transform(part, lambda xy: xy / ax.viewLim.size)

@@ -98,7 +98,7 @@ def shading(
 
 
 def area_shading(part: Subdivision, groups: Ints, style: Style = _PLAIN) -> Shading:
-    sizes = np.bincount(groups, part.volumes)[groups]
+    sizes = np.bincount(groups, part.volumes).astype(float)[groups]
     return _styled(sizes, area_scale(sizes, part.volumes), "length" if part.dim == 1 else "area", style)
 
 
@@ -126,7 +126,7 @@ def shade(ax: Axes, mesh: Mesh, shading: Shading) -> list[Key]:
         _blend(ax, mesh, numbers, scale)
         return []
     polygons, keys = mesh.corners[mesh.rings], list[Key]()
-    on_scale = np.where(np.isnan(numbers), scale.norm.vmin, numbers)
+    on_scale = np.where(np.isnan(numbers), scale.get_clim()[0], numbers)
     on_scale = np.where(np.isinf(numbers), np.clip(numbers, *scale.get_clim()), on_scale)
     colours = scale.to_rgba(on_scale)
     grey = np.isnan(numbers) | np.isnan(fractions(scale, on_scale))

@@ -1,6 +1,7 @@
 """The inputs of an image model, as pixels to look at."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -37,9 +38,9 @@ class SliceImages:
 
 
 def _image_layout(shape: tuple[int, ...]) -> _Layout | None:
-    """As ``load_image`` lays an image out."""
+    """As ``load_image`` lays an image out, but a column such as (784, 1) is a flat image too."""
     try:
-        layout = _layout(shape[1:] if len(shape) == 2 and shape[0] == 1 else shape)
+        layout = _layout(tuple(length for length in shape if length > 1))
     except InputError:
         return None
     smallest = _SMALLEST_FLAT if max(shape) == np.prod(shape) else _SMALLEST
@@ -58,7 +59,11 @@ def _as_rgb(inputs: Floats, layout: _Layout) -> Floats:
 def _normalisation(images: Floats, coloured: bool) -> tuple[Floats, Floats]:
     """The mean and spread of the first usual scaling that these images fit; failing that, their own range."""
     low, high = images.min(), images.max()
-    usual = [(0.0, 1.0), (0.5, 0.5), *[(_IMAGENET["mean"], _IMAGENET["std"])] * coloured]
+    usual: list[tuple[Any, Any]] = [
+        (0.0, 1.0),
+        (0.5, 0.5),
+        *[(_IMAGENET["mean"], _IMAGENET["std"])] * coloured,
+    ]
     for mean, spread in usual + [(0.0, 1 / 255)] * bool(high > 32):
         pixels = images * spread + mean
         if pixels.min() > -_SLACK and pixels.max() < 1 + _SLACK:

@@ -54,7 +54,7 @@ class Labels(Artist):
         ax, unit = self.axes, pixels_per_point(self.axes)
         edges = [np.arange(low, high + _CELL * unit, _CELL * unit) for low, high in ax.bbox.get_points().T]
         cells = np.stack(np.meshgrid(*((side[1:] + side[:-1]) / 2 for side in edges), indexing="ij"), axis=2)
-        marks = np.histogram2d(*self._marks().T, edges)[0] > 0
+        marks = np.histogramdd(self._marks(), edges)[0] > 0
         written = np.zeros_like(marks)
         for text, area in self._names:
             size = np.array(

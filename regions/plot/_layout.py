@@ -139,7 +139,7 @@ class Layout(Artist):
         ax, unit = self.axes, pixels_per_point(self.axes)
         margin = 0.1 * ax.bbox.height * (ax.name == "3d")  # which the solid leaves empty
         boxes, floor, top = [Bbox(framed)], ax.bbox.y0 + margin, ax.bbox.y1 - margin
-        left = max(ax.bbox.x1 + _GAP * unit, framed[1, 0] + _GAP * unit / 3)
+        left = max(ax.bbox.x1 + _GAP * unit, framed[1, 0] + _GAP * unit * 2 / 3)
         if self.thumbnails is not None:
             boxes.append(self.thumbnails.move(left))
             left = boxes[-1].x1 + _GAP * unit

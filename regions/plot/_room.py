@@ -75,7 +75,7 @@ def room(ax: Any, yielding: list[Any], renderer: Any) -> Floats:
                 limits[end, side] = own[end, side] + outward * gaps[nearest] / 2
             elif gaps:
                 limits[end, side] = nearest.get_tightbbox(renderer).get_points()[1 - end, side]
-    return limits + [[pad], [-pad]]
+    return limits + np.array([[pad], [-pad]])
 
 
 def around(*boxes: Bbox | None) -> Floats:

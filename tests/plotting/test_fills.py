@@ -143,3 +143,13 @@ def test_anchors_show_their_images_without_imagenets_scaling(random_net, channel
     shown = [box.offsetbox.get_data() for box in ax.artists if isinstance(box, AnnotationBbox)]
     assert np.array(shown) == pytest.approx(pixels)
     assert [text.get_text() for text in ax.texts if text.get_gid() == "image caption"] == ["p", "q →", "r ↗"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "size"), [((64, 1), (8, 8)), ((1, 1, 64), (8, 8)), ((1, 4, 16), (4, 16)), ((2, 32), None)]
+)
+def test_axes_of_length_one_do_not_hide_an_image(random_net, shape, size):
+    net = Network._from_stages(random_net(64, 2, 1)._stages, shape)
+    ax = draw(net, Slice.through(*np.eye(64)[:3]))
+    sizes = [box.offsetbox.get_data().shape[:2] for box in ax.artists if isinstance(box, AnnotationBbox)]
+    assert sizes == ([size] * 3 if size else [])
