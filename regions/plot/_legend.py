@@ -41,7 +41,7 @@ class Shape(NamedTuple):
     place: str  # "over the bars", "beside" or "below"
     columns: int
     size: float
-    count: int
+    entries: int
     letters: int  # of the longest name
 
 
@@ -90,8 +90,8 @@ class Keys:
         return shapes[int(np.argmax(sides))]
 
     def _side_left(self, shape: Shape, space: Space) -> float:
-        widths = self._widths[shape.letters][: shape.count]
-        if shape.count < len(self._keys):
+        widths = self._widths[shape.letters][: shape.entries]
+        if shape.entries < len(self._keys):
             widths = np.append(widths, 7.0)  # for the entry that says so
         columns = np.array_split(widths, shape.columns)
         ems = sum(1.05 * column.max() + _HANDLE + _BESIDE_HANDLE + _BETWEEN_COLUMNS for column in columns)
@@ -109,8 +109,8 @@ class Keys:
         return _BESIDE_BONUS * _side(left, space.aspect)
 
     def _build(self, shape: Shape) -> None:
-        keys = self._keys[: shape.count]
-        if left_out := len(self._keys) - shape.count:
+        keys = self._keys[: shape.entries]
+        if left_out := len(self._keys) - shape.entries:
             keys.append((Line2D([], [], ls="none"), f"and {left_out} more"))
         self.shape = shape
         self.legend = self._ax.legend(

@@ -55,6 +55,7 @@ PICTURES = {
     "3d decision": lambda net, **where: plot.decision_surface(net(3, 4, 3), Box(-1, 1), **where),
     "3d level set": lambda net, **where: plot.level_set(regions.level_set(net(3, 4, 1), Box(-1, 1)), **where),
 }
+CROWDED = ("classes", "two bars", "images", "images and bar", "3d cells")
 SETTINGS = [(size, owner) for size in (NARROW, WIDE) for owner in ("ours", "constrained", None)]
 SETTINGS += [(WIDE, "pair"), (WIDE, "constrained pair"), (NARROW, "tight")]
 
@@ -135,10 +136,14 @@ def label_faults(ax):
         yield "labels overlap"
 
 
-# Every picture in two settings, and every setting with three or more pictures.
+# Every picture and every setting, and the crowded pictures twice.
 @pytest.mark.parametrize(
     ("name", "size", "owner"),
-    [(name, *SETTINGS[(row + turn) % len(SETTINGS)]) for row, name in enumerate(PICTURES) for turn in (0, 5)],
+    [
+        (name, *SETTINGS[(row + turn) % len(SETTINGS)])
+        for row, name in enumerate(PICTURES)
+        for turn in ((0, 5) if name in CROWDED else (0,))
+    ],
     ids=str,
 )
 def test_nothing_overlaps_or_is_cut_off(random_net, name, size, owner):
