@@ -236,11 +236,11 @@ def _centres(inputs: ArrayLike, dim: int, radius: float) -> Floats:
     return points
 
 
-def _fill(table: Array, rows: Iterable[Any], time_limit: float | None) -> int:
+def _fill(table: Array, blocks: Iterable[Any], time_limit: float | None) -> int:
     """Returns how many rows there was time for."""
     done = 0
     with best_effort(time_limit), progress("inputs") as show:
-        for row in rows:
-            table[done] = row
-            show(done := done + 1, len(table))
+        for rows in blocks:
+            table[done : done + len(rows)] = rows
+            show(done := done + len(rows), len(table))
     return done

@@ -91,5 +91,5 @@ def _states_on(problem: Problem, points: Floats) -> Any:
     with progress("inputs") as show:
         for start in range(0, len(points), size):
             show(start, len(points))
-            seen |= states_taken(problem, points[None, start : start + size])[:, 0]
+            seen |= states_taken(problem, points[start : start + size, None])[:, 0]
     return seen

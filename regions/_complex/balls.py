@@ -19,7 +19,9 @@ from regions._jit.simd import padded
 from regions._model import Problem
 from regions._parallel import watched
 
-_DOUBT = 1e-4  # the share of a radius that its bounds may differ by; like a row's, its true error is far less
+# The share of a radius that its bounds may differ by. As for a row's constant, that is a worst case which grows with
+# depth while the true error does not. In a thin region the last bits do matter.
+_DOUBT, _DOUBT_IF_THIN, _THIN = 1e-2, 1e-6, 1e-9
 _BRIEF = 1 << 26  # steps; less work than this is not worth a thread
 
 
@@ -50,7 +52,9 @@ def _in_floats(prepared: PreparedProblem, columns: Columns) -> tuple[Floats, Flo
     rows, shared = wall_rows(prepared, columns), _polytope_rows(prepared)
     box = np.array([frame.lower, frame.upper]) * frame.scale
     bounds, moves, supports = _solved(rows, offsets, shared, box, frame.scale)
-    radii, doubtful = bounds[:, RADIUS].copy(), ~(bounds[:, HIGH] <= (1 + _DOUBT) * bounds[:, LOW])
+    radii = bounds[:, RADIUS].copy()
+    allowed = np.where(radii > _THIN * frame.scale.max(), _DOUBT, _DOUBT_IF_THIN)
+    doubtful = ~(bounds[:, HIGH] <= (1 + allowed) * bounds[:, LOW])
     doubtful |= _unsupported(prepared.problem, columns.packed, gates, offsets, supports)
     if np.isinf(box[1] - box[0]).all():
         # Balls of any size fit if one fits in the cone of the directions that never leave the region.

@@ -19,17 +19,18 @@ _NOISE, _UNDERFLOW = 2.0**-45, 1e-290  # rounding, as a share of the root sum of
 _SWAMPED = 1e-6  # what rounding could change by this share is redone in rationals
 
 
-def distances_to_boundaries(problem: Problem, points: Floats, order: float) -> Iterator[float]:
+def distances_to_boundaries(problem: Problem, points: Floats, order: float) -> Iterator[Any]:
+    """For some points at a time."""
     prepared, dual = PreparedProblem(problem), {1: math.inf, 2: 2.0, math.inf: 1.0}[order]
     if not problem.gate_count:
-        yield from [math.inf] * len(points)
+        yield [math.inf] * len(points)
     elif is_large(problem):
-        yield from (screened_distance(problem, Locator(prepared).signs(x), dual) for x in points)
+        yield from ([screened_distance(problem, Locator(prepared).signs(x), dual)] for x in points)
     else:
         ruler = _Ruler(prepared, dual)
         for start in range(0, len(points), ruler.batch):
             checkpoint()
-            yield from ruler.measure(points[start : start + ruler.batch])
+            yield ruler.measure(points[start : start + ruler.batch])
 
 
 def _growth(stage: Stage) -> float:

@@ -15,14 +15,14 @@ def points_at_once(problem: Problem) -> int:
     return max(1, _VALUES_PER_CHUNK // (problem.dim + sum(stage.width for stage in problem.stages)))
 
 
-def states_taken(problem: Problem, groups: Floats) -> Bits:
-    """Indexed [state, group, gate]: whether the gate has that state at any point of the group."""
+def states_taken(problem: Problem, points: Floats) -> Bits:
+    """For points indexed [member, group]: whether any member of a group has a state, by [state, group, gate]."""
     checkpoint()
-    steps = forward(problem.stages, groups.reshape(-1, problem.dim))
-    taken = [np.empty((2, len(groups), 0), np.uint8)]
+    steps = forward(problem.stages, points.reshape(-1, problem.dim))
+    taken = [np.empty((2, points.shape[1], 0), np.uint8)]
     for states in (step.states for step in steps if step.states is not None):
-        states = states.reshape(*groups.shape[:2], -1)
-        taken.append(np.stack([1 - states.min(axis=1), states.max(axis=1)]))
+        states = states.reshape(*points.shape[:2], -1)
+        taken.append(np.stack([1 - states.min(axis=0), states.max(axis=0)]))
     return np.concatenate(taken, axis=2)
 
 
@@ -32,15 +32,15 @@ def orthonormal_directions(count: int, dim: int, seed: int) -> Floats:
 
 
 def switching_units(problem: Problem, inputs: Floats, steps: Floats) -> Iterator[Ints]:
-    """For each input in turn, how many units of each layer take both states on the points ``input + steps``."""
+    """For some inputs at a time, how many units of each layer take both states on the points ``input + steps``."""
     room = points_at_once(problem)
     size = max(1, room // len(steps))
     for start in range(0, len(inputs), size):
-        some = inputs[start : start + size, None]
+        some = inputs[start : start + size]
         taken = np.zeros((2, len(some), problem.gate_count), np.uint8)
         for first in range(0, len(steps), room):
-            taken |= states_taken(problem, some + steps[first : first + room])
-        yield from counts_in_layers(taken[0] & taken[1], problem.layer_offsets)
+            taken |= states_taken(problem, some + steps[first : first + room, None])
+        yield counts_in_layers(taken[0] & taken[1], problem.layer_offsets)
 
 
 def counts_in_layers(marks: Bits, offsets: Ints) -> Ints:

@@ -80,6 +80,23 @@ def test_the_pictures_are_drawn(run, capsys):
         assert (plt.imread(name)[..., :3].min(axis=-1) < 0.98).mean() > 0.3
 
 
+def test_the_training_run_is_recorded(run, monkeypatch):
+    monkeypatch.setattr("matplotlib.animation.Animation.save", lambda film, *_, **__: films.append(film))
+    films = []  # drawing every frame is slow
+    run("record_training.py")
+    first, *rest = csv.DictReader(Path("training.csv").read_text().splitlines())
+    untrained = regions.construct.random_network(2, [12, 12, 12], 2, bias_scale=0.5, seed=0)
+    assert int(first["regions"]) == regions.count(untrained, regions.Box(-1.5, 1.5))
+    assert len([*films[0].new_frame_seq()]) == 1 + len(rest) == 11 and Path("training.png").exists()
+
+
+def test_the_pruned_model_differs_where_samples_say(run):
+    found = run("compare_pruned.py")
+    points = np.random.default_rng(0).uniform(-1.5, 1.5, (100_000, 2))
+    differs = found["original"](points).argmax(axis=1) != found["pruned"](points).argmax(axis=1)
+    assert found["found"].share == pytest.approx(differs.mean(), rel=0.05) and Path("pruned.png").exists()
+
+
 def test_a_name_builds_one_figure_and_twice_gives_the_same_table(tmp_path):
     for folder in "ab":
         result = CliRunner().invoke(build_figures, ["bounds", "-o", tmp_path / folder, "--dpi", "50"])
