@@ -46,7 +46,7 @@ class Shape(NamedTuple):
 
 
 class Keys:
-    """Once the user moves, replaces or removes the legend, it is left alone."""
+    """Once the user moves, replaces or removes the legend, it is left alone. An edited one keeps its shape."""
 
     def __init__(self, ax: Any, keys: Sequence[Key]) -> None:
         self._ax, self._keys = ax, list(keys)
@@ -68,10 +68,14 @@ class Keys:
 
     def plan(self, space: Space) -> None:
         wanted = [space.width, *space.free, space.aspect, space.bars, *space.shares]
-        if wanted != self._planned_for:
+        if wanted != self._planned_for and self._look() == self._built_look:
             self._planned_for = wanted
             if (shape := self._best_shape(space)) != self.shape:
                 self._build(shape)
+
+    def _look(self) -> list[Any]:
+        texts = self.legend.get_title(), *self.legend.get_texts()
+        return [self.legend.get_frame_on(), *((text.get_text(), text.get_fontsize()) for text in texts)]
 
     def _best_shape(self, space: Space) -> Shape:
         """If even the smallest type leaves too little of the picture, names are cut, and then the last entries."""
@@ -132,6 +136,7 @@ class Keys:
         self._anchor = self.legend.get_bbox_to_anchor()
         for text, (_, words) in zip(self.legend.get_texts(), keys, strict=True):
             literal(text, shortened(words, shape.letters))
+        self._built_look = self._look()
 
 
 @lru_cache(maxsize=256)

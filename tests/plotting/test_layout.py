@@ -193,6 +193,13 @@ def test_what_the_user_changes_is_left_alone_and_its_faults_are_seen(diamond):
     assert sorted(faults(ax.figure)) == ["the data overlaps the legend", "the title is cut off"]
 
 
+def test_an_edited_legend_keeps_its_words(diamond):
+    ax = plot.partition(diamond, Box(-1, 1), ax=pyplot.figure(figsize=(3.3, 4)).add_subplot())
+    ax.get_legend().get_texts()[0].set_text("hinges")
+    assert list(faults(ax.figure)) == []
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["hinges"]
+
+
 def test_a_legend_that_cannot_fit_says_what_it_leaves_out(diamond):
     kinds = [f"kind {k % 40}, which has a very long name" for k in range(60)]
     ax = plot.partition(
