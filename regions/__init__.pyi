@@ -6,6 +6,12 @@ from ._api.certificates import CertificateCheck as CertificateCheck
 from ._api.certificates import check_certificate as check_certificate
 from ._api.certify import Certification as Certification
 from ._api.certify import certify as certify
+from ._api.composition import closed_loop as closed_loop
+from ._api.composition import compose as compose
+from ._api.composition import stack as stack
+from ._api.dynamics import Image as Image
+from ._api.dynamics import fixed_points as fixed_points
+from ._api.dynamics import image as image
 from ._api.enumeration import analyze as analyze
 from ._api.enumeration import count as count
 from ._api.enumeration import decision as decision
@@ -47,9 +53,12 @@ from ._base.version import __version__ as __version__
 from ._check.report import CheckReport as CheckReport
 from ._check.report import Claim as Claim
 from ._complex.cell import ExactRegion as ExactRegion
+from ._complex.convex import ConvexSet as ConvexSet
 from ._complex.decision import Decision as Decision
 from ._complex.decision import Facet as Facet
 from ._complex.faces import Faces as Faces
+from ._complex.fixed_points import FixedPoint as FixedPoint
+from ._complex.fixed_points import FixedPoints as FixedPoints
 from ._complex.geometry import Inequalities as Inequalities
 from ._complex.persistence import Persistence as Persistence
 from ._complex.pieces import Piece as Piece

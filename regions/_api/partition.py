@@ -98,12 +98,13 @@ class Partition(Subdivision[Region]):
 
         return check_partition(self._unfolded(), exact, time_limit, workers)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, merged: bool = False) -> None:
         """Write a new folder NAME.regions for ``load_partition``, or a file for other tools.
 
-        The suffix sets the format: .json, .csv, .parquet, .npz, .mat or .graphml.
+        The suffix sets the format: .json, .csv, .parquet, .npz, .mat or .graphml. If ``merged``, a .mat file
+        has regions with the same map joined into convex pieces, and lists each one's neighbours.
         """
-        save(self, path)
+        save(self, path, merged)
 
     def table(self) -> "pyarrow.Table":
         """A row for each region. ``part.table().to_pandas()`` is a DataFrame."""

@@ -27,6 +27,7 @@ VERBS = {
     "monotonicity": "Find whether an output only rises, or only falls, with an input.",
     "preimage": "Find the inputs that meet a condition, as polyhedra.",
     "level-set": "Mesh where an output equals a level or two classes tie, with its topology.",
+    "loop": "Find a controller's equilibria on a linear plant, and whether it stays safe.",
     "warmup": "Compile every kernel now.",
 }
 

@@ -34,17 +34,22 @@ _CHEAP_PIECES = 100_000  # regions times units times dimensions
     ".mat or .graphml file.",
 )
 @click.option("--resume", is_flag=True, help="Continue the stopped run in NAME.regions.")
+@click.option(
+    "--merged", is_flag=True, help="In -o NAME.mat, join regions with the same map into convex pieces."
+)
 @options.pieces
 @options.scheduler
 @options.arithmetic
 @enumeration_options
-def command(model: str, output: str | None, resume: bool, pieces: bool, as_json: bool, **given: Any) -> None:
+def command(
+    model: str, output: str | None, resume: bool, merged: bool, pieces: bool, as_json: bool, **given: Any
+) -> None:
     """Find every activation region, with its inequalities and affine map.
 
     MODEL may also be a saved partition, to summarize, export or resume.
     """
     enumeration, subject = Enumeration.take(given), read_subject(model, **given)
-    target = _target(subject.folder if resume and output is None else output, model, resume)
+    target = _target(subject.folder if resume and output is None else output, model, resume, merged)
     streams = target is not None and is_folder_name(target) and (resume or subject.folder is None)
     replaces, rounds = target is not None and target.is_file(), None
     with enumeration.running():
@@ -55,7 +60,9 @@ def command(model: str, output: str | None, resume: bool, pieces: bool, as_json:
             if target is not None:
                 part.save(target)
         else:
-            rounds = Rounds(partial(enumeration.partition, subject), lambda part: part.save(target))
+            rounds = Rounds(
+                partial(enumeration.partition, subject), lambda part: part.save(target, merged=merged)
+            )
             part = rounds.part
         stopped_by = (rounds and rounds.stopped_by) or enumeration.stopped_by
         if replaces:
@@ -78,8 +85,10 @@ def command(model: str, output: str | None, resume: bool, pieces: bool, as_json:
         raise click.exceptions.Exit(INCOMPLETE)
 
 
-def _target(output: str | None, model: str, resume: bool) -> Path | None:
-    target = None if output is None else checked_target(output)
+def _target(output: str | None, model: str, resume: bool, merged: bool) -> Path | None:
+    target = None if output is None else checked_target(output, merged)
+    if merged and target is None:
+        raise InputError("--merged needs -o NAME.mat, the file to write the pieces to")
     if resume and (target is None or not is_folder_name(target)):
         raise InputError("--resume needs -o NAME.regions, the folder of the run to continue")
     if target is not None and not resume and target.resolve().is_relative_to(Path(model).resolve()):

@@ -35,10 +35,10 @@ def linear_pieces(part: Subdivision) -> "Pieces":
         return Pieces(part, np.arange(len(part)), distinct)
     first, second = adjacency(part).nonzero()
     same = maps[first] == maps[second]
-    return Pieces(part, _components(len(part), first[same], second[same]), distinct)
+    return Pieces(part, components(len(part), first[same], second[same]), distinct)
 
 
-def _components(size: int, first: Ints, second: Ints) -> Ints:
+def components(size: int, first: Ints, second: Ints) -> Ints:
     """A label for each node of a graph, numbered in order of appearance."""
     graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(size, size))
     labels = connected_components(graph, directed=False)[1]
@@ -86,7 +86,7 @@ class Pieces(LazySequence["Piece"]):
         inner = np.flatnonzero(beyond != NOBODY)
         outward = inner[np.lexsort((beyond[inner], owners[inner]))]
         inward = inner[np.lexsort((owners[inner], beyond[inner]))]
-        corners = _components(len(xy), outward, ends[inward])
+        corners = components(len(xy), outward, ends[inward])
         xy = xy[np.unique(corners, return_index=True)[1]][corners]
         outer = (beyond == NOBODY) | (self.labels[owners] != self.labels[beyond])
         return np.stack([xy, xy[ends]], axis=1), outer, offsets

@@ -54,7 +54,7 @@ class PreimageParts:
     def _sort(self, part: Subdivision, measured: bool) -> None:
         states = part.patterns[:, -len(self._atoms) :] == [atom.strict for atom in self._atoms]
         truths = dict(zip(self._atoms, states.T, strict=True))
-        met, allowed = _holds(self._inner, truths), _holds(self._outer, truths)
+        met, allowed = f.holds(self._inner, truths), f.holds(self._outer, truths)
         if met.any():
             chosen = part._some(np.flatnonzero(met))
             A, b, _, offsets = chosen.inequalities()
@@ -113,14 +113,6 @@ def _with_gates(network: Network, atoms: list[Atom]) -> Network:
     sums = Sparse(([1.0 if atoms[gate].strict else -1.0 for gate in owners], (owners, range(len(pieces)))))
     summands = Stage(((0, Dense(rows["x"])), (1, Dense(rows["y"]))), rows[ONE[0]][:, 0].copy())
     return with_probes(network, [summands, Stage(((2, sums),), np.zeros(len(atoms)), np.zeros(len(atoms)))])
-
-
-def _holds(formula: Formula, truths: dict[Atom, Bits]) -> Bits:
-    if isinstance(formula, Atom):
-        return truths[formula]
-    return (np.all if formula.word == "and" else np.any)(
-        [_holds(part, truths) for part in formula.parts], axis=0
-    )
 
 
 def domain_volume(problem: Problem) -> float:

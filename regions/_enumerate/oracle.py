@@ -119,9 +119,26 @@ class Oracle:
         return 0
 
     def _refresh_stage(self) -> int:
+        """With the affine stages that skip past it, such as a loop's state, or they would soon blur the next."""
+        asked = int(self._ws.stage_of[self._ws.asked_node])
+        for stage in (*(stage for stage, reader in self._skips.items() if stage < asked < reader), asked):
+            self._refresh(stage)
+        return 0
+
+    @cached_property
+    def _skips(self) -> dict[int, int]:
+        """For each affine stage, the next stage that reads it from a distance."""
+        stages, readers = self._prepared.problem.stages, dict[int, int]()
+        for index, stage in enumerate(stages):
+            for source, _ in stage.sources:
+                if 0 < source < index and not stages[source - 1].gated:
+                    readers.setdefault(source - 1, index)
+        return readers
+
+    def _refresh(self, stage: int) -> None:
         """Round the exact rows to two floats each, so that their error bound starts afresh."""
         ws = self._ws
-        for node, row in enumerate(self._exact.rationals(ws.stage_of[ws.asked_node]), start=ws.asked_node):
+        for node, row in enumerate(self._exact.rationals(stage), start=ws.first_node[stage]):
             high = nearest_floats(row)
             if (norm := abs(high).sum()) < LARGEST_NORM:
                 low = nearest_floats(
@@ -131,7 +148,6 @@ class Oracle:
                 ws.rows[places], ws.low_rows[places], ws.norm[node] = high, low, norm
                 ws.fine_error[node] = 2 * UNIT * UNIT * norm + LEAST_ERROR * any(row)
                 ws.error[node] = (ws.fine_error[node] + abs(low).sum()) * SAFETY
-        return 0
 
     def _box(self) -> tuple[list[float], list[float]]:
         return self._prepared.frame.lower.tolist(), self._prepared.frame.upper.tolist()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import reduce
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -45,6 +46,13 @@ def integer_multiple(values: Sequence[Rational]) -> list[int]:
     """Likewise for rationals."""
     scale = math.lcm(*(int(value.q) for value in values))
     return [int((value * scale).p) for value in values]
+
+
+def primitive(vector: Sequence[Any]) -> list[int]:
+    """Whole numbers, divided by their greatest common divisor. Python's own is slow on thousands of digits."""
+    entries = [*map(fmpz, vector)]
+    divisor = reduce(fmpz.gcd, entries, fmpz(0)) or 1
+    return [int(entry // divisor) for entry in entries]
 
 
 def rational(value: Any) -> Rational:

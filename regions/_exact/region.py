@@ -58,12 +58,12 @@ class RationalRegion:
         return integer_row(self._problem.domain_rows(np.array([wall]))[0, [*self._problem.free, -1]])
 
     @cached_property
-    def _rows(self) -> list[list[int]]:
+    def rows(self) -> list[list[int]]:
         return [self._row(wall) for wall in self._facets]
 
     def point(self) -> list[Rational]:
         problem = self._problem
-        gates = [row for row, wall in zip(self._rows, self._facets, strict=True) if not problem.is_side(wall)]
+        gates = [row for row, wall in zip(self.rows, self._facets, strict=True) if not problem.is_side(wall)]
         inner = interior_point(
             gates, problem.lower[problem.free].tolist(), problem.upper[problem.free].tolist()
         )
@@ -75,7 +75,7 @@ class RationalRegion:
     @cached_property
     def bounded(self) -> bool:
         """Whether every direction leads out through some facet."""
-        dim, normals = len(self._problem.free), [row[:-1] for row in self._rows]
+        dim, normals = len(self._problem.free), [row[:-1] for row in self.rows]
         if len(normals) <= dim or fmpz_mat(normals).rank() < dim:
             return False
         total = [sum(column) for column in zip(*normals, strict=True)]
@@ -83,15 +83,20 @@ class RationalRegion:
         return direction is not None and not any(direction)
 
     @cached_property
-    def _shape(self) -> Generators:
-        return generators(self._rows, len(self._problem.free))
+    def shape(self) -> Generators:
+        return generators(self.rows, len(self._problem.free))
+
+    def homogeneous_map(self) -> list[list[int]]:
+        """A positive multiple of the matrix that takes the free coordinates and a 1 to the outputs and a 1."""
+        forms, last = self._in_free_coordinates, len(self._problem.stages) - 1
+        return [*forms.integers(last).tolist(), [0] * len(self._problem.free) + [1 << -forms.exponent(last)]]
 
     def generators(self) -> tuple[Integers, int]:
         """Its vertices and then its rays, in homogeneous coordinates; and the dimension of its lines.
 
         With lines, each stands for all its translates along them.
         """
-        shape = self._shape
+        shape = self.shape
         vertices = [integer_multiple([*vertex, fmpq(1)]) for vertex in shape.vertices]
         return np.array([*vertices, *([*ray, 0] for ray in shape.rays)], dtype=object), len(shape.lines)
 
@@ -112,7 +117,7 @@ class RationalRegion:
 
     def apex(self) -> list[Rational]:
         """The one point where all the given walls vanish, in the free coordinates."""
-        (ray,) = null_vectors(self._rows, len(self._problem.free) + 1)
+        (ray,) = null_vectors(self.rows, len(self._problem.free) + 1)
         return [fmpq(entry, ray[-1]) for entry in ray[:-1]]
 
     def output_at(self, output: int, point: list[Rational]) -> Rational:
@@ -121,27 +126,27 @@ class RationalRegion:
         return sum(map(mul, row, [*point, 1]))
 
     def corners(self) -> Floats:
-        vertices = [] if self._shape.lines else self._shape.vertices
+        vertices = [] if self.shape.lines else self.shape.vertices
         return self._as_floats(vertices)
 
     def rays(self) -> Floats:
         """Of length 1. A whole line counts in both its directions."""
-        lines = self._shape.lines
-        rays = [*self._shape.rays, *lines, *([-entry for entry in line] for line in lines)]
+        lines = self.shape.lines
+        rays = [*self.shape.rays, *lines, *([-entry for entry in line] for line in lines)]
         directions = self._as_floats(
             [[rational(entry) / max(map(abs, ray)) for entry in ray] for ray in rays]
         )
         return directions / np.linalg.norm(directions, axis=1, keepdims=True)
 
     def volume(self) -> float:
-        return nearest_float(volume(self._rows, self._shape)) if self.bounded else np.inf
+        return nearest_float(volume(self.rows, self.shape)) if self.bounded else np.inf
 
     def outline(self) -> tuple[Floats, Ints]:
         """A bounded polygon's corners, counter-clockwise, each with the wall of the edge that leaves it."""
         starts = {}
-        for edge, (a, b, _) in enumerate(self._rows):
+        for edge, (a, b, _) in enumerate(self.rows):
             ends = [
-                v for v, on in zip(self._shape.vertices, self._shape.contacts, strict=True) if on >> edge & 1
+                v for v, on in zip(self.shape.vertices, self.shape.contacts, strict=True) if on >> edge & 1
             ]
             start, end = sorted(ends, key=lambda vertex: b * vertex[0] - a * vertex[1])
             starts[tuple(start)] = (edge, tuple(end))

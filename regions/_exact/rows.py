@@ -10,11 +10,13 @@ from flint import fmpz_mat
 from regions._base import Bits, Floats, Ints, checkpoint, paced, ragged_offsets, ragged_owners
 from regions._exact.limbs import exact_product
 from regions._exact.numbers import Integers, Rational, grain, scaled_integers, unscaled
+from regions._exact.repeats import repeats
 from regions._model import Dense, LinearMap, Stage
 
 _SPARSE_BELOW, _FEW_ENTRIES = 0.15, 1 << 12
 _SMALL = 512  # entries; finding those of a few rows would cost more than keeping them all
 _MOST_AS_INTEGERS, _LEAST_BULK = 1 << 22, 1 << 16  # entries
+_MOST_MAPS_KEPT = 1 << 14
 
 
 class _IntegerMatrix:
@@ -86,6 +88,10 @@ class ExactStages:
         self.slope_exponents = [0 if stage.slopes is None else grain(stage.slopes) for stage in stages]
         self.gate_offsets = ragged_offsets(np.array([stage.width * stage.gated for stage in stages]))
         self._biases: dict[int, Integers] = {}
+        self.repeats = repeats(self.stages)
+        runs = {id(run): run for _, run in self.repeats.values()}
+        self._runs = {key: ExactStages(run) for key, run in runs.items()}
+        self._run_maps: dict[tuple[int, bytes], tuple[Integers, int]] = {}
 
     def rows(self, root: Floats) -> "ExactRows":
         return ExactRows(self, root)
@@ -98,6 +104,21 @@ class ExactStages:
         if index not in self._biases:
             self._biases[index] = scaled_integers(bias, exponent)
         return self._biases[index][units]
+
+    def repeated_map(self, index: int, pattern: Bits) -> tuple[Integers, int]:
+        """The rows of the repeated run that ends at this stage, in its own input, and their exponent.
+
+        A loop's steps take few patterns between them, so nearly all are known already.
+        """
+        start, run = self.repeats[index]
+        states = pattern[self.gate_offsets[start] : self.gate_offsets[index]]
+        if (found := self._run_maps.get(key := (id(run), states.tobytes()))) is None:
+            forms = self._runs[id(run)].rows(np.eye(run[-1].width, run[-1].width + 1))
+            forms.select(states)
+            if len(self._run_maps) >= _MOST_MAPS_KEPT:
+                self._run_maps.clear()
+            found = self._run_maps[key] = forms.integers(-1), forms.exponent(-1)
+        return found
 
     def values(self, inputs: Integers, one: int) -> list[tuple[Integers, int]]:
         """The input and each stage's output, as integers and an exponent, with the biases times ``one``.
@@ -198,6 +219,12 @@ class ExactRows:
         needed[stage][units] = True
         while needed:
             index = max(needed)
+            if index in self._weights.repeats:
+                is_wanted, size = (needed.pop(index) & ~self._known[index]).any(), len(self._known[index])
+                work.append((index, np.arange(size * is_wanted)))
+                if is_wanted:
+                    needed[self._weights.repeats[index].start - 1] = np.ones(size, dtype=bool)
+                continue
             wanted, blocks = (
                 np.flatnonzero(needed.pop(index) & ~self._known[index]),
                 self._weights.blocks[index],
@@ -250,15 +277,27 @@ class ExactRows:
         return sums
 
     def _compute(self, index: int, units: Ints) -> None:
-        stage, exponent = self._weights.stages[index], self.exponents[index]
         if index not in self._rows:
-            self._rows[index] = np.zeros((stage.width, self.columns), dtype=object)
+            self._rows[index] = np.zeros((self._weights.stages[index].width, self.columns), dtype=object)
         if not len(units):
             return
-        total = np.zeros((len(units), self.columns), dtype=object)
+        self._rows[index][units] = (
+            self._by_run(index) if index in self._weights.repeats else self._sum(index, units)
+        )
+        self._known[index][units] = True
+
+    def _sum(self, index: int, units: Ints) -> Integers:
+        total, exponent = np.zeros((len(units), self.columns), dtype=object), self.exponents[index]
         total[:, -1] = self._weights.biases(index, units) << self._weights.bias_exponents[index] - exponent
         for block in self._weights.blocks[index]:
             shift = block.exponent + self._value_exponent(block.source) - exponent
             total += self._product(block, units) << shift
-        self._rows[index][units] = total
-        self._known[index][units] = True
+        return total
+
+    def _by_run(self, index: int) -> Integers:
+        """All its rows, straight from those of the run's input. The last shift drops only zeros."""
+        matrix, exponent = self._weights.repeated_map(index, self._pattern)
+        before = self._weights.repeats[index].start - 1
+        total = matrix[:, :-1] @ self._rows[before]
+        total[:, -1] += matrix[:, -1] << -self.exponents[before]
+        return total >> self.exponents[index] - exponent - self.exponents[before]

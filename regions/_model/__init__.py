@@ -2,18 +2,20 @@
 
 from regions._model.composition import (
     attached,
+    chained,
     homogeneous,
     picking,
     placing,
     probed,
     pruned,
+    side_by_side,
     with_probes,
     without_pools,
 )
 from regions._model.convolution import Convolution
 from regions._model.domains import Box, Domain, Polytope, Slice, fit_domain
 from regions._model.fold import ARITHMETICS, Fold
-from regions._model.head import Head, HeadOutput
+from regions._model.head import Head, HeadOutput, joined_head
 from regions._model.linear import MOST_WRITTEN_OUT, Dense, Diagonal, LinearMap, Sparse, require_writable
 from regions._model.network import ModelFile, Network
 from regions._model.passes import Step, backward, forward, outputs_of

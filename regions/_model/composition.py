@@ -5,11 +5,12 @@ A *value* is the input, 0, or the output of a stage, counted from 1.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from regions._base import Bits, Ints
-from regions._model.linear import Dense, Sparse
+from regions._base import Bits, Ints, ragged_offsets
+from regions._model.linear import Dense, LinearMap, Sparse
 from regions._model.network import Network
 from regions._model.stage import Stage
 
@@ -18,6 +19,37 @@ def attached(stages: Sequence[Stage], more: Sequence[Stage], *inputs: int) -> tu
     """``stages`` and then ``more``, whose own first values are these ``inputs``, and next its stages' outputs."""
     values = [*inputs, *range(len(stages) + 1, len(stages) + len(more) + 1)]
     return (*stages, *(_renumbered(stage, values) for stage in more))
+
+
+def chained(parts: Sequence[Sequence[Stage]]) -> tuple[Stage, ...]:
+    """Each part reads the output of the one before."""
+    stages: tuple[Stage, ...] = ()
+    for part in parts:
+        stages = attached(stages, part, len(stages))
+    return stages
+
+
+def side_by_side(parts: Sequence[Sequence[Stage]]) -> tuple[Stage, ...]:
+    """All parts read the input, and their outputs are joined."""
+    stages: tuple[Stage, ...] = ()
+    widths = {}
+    for part in parts:
+        stages = attached(stages, part, 0)
+        widths[len(stages)] = stages[-1].width
+    return (*stages, joining(widths))
+
+
+def joining(widths: Mapping[int, int]) -> Stage:
+    """These values end to end, given the width of each."""
+    offsets = ragged_offsets(np.array([*widths.values()]))
+    places = (placing(np.arange(start, end), offsets[-1]) for start, end in pairwise(offsets))
+    return Stage(tuple(zip(widths, map(unlearned, places), strict=True)), np.zeros(offsets[-1]))
+
+
+def unlearned(linear: LinearMap) -> LinearMap:
+    """Marked as no layer's weights, so that ``Network.rounded`` leaves it alone."""
+    linear.learned = False
+    return linear
 
 
 def pruned(stages: Sequence[Stage]) -> tuple[Stage, ...]:

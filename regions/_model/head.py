@@ -1,7 +1,7 @@
 """The final activation of a model, which the network leaves off because it is not piecewise linear."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -58,3 +58,20 @@ class Head:
                 value = value - top - rest
             columns.append(dtype(y.scale) * dtype(_FUNCTIONS[y.function](value)) + dtype(y.offset))
         return np.stack(columns, axis=-1).astype(np.float64)
+
+
+def joined_head(heads: Sequence[Head | None], sizes: Sequence[int]) -> Head | None:
+    """Of models whose logits, of these ``sizes``, are joined end to end."""
+    if not any(heads):
+        return None
+    name = " and ".join(dict.fromkeys(head.name for head in heads if head))
+    outputs, start = list[HeadOutput](), 0
+    for head, size in zip(heads, sizes, strict=True):
+        own = head.outputs if head else [HeadOutput("identity", logit) for logit in range(size)]
+        if own is None:
+            return Head(name, None)
+        groups = {id(y.group): y.group for y in own}  # a softmax's outputs share one, and it may be long
+        moved = {key: tuple(start + logit for logit in group) for key, group in groups.items()}
+        outputs += (replace(y, logit=start + y.logit, group=moved[id(y.group)]) for y in own)
+        start += size
+    return Head(name, tuple(outputs))

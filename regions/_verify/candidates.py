@@ -8,7 +8,7 @@ from regions._base import Floats, checkpoint, ragged_offsets
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.rebuild import corners_by_vertices, float_rows, gate_walls
 from regions._enumerate.table import Columns
-from regions._exact.numbers import Rational, float_below, nearest_floats, rational
+from regions._exact.numbers import Rational, float_below, nearest_floats, rational, unscaled
 from regions._exact.simplex import maximize
 from regions._verify.cut import Cut
 from regions._verify.kernels.space import UNDERFLOW
@@ -49,12 +49,15 @@ class Candidates:
             self._cut.conditions[goal],
             self._cut.outputs[goal],
         )
-        maps = self._eased(columns, maps=True).reshape(len(columns), -1, problem.dim + 1)[:, units]
-        tops = self._tops(columns, maps / nearest_floats(scales)[:, None], conditions)
+        rows, were_lost = self._eased(columns, maps=True)
+        maps = rows.reshape(len(columns), -1, problem.dim + 1)[:, units]
+        soft = (maps / nearest_floats(scales)[:, None])[:, [condition.soft for condition in conditions]]
+        # Where floats lose the rows, corners would need rationals for each gate, so the box stands in for them.
+        tops = self._tops_in_box(soft) if were_lost else self._tops(columns, soft)
         chosen = np.flatnonzero(~(tops < self._floor(goal)))
         chosen = chosen[np.argsort(-tops[chosen], kind="stable")]
         walls, offsets = gate_walls(columns := columns.take(chosen), problem.gate_count)
-        eased = self._eased(columns, maps=False) if len(chosen) else maps[:0]
+        eased = self._eased(columns, maps=False)[0] if len(chosen) else maps[:0]
         for region, place in enumerate(chosen.tolist()):
             own = slice(*offsets[region : region + 2])
             while not tops[place] < self._floor(goal) and self._may_meet(goal, maps[place], eased[own]):
@@ -68,19 +71,25 @@ class Candidates:
         return min(float_below(self._levels[goal] * rational(end[ONE_NODE])) for end in self._cut.hull)
 
     @np.errstate(all="ignore")
-    def _tops(self, columns: Columns, maps: Floats, conditions: Sequence[Condition]) -> Floats:
-        """For each region, a bound on the least of the soft conditions, from its corners."""
+    def _tops(self, columns: Columns, maps: Floats) -> Floats:
+        """For each region, a bound on the least of these rows, from its corners."""
         if not self._prepared.has_vertices:
             return np.full(len(columns), np.inf)
         parts = [part[:3] for part in corners_by_vertices(self._prepared, columns)]
         counts, points, radii = map(np.concatenate, zip(*parts, strict=True))
-        rows = maps[:, [condition.soft for condition in conditions]].repeat(counts, axis=0)
+        rows = maps.repeat(counts, axis=0)
         doubts = radii[:, None] * self._prepared.frame.scale + _ROUNDING * self._reach
         values = (rows[..., :-1] * points[:, None] + abs(rows[..., :-1]) * doubts[:, None]).sum(
             axis=2
         ) + rows[..., -1]
         values += _ROUNDING * (abs(values) + abs(rows[..., -1])) + UNDERFLOW * self._reach
         return np.maximum.reduceat(values, ragged_offsets(counts)[:-1]).min(axis=1, initial=np.inf)
+
+    @np.errstate(all="ignore")
+    def _tops_in_box(self, maps: Floats) -> Floats:
+        sizes = abs(maps[..., :-1]).sum(axis=2) * self._reach
+        values = sizes + maps[..., -1] + _ROUNDING * (sizes + abs(maps[..., -1])) + UNDERFLOW * self._reach
+        return values.min(axis=1, initial=np.inf)
 
     def _may_meet(self, goal: int, *eased: Floats) -> bool:
         checkpoint()
@@ -90,13 +99,29 @@ class Candidates:
         return self._widest(goal, self._above(goal, sums), walls, lambda _: False) is not None
 
     @np.errstate(all="ignore")
-    def _eased(self, columns: Columns, *, maps: bool) -> Floats:
-        """Rows that are nowhere in the box below the true ones."""
+    def _eased(self, columns: Columns, *, maps: bool) -> tuple[Floats, bool]:
+        """Rows that are nowhere in the box below the true ones, and whether floats alone had lost them."""
         rows, errors = float_rows(self._along, columns, maps=maps)
         if errors.max(initial=0) > _BLURRED * abs(rows).max(initial=0) and (sharp := self._along.sharpened()):
             rows, errors = float_rows(sharp, columns, maps=maps)
+        if were_lost := bool(errors.max(initial=0) > abs(rows).max(initial=0)):
+            rows = np.array([*map(nearest_floats, self._exact_rows(columns, maps=maps))])
+            errors = _ROUNDING * abs(rows).sum(axis=1) + UNDERFLOW
         rows[:, -1] = np.nextafter(rows[:, -1] + np.nextafter(errors * self._reach, np.inf), np.inf)
-        return rows
+        return rows, were_lost
+
+    def _exact_rows(self, columns: Columns, *, maps: bool) -> Iterator[Row]:
+        problem = self._cut.problem
+        walls, offsets = gate_walls(columns, problem.gate_count)
+        for packed, own in zip(columns.packed, np.split(walls, offsets[1:-1]), strict=True):
+            checkpoint()
+            self._exact.select(problem.unpack(packed))
+            if maps:
+                yield from self._exact.rationals(len(problem.stages) - 1)
+            else:
+                yield from (
+                    unscaled(row.tolist(), exponent) for row, exponent in map(self._exact.gate_row, own)
+                )
 
     def _above(self, goal: int, sums: list[Row]) -> list[Row]:
         """The conditions less their level, from the problem's outputs."""

@@ -5,6 +5,7 @@ from regions.plot._barcode import barcode
 from regions.plot._level_set import level_set
 from regions.plot._line import function
 from regions.plot._plane import layers, partition
+from regions.plot._portrait import portrait
 from regions.plot._solid import cells, decision_surface, surface
 
 __all__ = [
@@ -16,5 +17,6 @@ __all__ = [
     "layers",
     "level_set",
     "partition",
+    "portrait",
     "surface",
 ]

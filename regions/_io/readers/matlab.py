@@ -25,12 +25,19 @@ _SCALING = re.compile(r"scal|offset|gain|shift|factor|temp|min|max|range|slope|a
 
 def read(path: Path, options: Options) -> Network:
     with parsing("a MATLAB file"):
-        _check_unpacked_size(path.read_bytes())
-        variables = {name: value for name, value in scipy.io.loadmat(path).items() if name[:2] != "__"}
-        return _convert({name: _plain(value, 0) for name, value in variables.items()}, options)
+        return _convert(contents(path), options)
+
+
+def contents(path: Path) -> dict[str, Any]:
+    _check_unpacked_size(path.read_bytes())
+    return {name: _plain(value, 0) for name, value in scipy.io.loadmat(path).items() if name[:2] != "__"}
 
 
 def read_version_7_3(file: Any, options: Options) -> Network:
+    return _convert(contents_of_version_7_3(file), options)
+
+
+def contents_of_version_7_3(file: Any) -> dict[str, Any]:
     """An open HDF5 file. It stores matrices transposed, text as 16-bit codes, and cells as references."""
     arrays = hdf5.datasets(file, lambda name: is_wanted(name.partition("/")[0], None))
     visits = iter(range(100 * limits.LAYERS))  # shared references can make a small file describe a huge tree
@@ -51,7 +58,7 @@ def read_version_7_3(file: Any, options: Options) -> Network:
         rows = ["".join(map(chr, row)) for row in np.atleast_2d(array.T)]
         return rows[0] if len(rows) == 1 else rows
 
-    return _convert(value(file, 0), options)
+    return value(file, 0)
 
 
 def _convert(variables: dict[str, Any], options: Options) -> Network:

@@ -23,9 +23,11 @@ def is_folder_name(target: Path) -> bool:
     return target.suffix.lower() in (SUFFIX, "")
 
 
-def checked_target(path: str | os.PathLike[str]) -> Path:
+def checked_target(path: str | os.PathLike[str], merged: bool = False) -> Path:
     """Call this first, so that a long run is not lost to a slip in the name."""
     target = folder_at(path)
+    if merged and target.suffix.lower() != ".mat":
+        raise InputError(f"merged pieces are written to a .mat file, not to {os.fspath(path)!r}")
     if not target.name or not (is_folder_name(target) or target.suffix.lower() in _WRITERS):
         raise InputError(
             f"cannot tell the format of {os.fspath(path)!r}: the name must end in {', '.join(_WRITERS)} or {SUFFIX}"
@@ -34,11 +36,11 @@ def checked_target(path: str | os.PathLike[str]) -> Path:
     return target
 
 
-def save(part: Subdivision, path: str | os.PathLike[str]) -> None:
-    target = checked_target(path)
+def save(part: Subdivision, path: str | os.PathLike[str], merged: bool = False) -> None:
+    target = checked_target(path, merged)
     if is_folder_name(target):
         save_partition(part, target)
         return
-    module, function = _WRITERS[target.suffix.lower()]
+    module, function = ("merged", "write_merged") if merged else _WRITERS[target.suffix.lower()]
     with whole_file(target) as scratch:
         getattr(import_module(f"regions._io.writers.{module}"), function)(part, scratch)

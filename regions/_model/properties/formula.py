@@ -3,13 +3,15 @@
 import math
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, pairwise
 from typing import TypeAlias
 
-from regions._base import InputError
+import numpy as np
+
+from regions._base import Bits, InputError
 
 MAX_BITS = 4096
 
@@ -150,6 +152,15 @@ def replaced(formula: Formula, change: Callable[[Atom], Atom]) -> Formula:
     if isinstance(formula, Atom):
         return change(formula)
     return Junction(formula.word, tuple(replaced(part, change) for part in formula.parts))
+
+
+def holds(formula: Formula, truths: Mapping[Atom, Bits]) -> Bits:
+    """In each of some cases, given the truth of each atom in them."""
+    if isinstance(formula, Atom):
+        return truths[formula]
+    return (np.all if formula.word == "and" else np.any)(
+        [holds(part, truths) for part in formula.parts], axis=0
+    )
 
 
 def atoms(formula: Formula) -> Iterator[Atom]:

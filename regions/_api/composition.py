@@ -1,0 +1,149 @@
+"""Networks made of other networks: in a row, side by side, and in a loop with a linear plant."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+from regions._base import InputError, counted, whole_number
+from regions._io.readers import Model, load
+from regions._model import Network, chained, joined_head, side_by_side
+from regions._model.plant import Plant, loop_stages
+
+
+def compose(first: Model, *more: Model) -> Network:
+    """The network that applies these from left to right. Only the last may have a ``head``."""
+    parts = [load(model) for model in (first, *more)]
+    for place, (part, reader) in enumerate(pairwise(parts), start=1):
+        _refuse_head(part, f"network {place}", "function")
+        if part.output_dim != reader.input_dim:
+            raise InputError(
+                f"network {place} has {counted(part.output_dim, 'output')} but network {place + 1} has "
+                f"{counted(reader.input_dim, 'input')}"
+            )
+    stages, last = chained([part._stages for part in parts]), parts[-1]
+    return Network._from_stages(stages, parts[0].input_shape, _notes_of(parts), last.classes, last._head)
+
+
+def stack(one: Model, *others: Model) -> Network:
+    """The network that gives one input to all of these, and joins their outputs. Each keeps its ``head``."""
+    parts = [load(model) for model in (one, *others)]
+    for place, part in enumerate(parts, start=1):
+        if part.input_dim != parts[0].input_dim:
+            raise InputError(
+                f"network 1 has {counted(parts[0].input_dim, 'input')} but network {place} has {part.input_dim:,}"
+            )
+    shapes = {part.input_shape for part in parts if len(part.input_shape) > 1} or {parts[0].input_shape}
+    if len(shapes) > 1:
+        raise InputError(
+            f"the networks lay their inputs out differently: {' and '.join(map(str, sorted(shapes)))}"
+        )
+    head = joined_head([part._head for part in parts], [part.output_dim for part in parts])
+    stages = side_by_side([part._stages for part in parts])
+    return Network._from_stages(stages, shapes.pop(), _notes_of(parts), None, head)
+
+
+def closed_loop(
+    controller: Model,
+    A: Any,
+    B: Any = None,
+    offset: Any = None,
+    observe: Any = None,
+    steps: int = 1,
+    trajectory: bool = False,
+) -> Network:
+    """The network that takes a state ``steps`` times through ``x -> A x + B controller(observe(x)) + offset``.
+
+    Args:
+        A, B: the plant in discrete time. In place of both, give a state-space system of python-control or SciPy,
+            or a .mat, .npz or JSON file.
+        observe: what the controller reads: a matrix, a tuple ``(matrix, offset)`` or a network. The default is
+            the output ``C x`` of a system or file that has one, and otherwise the state.
+        trajectory: output every state from the start on, as ``steps + 1`` rows joined end to end.
+    """
+    network, plant = load(controller), _plant(A, B)
+    _refuse_head(network, "the controller", "loop")
+    steps = whole_number(steps, "the number of steps")
+    if offset is not None:
+        if plant.offset is not None:
+            raise InputError("the plant's file has an offset already")
+        plant = replace(plant, offset=offset)
+    step = plant.step(network.output_dim)
+    states = step[-1].width
+    if isinstance(observe, Network | str | os.PathLike) or callable(observe):
+        observer = _observer(load(observe), states, network.input_dim)
+        sensor, assumed = [*observer._stages], _notes_of([observer], "The observation")
+    else:
+        if observe is not None:
+            matrix, shift = observe if _is_affine_pair(observe) else (observe, None)
+            plant = replace(plant, observe=matrix, observe_offset=shift)
+        sensor, assumed = plant.sensor(states, network.input_dim)
+    period = "" if plant.period is None else f", which are {plant.period:g} apart"
+    scope = (
+        "This is the model in a closed loop with a linear plant, not the model alone. "
+        f"Answers are about the sampled instants{period}, and not the time between them."
+    )
+    notes = dict.fromkeys([*network.notes, *plant.notes, *assumed, scope])
+    loop = Network._from_stages(
+        loop_stages([sensor, network._stages], step, steps, trajectory), [states], notes
+    )
+    loop._file = network._file
+    return loop
+
+
+def _plant(A: Any, B: Any) -> Plant:
+    is_file = isinstance(A, str | os.PathLike)
+    if not is_file and not hasattr(A, "dt"):
+        if B is None:
+            raise InputError("give the plant as A and B, as a state-space system or as a file")
+        return Plant(A, B)
+    if B is not None:
+        raise InputError(
+            "a state-space system or a file has its own B; name the other arguments, as in steps=10"
+        )
+    if not is_file:
+        return Plant.of_system(A)
+    from regions._io.readers.plant import read_plant
+
+    return read_plant(A)
+
+
+def _is_affine_pair(observe: Any) -> bool:
+    """A matrix may itself be a tuple of two rows, but a row holds only numbers."""
+    if not isinstance(observe, tuple) or len(observe) != 2:
+        return False
+    first = observe[0]
+    if isinstance(first, list | tuple):
+        return any(hasattr(row, "__len__") for row in first)
+    return getattr(first, "ndim", 0) == 2
+
+
+def _observer(network: Network, states: int, inputs: int) -> Network:
+    _refuse_head(network, "observe", "loop")
+    if (network.input_dim, network.output_dim) != (states, inputs):
+        raise InputError(
+            f"observe must take {counted(states, 'state')} to the controller's {counted(inputs, 'input')}, "
+            f"but it takes {network.input_dim:,} to {network.output_dim:,}"
+        )
+    return network
+
+
+def _refuse_head(network: Network, name: str, whole: str) -> None:
+    if network.head is not None:
+        raise InputError(
+            f"{name} ends in {network.head}, which is not piecewise linear, and leaving that off would describe "
+            f"a different {whole}. A final clamp, as by hardtanh or clip, would work"
+        )
+
+
+def _notes_of(parts: Sequence[Network], name: str | None = None) -> list[str]:
+    """A whole is from no one file, so its notes name those of its parts."""
+    notes = []
+    for place, part in enumerate(parts, start=1):
+        if part._file is not None:
+            notes.append(
+                f"{name or f'Network {place}'} is {part._file.name}, with SHA-256 {part._file.sha256}."
+            )
+        notes += part.notes
+    return [*dict.fromkeys(notes)]

@@ -1,0 +1,229 @@
+"""The phase portrait of a loop with two states."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, PathPatch, Rectangle
+from matplotlib.path import Path
+
+from regions._base import Floats, InputError, checkpoint, counted, point_rows, whole_number
+from regions._complex.equilibria import require_self_map
+from regions._complex.fixed_points import FixedPoints, find_fixed_points
+from regions._complex.pieces import linear_pieces
+from regions._complex.preimage import PreimageParts
+from regions._complex.subdivision import Subdivision
+from regions._io.readers import Model, load
+from regions._model import Box, Network, Polytope, Problem, fit_domain
+from regions._model.plant import repeated
+from regions._model.properties.formula import negate
+from regions._model.properties.states import StateSet, on_state
+from regions._parallel import Deadline, Workers
+from regions.plot._colours import ACCENT, FAINT_INK, INK, class_colours, tint
+from regions.plot._frame import Key, add_colour_bars, add_legend, axes_for, entitle
+from regions.plot._plane import partition
+from regions.plot._sets import draw_union, polygons_of, widened
+from regions.plot._window import around_data
+
+_STEPS = LinearSegmentedColormap.from_list("steps", ("#ffe2a8", "#f6a55b", "#c8553d"))
+_STEP_EDGE = "#7a3b12"
+_SET_COLOURS = np.array([2, 0, 3, 6, 8])  # of the classes' colours, those least like the steps'
+_MARKS = {
+    True: ("stable equilibrium", "o", INK),
+    False: ("equilibrium, not stable", "o", "white"),
+    None: ("equilibrium, stability unknown", "D", "#b9bec8"),
+}
+_ARROWS = 15  # along each side
+_UNDER_EDGES, _VEIL, _OVER_EDGES = 1.5, 2.1, 3.0
+
+
+def portrait(
+    loop: Model,
+    window: Box | None = None,
+    *,
+    start: Box | Polytope | None = None,
+    steps: int = 10,
+    safe: StateSet | None = None,
+    sets: Mapping[str, Any] | None = None,
+    trajectory: Any = None,
+    ax: Axes | None = None,
+    legend: bool = True,
+    time_limit: float | None = None,
+) -> Axes:
+    """The linear pieces and equilibria of one step of a ``loop`` with two states, and the way that states move.
+
+    Args:
+        window: by default, a box around the equilibria, the reachable sets and the sides of a ``safe`` box.
+        start, steps: draw the exact set of states at each step from this bounded set.
+        safe: a box, a polytope or a condition on x0 and x1. The states outside it are hatched.
+        sets: more sets to fill, by name, the lowest first: each a box, polytope, preimage or image, or a list.
+        trajectory: states to join with a line, one in each row.
+    """
+    network = load(loop)
+    require_plane(network)
+    path = None if trajectory is None else point_rows(np.reshape(trajectory, (-1, 2)), 2)[0]
+    unsafe = None if safe is None else negate(on_state(safe, 2))
+    with Deadline(time_limit):
+        reached = (
+            [] if start is None else _reached(network, start, whole_number(steps, "the number of steps"))
+        )
+        equilibria = find_fixed_points(Problem.of(network, window and checked_window(window)), Workers(None))
+        checkpoint()
+        window = _around(equilibria, reached, safe, path) if window is None else checked_window(window)
+        part: Subdivision = Subdivision._of(Problem.of(network, window))
+        checkpoint()
+        shapes = {str(name): polygons_of(each, window) for name, each in (sets or {}).items()}
+        ax = partition(
+            part, ax=axes_for(ax, (7.4, 5.4)), fill="none" if sets else "pattern", pieces=True, legend=False
+        )
+        # The pieces are only the background here.
+        ax.add_artist(
+            Rectangle((0, 0), 1, 1, transform=ax.transAxes, color=(1, 1, 1, 0.5), lw=0, zorder=_VEIL)
+        )
+        keys = [
+            *_draw_equilibria(ax, equilibria, window),
+            *_draw_trajectory(ax, path),
+            *_draw_sets(ax, shapes),
+        ]
+        keys += [] if unsafe is None else _draw_unsafe(ax, unsafe, window)
+        _draw_arrows(ax, network, window)
+        scale = ScalarMappable(Normalize(0, max(1, len(reached) - 1)), _STEPS)
+        for step, polygons in enumerate(reached):
+            draw_union(ax, polygons, _STEPS(scale.norm(step)), _STEP_EDGE, _OVER_EDGES, f"step {step}")
+        entitle(
+            ax, f"The closed loop, with {counted(len(linear_pieces(part)), 'linear piece')} in view (exact)"
+        )
+    if legend:
+        add_legend(
+            ax, keys + [(Patch(fc=_STEPS(0.0), ec=_STEP_EDGE, lw=0.6), "reachable sets")] * bool(reached)
+        )
+        add_colour_bars(ax, [(scale, "step")] * bool(reached))
+    return ax
+
+
+def require_plane(network: Network) -> None:
+    require_self_map(network)
+    if network.input_dim != 2:
+        raise InputError(f"a phase portrait needs a loop with 2 states, not {network.input_dim}")
+
+
+def checked_window(window: Box) -> Box:
+    box = fit_domain(window, 2)
+    if not isinstance(box, Box) or not (np.isfinite(box.upper - box.lower) & (box.lower < box.upper)).all():
+        raise InputError(f"a portrait's window must be a bounded box that is not flat, unlike {box}")
+    return box
+
+
+def _reached(network: Network, start: Box | Polytope, steps: int) -> list[list[Floats]]:
+    """For each step, polygons. Every step is affine on each region of them all, so corners go to corners."""
+    unrolled = Network._from_stages(repeated(network._stages, steps), [2])
+    part: Subdivision = Subdivision._of(Problem.of(unrolled, start))
+    checkpoint()
+    if not isinstance(start, Box | Polytope) or not all(region.bounded for region in part):
+        raise InputError("to draw the reachable sets, the start must be a bounded Box or Polytope")
+    corners = [region.vertices for region in part]
+    states, ends, reached = np.vstack(corners), np.cumsum([*map(len, corners)])[:-1], [corners]
+    for step in range(1, steps + 1):
+        if not (abs(states := network(states)) < 1e150).all():
+            raise InputError(f"the states are too large to draw from step {step} on")
+        reached.append(np.split(states, ends))
+    return reached
+
+
+def _around(equilibria: FixedPoints, reached: list[list[Floats]], safe: Any, path: Floats | None) -> Box:
+    points = [piece.vertices for each in equilibria for piece in each.pieces]
+    points += [*(np.vstack(polygons) for polygons in reached), *([] if path is None else [path])]
+    points = np.vstack(points or [[0, 0]])
+    if isinstance(safe, Box):
+        sides = np.broadcast_to(np.reshape([safe.lower, safe.upper], (2, -1)), (2, 2))
+        points = np.vstack([points, np.where(np.isfinite(sides), sides, points[0])])
+    lower, upper = points.min(axis=0), points.max(axis=0)
+    margin = np.maximum(upper - lower, (upper - lower).max() / 2) / 12
+    return Box(*around_data(np.array([lower - margin, upper + margin])))
+
+
+def _draw_equilibria(ax: Axes, equilibria: FixedPoints, window: Box) -> list[Key]:
+    keys: list[Key] = []
+    shown = [
+        each
+        for each in equilibria
+        if (window.lower <= each.point).all() and (each.point <= window.upper).all()
+    ]
+    for stable, (name, marker, fill) in _MARKS.items():
+        if points := [each.point for each in shown if each.isolated and each.stable is stable]:
+            style: Any = {
+                "marker": marker,
+                "ms": 6,
+                "mfc": fill,
+                "mec": "white" if stable else INK,
+                "mew": 0.9,
+            }
+            keys.append(
+                (ax.add_artist(Line2D(*np.transpose(points), ls="none", zorder=6, gid=name, **style)), name)
+            )
+    if polygons := polygons_of(
+        [piece for each in equilibria if not each.isolated for piece in each.pieces], window
+    ):
+        draw_union(ax, polygons, FAINT_INK, INK, 5, "equilibria")
+        keys.append((Line2D([], [], color=INK, lw=1.7), "equilibria, not isolated"))
+    return keys
+
+
+def _draw_trajectory(ax: Axes, path: Floats | None) -> list[Key]:
+    if path is None:
+        return []
+    line = Line2D(*path.T, color=ACCENT, lw=1, marker="o", ms=2.5, zorder=5.5, gid="trajectory")
+    return [(ax.add_artist(line), "trajectory")]
+
+
+def _draw_sets(ax: Axes, shapes: Mapping[str, Sequence[Floats]]) -> list[Key]:
+    keys: list[Key] = []
+    for place, (name, polygons) in enumerate(shapes.items()):
+        colour = class_colours(_SET_COLOURS[[place % len(_SET_COLOURS)]])
+        fill = tint(colour, 0.3 if place == 0 else 0.55)[0]
+        draw_union(ax, polygons, fill, colour[0], _UNDER_EDGES, name)
+        keys.append((Patch(fc=tint(fill[None], 0.5)[0], ec=colour[0], lw=0.6), name))
+    return keys
+
+
+def _draw_unsafe(ax: Axes, unsafe: Any, window: Box) -> list[Key]:
+    parts = PreimageParts(unsafe, unsafe)
+    parts.find(Problem.of(Network([np.eye(2)]), widened(widened(window))), Workers(None), measured=False)
+    checkpoint()
+    size = window.upper - window.lower
+    hulls = [
+        shapely.MultiPoint((each - window.lower) / size).convex_hull
+        for each in polygons_of(parts.polyhedra, window)
+    ]
+    # Rounding leaves cracks between the parts, which a slight growth closes.
+    area = shapely.orient_polygons(shapely.union_all(shapely.buffer(hulls, 1e-6, join_style="mitre")))
+    rings = (Path(np.array(ring.coords), closed=True) for ring in shapely.get_rings(shapely.get_parts(area)))
+    style: Any = {"fc": to_rgba(ACCENT, 0.05), "ec": to_rgba(ACCENT, 0.45), "lw": 0.9, "hatch": "//"}
+    ax.add_artist(
+        PathPatch(Path.make_compound_path(*rings), transform=ax.transAxes, zorder=2.5, gid="unsafe", **style)
+    )
+    return [(Patch(**style), "unsafe")]
+
+
+def _draw_arrows(ax: Axes, network: Network, window: Box) -> None:
+    """They show only the direction of a step, which may be far longer."""
+    size, places = window.upper - window.lower, (np.arange(_ARROWS) + 0.5) / _ARROWS
+    states = window.lower + size * np.stack(np.meshgrid(places, places), axis=-1).reshape(-1, 2)
+    moves = network(states) - states
+    lengths = np.hypot(*(moves / size).T)
+    moving = (lengths > 0) & np.isfinite(lengths)
+    arrows = moves[moving] / lengths[moving, None] * 0.4 / _ARROWS
+    style: Any = {
+        "angles": "xy",
+        "scale_units": "xy",
+        "scale": 1,
+        "pivot": "mid",
+        "width": 0.002,
+        "headwidth": 5,
+    }
+    ax.quiver(*states[moving].T, *arrows.T, color=FAINT_INK, zorder=2.6, gid="directions", **style)

@@ -1,0 +1,86 @@
+"""Convex sets of the plane as polygons in a window, and unions of them as one shape."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+
+from regions._base import Floats, InputError, paced
+from regions._complex.convex import ConvexSet
+from regions._model import Box, Polytope, fit_domain
+
+_BEYOND = 0.05  # of the window, so that the edges where a set is cut off stay out of sight
+
+
+def widened(window: Box) -> Box:
+    margin = _BEYOND * (window.upper - window.lower)
+    return Box(window.lower - margin, window.upper + margin)
+
+
+def polygons_of(sets: Any, window: Box) -> list[Floats]:
+    """Of one set, a sequence of them or a preimage. Flat sets have one or two corners."""
+    members = getattr(sets, "polyhedra", sets)
+    members = [*members] if isinstance(members, Iterable) else [members]
+    if not all(isinstance(each, Box | Polytope | ConvexSet) for each in members):
+        raise InputError(
+            "a set to draw must be a Box, a Polytope, a preimage, an image, or a list of such sets"
+        )
+    frame = widened(window)
+    return [polygon for each in paced(members, 200) if len(polygon := _polygon(each, frame))]
+
+
+def _polygon(shape: Box | Polytope | ConvexSet, frame: Box) -> Floats:
+    if isinstance(shape, ConvexSet):
+        if (vertices := shape.vertices).shape[1] != 2:
+            raise InputError(f"the set has {vertices.shape[1]} coordinates but the picture has 2")
+        if shape.bounded:
+            return vertices
+        if shape.dim == 1:
+            reach = 2 * abs(np.array([frame.lower, frame.upper]) - vertices[0]).max()
+            return np.vstack([vertices, vertices[0] + reach * shape.rays])
+        shape = Polytope(shape.A, shape.b)
+    fitted = fit_domain(shape, 2, "the picture has {}")
+    if isinstance(fitted, Box):
+        lower, upper = np.maximum(fitted.lower, frame.lower), np.minimum(fitted.upper, frame.upper)
+        return np.array(_corners(lower, upper) if (lower <= upper).all() else [])
+    assert isinstance(fitted, Polytope)
+    corners = _corners(frame.lower, frame.upper)
+    for (a, b), bound in zip(fitted.A.tolist(), fitted.b.tolist(), strict=True):
+        corners = _clipped(corners, [bound - a * x - b * y for x, y in corners])
+    return np.array(corners)
+
+
+def _corners(lower: Floats, upper: Floats) -> list[tuple[float, float]]:
+    (left, bottom), (right, top) = lower.tolist(), upper.tolist()
+    return [(left, bottom), (right, bottom), (right, top), (left, top)]
+
+
+def _clipped(corners: list[tuple[float, float]], heights: list[float]) -> list[tuple[float, float]]:
+    kept = []
+    for place, ((x, y), height) in enumerate(zip(corners, heights, strict=True)):
+        (last_x, last_y), last = corners[place - 1], heights[place - 1]
+        if (height < 0) != (last < 0):
+            share = last / (last - height)
+            kept.append((last_x + share * (x - last_x), last_y + share * (y - last_y)))
+        if height >= 0:
+            kept.append((x, y))
+    return kept
+
+
+def draw_union(ax: Axes, polygons: Sequence[Floats], fill: Any, edge: Any, zorder: float, name: str) -> None:
+    """The fill covers every inner edge of a stroke beneath it, which leaves the outline of the whole."""
+    path = Path.make_compound_path(*(Path(_closed(polygon), closed=True) for polygon in paced(polygons, 50)))
+    for colour, width, gid in ((edge, 1.7, f"outline of {name}"), (fill, 0.5, name)):
+        patch = PathPatch(path, facecolor=colour, edgecolor=colour, linewidth=width, joinstyle="round")
+        patch.set(zorder=zorder, gid=gid, snap=False)
+        ax.add_artist(patch)
+
+
+def _closed(polygon: Floats) -> Floats:
+    """Counter-clockwise, since overlapping rings of opposite turn would leave a hole."""
+    x, y = (polygon - polygon[0]).T
+    ring = polygon if x[:-1] @ y[1:] >= x[1:] @ y[:-1] else polygon[::-1]
+    return np.vstack([ring, ring[:1]])
