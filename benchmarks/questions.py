@@ -9,12 +9,12 @@ import argparse
 import time
 from pathlib import Path
 
+import cruise
 import numpy as np
-from scipy.linalg import block_diag, expm
+from scipy.linalg import block_diag
 
 import regions
 from regions import Box, Network, Property
-from regions._model import Dense, Stage, attached
 from regions._model.properties.property import vnnlib_domain
 
 
@@ -23,26 +23,10 @@ def timed(work, *arguments, **options):
     return work(*arguments, **options), time.perf_counter() - started
 
 
-def closed_loop(controller, A, B, steps, observe, offset):
-    stages, state = (), 0
-    for _ in range(steps):
-        stages = attached(
-            (*stages, Stage(((state, Dense(observe)),), offset)), controller._stages, len(stages) + 1
-        )
-        stages = (*stages, Stage(((state, Dense(A)), (len(stages), Dense(B))), np.zeros(len(A))))
-        state = len(stages)
-    return Network._from_stages(stages, (len(A),))
-
-
 def cruise_control(data):
-    """Two cars' positions, speeds and accelerations, in steps of 0.1 s."""
-    rates, observe = np.zeros((7, 7)), np.zeros((5, 6))
-    rates[[0, 1, 3, 4, 2, 5, 5], [1, 2, 4, 5, 2, 5, 6]] = 1, 1, 1, 1, -2, -2, 2
-    observe[[2, 3, 3, 4, 4], [4, 0, 3, 1, 4]] = 1, 1, -1, 1, -1
-    step, controller = expm(rates / 10), regions.load(data / "controllers/cruise.mat")
-    net = closed_loop(controller, step[:6, :6], step[:6, 6:], 50, observe, np.array([30, 1.4, 0, 0, 0]))
-    box = Box([90, 32, 0, 10, 30, 0], [110, 32.2, 0, 11, 30.2, 0])
-    return net, box, lambda: regions.verify(net, Property(box, "y0 - y3 >= 10 + 1.4*y4")).status == "holds"
+    net = cruise.loop(data, steps=50)
+    claim = Property(cruise.START, "y0 - y3 >= 10 + 1.4*y4")
+    return net, cruise.START, lambda: regions.verify(net, claim).status == "holds"
 
 
 def double_integrator(_):
@@ -59,9 +43,7 @@ def double_integrator(_):
     )
     fit = np.linalg.lstsq(features, np.clip(states @ [-0.4, -1.2], -1, 1))[0]
     controller = Network([first, second, fit[None, :-1]], [bias, None, fit[-1:]])
-    net = closed_loop(
-        controller, np.array([[1.0, 1], [0, 1]]), np.array([[0.5], [1]]), 30, np.eye(2), np.zeros(2)
-    )
+    net = regions.closed_loop(controller, [[1, 1], [0, 1]], [[0.5], [1]], steps=30)
     box = Box([2.5, -0.25], [3, 0.25])
     return net, box, lambda: regions.output_range(net, box).complete
 
@@ -71,13 +53,9 @@ def rounded_copy(data):
         regions.load(data / "acasxu/ACASXU_run2a_1_1_batch_2000.onnx"),
         vnnlib_domain(data / "acasxu/prop_3.vnnlib"),
     )
-    stages = attached(net._stages, (copy := net.rounded("float16"))._stages, 0)
-    gap = Stage(((len(net._stages), Dense(np.eye(5))), (len(stages), Dense(-np.eye(5)))), np.zeros(5))
-    return (
-        Network._from_stages((*stages, gap), (5,)),
-        box,
-        lambda: regions.compare(net, copy, box, best="min").complete,
-    )
+    copy, difference = net.rounded("float16"), Network([np.hstack([np.eye(5), -np.eye(5)])])
+    gap = regions.compose(regions.stack(net, copy), difference)
+    return gap, box, lambda: regions.compare(net, copy, box, best="min").complete
 
 
 def linked_copies(_):

@@ -13,11 +13,10 @@ A, B, effort = np.array([[1, 1], [0, 1]]), np.array([[0.5], [1]]), 20
 P = solve_discrete_are(A, B, np.eye(2), effort)
 gain = B.T @ P @ A / (effort + B.T @ P @ B)
 
-# It imitates the linear-quadratic regulator, on states that crowd towards the origin.
-random = np.random.default_rng(0)
-states = random.normal(size=(2000, 2)) * [4, 2] * random.uniform(size=(2000, 1))
+# It imitates the linear-quadratic regulator.
+states = np.random.default_rng(0).normal(size=(2000, 2)) * [3, 1.5]
 thrusts = np.clip(-states @ gain.T, -1.2, 1.2)
-net = construct.random_network(2, [16, 16], 1, bias_scale=0.5, seed=0)
+net = construct.random_network(2, [16, 16], 1, bias_scale=1, seed=2)
 for rate in (0.006, 0.0006):
     net = train.sgd(net, states, thrusts, optimizer="adam", learning_rate=rate, epochs=30)
 clamp = regions.Network([[[1], [1]], [[1, -1]]], [[1, -1], [-1]])  # relu(u + 1) - relu(u - 1) - 1

@@ -32,6 +32,7 @@ JOBS = [
     "level-set sheets.npz --box -1:1 -o out.ply",
     "level-set wide.npz --box -1:1 --classes 0,1",
     "preimage wide.npz --box -1:1 --where y0>y1",
+    "loop wide.npz plant.npz --start -1:1 --safe x0<=7 --steps 2",
 ]
 
 
@@ -46,6 +47,7 @@ def write_models(folder):
     weights, biases = random_layers(0, (3, *[512] * 6, 1), bias=0.1)
     biases[-1] -= forward(weights, biases, np.zeros((1, 3)))[0][0]
     layers["sheets"] = weights, biases
+    np.savez(folder / "plant.npz", A=np.zeros((12, 12)), B=np.eye(12, 2))
     for name, (weights, biases) in layers.items():
         arrays = {f"fc{k}.weight": weight for k, weight in enumerate(weights)}
         np.savez(folder / f"{name}.npz", **arrays, **{f"fc{k}.bias": bias for k, bias in enumerate(biases)})

@@ -59,7 +59,7 @@ def closed_loop(
         A, B: the plant in discrete time. In place of both, give a state-space system of python-control or SciPy,
             or a .mat, .npz or JSON file.
         observe: what the controller reads: a matrix, a tuple ``(matrix, offset)`` or a network. The default is
-            the output ``C x`` of a system or file that has one, and otherwise the state.
+            the state, or the output ``C x`` of a system or file if only that fits the controller.
         trajectory: output every state from the start on, as ``steps + 1`` rows joined end to end.
     """
     network, plant = load(controller), _plant(A, B)

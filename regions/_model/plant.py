@@ -22,8 +22,8 @@ DISCRETISE = (
 class Plant:
     """``x -> A x + B u + offset``, with the output ``C x + D u``. The numbers are as given, and not yet checked.
 
-    The controller reads ``observe @ x + observe_offset``, with ``C`` or else the state in place of a missing
-    ``observe``.
+    The controller reads ``observe @ x + observe_offset``, with ``C`` or the state, whichever fits, in place of a
+    missing ``observe``.
     """
 
     A: Any
@@ -63,28 +63,16 @@ class Plant:
         step = [Stage(((0, unlearned(Dense(A))), (1, unlearned(Dense(B)))), np.zeros(states), name="plant")]
         if self.offset is not None:  # apart, or rounding could take it for the bias of the controller
             offset = _matrix(self.offset, "the offset", (states, 1), why)[:, 0]
-            step += [Stage(((2, unlearned(Sparse.identity(states))),), offset, name="plant")] * bool(
-                offset.any()
-            )
+            if offset.any():
+                step.append(Stage(((2, unlearned(Sparse.identity(states))),), offset, name="plant"))
         return step
 
     def sensor(self, states: int, inputs: int) -> tuple[list[Stage], list[str]]:
         """What takes the state to the controller's ``inputs``, and notes on anything assumed."""
         matrix, name, notes = self.observe, "observe", []
         if matrix is None and self.C is not None:
-            C = _numbers(self.C, "C")
-            if inputs == states and C.size != inputs * states:
-                notes.append(
-                    "The controller reads the whole state, since the plant's output C x does not fit it."
-                )
-            elif self.D is not None and _numbers(self.D, "D").any():
-                raise InputError(
-                    "the plant's D is not zero, so its output depends on the control that is computed from it; "
-                    "say what the controller reads with observe, such as C alone or the identity"
-                )
-            elif not np.array_equal(np.atleast_2d(C), np.eye(states)):
-                matrix, name = C, "C"
-                notes.append("The controller reads the plant's output C x.")
+            matrix, notes = self._measured(states, inputs)
+            name = "C"
         if matrix is None and inputs != states:
             raise InputError(
                 f"the controller has {counted(inputs, 'input')} but the plant has {counted(states, 'state')}; "
@@ -93,13 +81,32 @@ class Plant:
         if matrix is None and self.observe_offset is None:
             return [], notes
         why = f"for the controller's {counted(inputs, 'input')}"
-        shape, offset = (
-            (inputs, states),
-            np.zeros(inputs) if self.observe_offset is None else self.observe_offset,
-        )
+        shape = inputs, states
+        offset = np.zeros(inputs) if self.observe_offset is None else self.observe_offset
         weights = np.eye(states) if matrix is None else _matrix(matrix, name, shape, f"{why} and the states")
         bias = _matrix(offset, "the offset of observe", (inputs, 1), why)[:, 0]
         return [Stage(((0, unlearned(Dense(weights))),), bias, name="observation")], notes
+
+    def _measured(self, states: int, inputs: int) -> tuple[Floats | None, list[str]]:
+        """C if only the output fits the controller, and None if it reads the state."""
+        C = _numbers(self.C, "C")
+        if inputs == states and C.size != states**2:
+            return None, [
+                "The controller reads the whole state, since the plant's output C x does not fit it."
+            ]
+        if self.D is not None and _numbers(self.D, "D").any():
+            raise InputError(
+                "the plant's D is not zero, so its output depends on the control that is computed from it; "
+                "say what the controller reads with observe, such as C alone or the identity"
+            )
+        if inputs != states:
+            return C, ["The controller reads the plant's output C x."]
+        if not np.array_equal(np.atleast_2d(C), np.eye(states)):
+            raise InputError(
+                "the controller could read either the plant's state or its output C x; "
+                "say which with observe, as the identity or as C"
+            )
+        return None, []
 
 
 def loop_stages(

@@ -11,6 +11,7 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch, Rectangle
 from matplotlib.path import Path
+from matplotlib.ticker import MaxNLocator
 
 from regions._base import Floats, InputError, checkpoint, counted, point_rows, whole_number
 from regions._complex.equilibria import require_self_map
@@ -38,6 +39,7 @@ _MARKS = {
     False: ("equilibrium, not stable", "o", "white"),
     None: ("equilibrium, stability unknown", "D", "#b9bec8"),
 }
+_NEAR = 4  # times the size of what else is drawn
 _ARROWS = 15  # along each side
 _UNDER_EDGES, _VEIL, _OVER_EDGES = 1.5, 2.1, 3.0
 
@@ -58,7 +60,7 @@ def portrait(
     """The linear pieces and equilibria of one step of a ``loop`` with two states, and the way that states move.
 
     Args:
-        window: by default, a box around the equilibria, the reachable sets and the sides of a ``safe`` box.
+        window: by default, a box around the reachable sets, a ``safe`` box and the equilibria near them.
         start, steps: draw the exact set of states at each step from this bounded set.
         safe: a box, a polytope or a condition on x0 and x1. The states outside it are hatched.
         sets: more sets to fill, by name, the lowest first: each a box, polytope, preimage or image, or a list.
@@ -102,7 +104,10 @@ def portrait(
         add_legend(
             ax, keys + [(Patch(fc=_STEPS(0.0), ec=_STEP_EDGE, lw=0.6), "reachable sets")] * bool(reached)
         )
-        add_colour_bars(ax, [(scale, "step")] * bool(reached))
+        if reached:
+            add_colour_bars(ax, [(scale, "step")])
+        if scale.colorbar is not None:
+            scale.colorbar.locator = MaxNLocator(5, integer=True)
     return ax
 
 
@@ -136,12 +141,15 @@ def _reached(network: Network, start: Box | Polytope, steps: int) -> list[list[F
 
 
 def _around(equilibria: FixedPoints, reached: list[list[Floats]], safe: Any, path: Floats | None) -> Box:
-    points = [piece.vertices for each in equilibria for piece in each.pieces]
-    points += [*(np.vstack(polygons) for polygons in reached), *([] if path is None else [path])]
-    points = np.vstack(points or [[0, 0]])
+    resting = np.vstack([np.empty((0, 2)), *(piece.vertices for each in equilibria for piece in each.pieces)])
+    visited = [*(np.vstack(polygons) for polygons in reached), *([] if path is None else [path])]
+    points = np.vstack(visited) if visited else resting if len(resting) else np.zeros((1, 2))
     if isinstance(safe, Box):
         sides = np.broadcast_to(np.reshape([safe.lower, safe.upper], (2, -1)), (2, 2))
         points = np.vstack([points, np.where(np.isfinite(sides), sides, points[0])])
+    # A trained controller often has stray equilibria far outside its data, which would dwarf the rest.
+    is_near = abs(resting - points.mean(axis=0)).max(axis=1) <= _NEAR * np.ptp(points, axis=0).max()
+    points = np.vstack([points, resting[is_near]])
     lower, upper = points.min(axis=0), points.max(axis=0)
     margin = np.maximum(upper - lower, (upper - lower).max() / 2) / 12
     return Box(*around_data(np.array([lower - margin, upper + margin])))

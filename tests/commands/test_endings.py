@@ -36,6 +36,7 @@ ARGUMENTS = {
     "robustness": ["--at", "0.5"],
     "compare": ["=1+1.npz", "--box", "-1:1"],
     "preimage": ["--box", "-1:1", "--where", "y0 > 0"],
+    "loop": ["plant.npz"],
 }
 
 
@@ -51,6 +52,7 @@ def model(tmp_path, monkeypatch):
     np.savez("=1+1.npz", W1=W1, b1=b1, W2=W2, b2=b2)
     Path("safe.vnnlib").write_text(PROPERTY)
     np.save("labelled.npy", [[0, 0, 1], [1, 1, 0]])
+    np.savez("plant.npz", A=np.eye(2) / 2, B=[0, 1])
     return "=1+1.npz"
 
 

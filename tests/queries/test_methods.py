@@ -11,7 +11,6 @@ from scipy.linalg import block_diag
 
 import regions
 from regions import Box, Network, Property
-from regions._model import Dense, Stage, attached
 from regions._verify import traversal
 from regions._verify.batches.explorer import BatchExplorer
 
@@ -52,16 +51,8 @@ def test_bounds_on_a_ball(order, monkeypatch):
 
 def test_thirty_steps_of_a_closed_loop():
     """Bounds alone give a range of millions. The extremes are at vertices of regions."""
-    controller = Network(*random_layers(1, (2, 8, 8, 1)))._stages
-    stages, state = (), 0
-    for _ in range(30):
-        stages = attached(stages, controller, state)
-        step = (
-            (state, Dense(np.array([[0.9, 0.3], [-0.3, 0.9]]))),
-            (len(stages), Dense(np.array([[0.05], [0.1]]))),
-        )
-        stages, state = (*stages, Stage(step, np.zeros(2))), len(stages) + 1
-    loop, box = Network._from_stages(stages, (2,)), Box([2.5, -0.25], [3, 0.25])
+    controller, box = Network(*random_layers(1, (2, 8, 8, 1))), Box([2.5, -0.25], [3, 0.25])
+    loop = regions.closed_loop(controller, [[0.9, 0.3], [-0.3, 0.9]], [[0.05], [0.1]], steps=30)
     values = loop(np.vstack([region.vertices for region in regions.analyze(loop, box)]))
     span = regions.output_range(loop, box, time_limit=60)
     assert span.complete

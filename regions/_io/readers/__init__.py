@@ -95,6 +95,10 @@ def _read(name: str | os.PathLike[str], options: Options) -> Network:
         with unpacked(path, FILE_BYTES) as plain:
             network = import_module(f"{__name__}.{reader_of(plain)}").read(plain, options)
         if path.is_file():  # a saved partition knows the file that it was made from
-            with path.open("rb") as stream:
-                network._file = ModelFile(path.name, hashlib.file_digest(stream, "sha256").hexdigest())
+            network._file = identity_of(path)
         return network
+
+
+def identity_of(path: Path) -> ModelFile:
+    with path.open("rb") as stream:
+        return ModelFile(path.name, hashlib.file_digest(stream, "sha256").hexdigest())

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from regions._base import InputError, reading, real_array
-from regions._io.readers import hdf5, json, matlab, npz
+from regions._io.readers import hdf5, identity_of, json, matlab, npz
 from regions._io.readers.formats import first_bytes, parsing
 from regions._model.plant import DISCRETISE, Plant
 
@@ -23,7 +23,7 @@ def read_plant(name: str | os.PathLike[str]) -> Plant:
         variables = {key: value for key, value in _opened(variables).items() if not _is_empty(value)}
         _refuse_doubts(variables, _FROM_MATLAB * first_bytes(path).startswith(b"MATLAB"))
         matrices = {key: real_array(variables[key], key) for key in _MATRICES if key in variables}
-        period, notes = _period(variables), []
+        period, notes = _period(variables), ["The plant is {}, with SHA-256 {}.".format(*identity_of(path))]
         if not variables.keys() & _PERIODS:
             notes.append(f"{path.name} has no Ts or dt, so A and B were taken to be in discrete time.")
         if unused := [key for key in variables if key not in (*_MATRICES, *_PERIODS)]:
