@@ -50,11 +50,13 @@ def main():
         gaps, status = proof(data)
         print(f"The gap stays above 10: {status}, in {time.perf_counter() - started:.2f} s ({run} run)")
     started = time.perf_counter()
-    span = regions.output_range(gaps, START)
-    step, seconds = span.lower.argmin(), time.perf_counter() - started
-    print(f"Least gap: {span.lower[step]:.6f} at step {step}, in {seconds:.2f} s; complete: {span.complete}")
-    sampled = gaps(np.random.default_rng(0).uniform(START.lower, START.upper, (10_000, 6))).min()
-    print(f"Least of 10,000 simulations: {sampled:.6f}. Regions: {regions.count(gaps, START):,}")
+    last = regions.output_range(regions.compose(loop(data, steps=STEPS), regions.Network([[GAP]])), START)
+    print(f"Least gap at the last step: {last.lower[0]:.6f}, in {time.perf_counter() - started:.2f} s")
+    part = regions.analyze(gaps, START)
+    corners = gaps(np.vstack([region.vertices for region in part]))
+    sampled = gaps(np.random.default_rng(0).uniform(START.lower, START.upper, (10_000, 6)))
+    print(f"Least gap at any step: {corners.min():.6f} at the corners of {len(part):,} regions")
+    print(f"Least gap in {len(sampled):,} simulations: {sampled.min():.6f}")
 
 
 if __name__ == "__main__":

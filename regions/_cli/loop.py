@@ -8,7 +8,7 @@ import click
 from regions._api.composition import closed_loop
 from regions._api.dynamics import fixed_points
 from regions._api.verify import Verdict, verify
-from regions._base import Floats, InputError, check_target, counted
+from regions._base import Floats, InputError, check_target, counted, stopped_by
 from regions._cli import options, query
 from regions._cli.ending import FAILED, INCOMPLETE
 from regions._cli.output import note_inputs
@@ -83,16 +83,15 @@ def command(
             verdict = verify(
                 unrolled, claim, time_limit=_VERDICTS_SHARE * deadline.seconds_left, workers=workers
             )
-        if loop.input_dim <= MOST_STATES:
+        if verdict is None or loop.input_dim <= MOST_STATES:
             equilibria = fixed_points(loop, window, workers=workers)
         facts, lines = _report(equilibria, verdict, kept, loop.input_dim)
         if target is not None:
             shown = {"start": first, "steps": steps or 1, "safe": kept, "trajectory": _escape(facts)}
-            facts["picture"] = str(target) if _draw(loop, window, shown, target) else None
-            facts["complete"] &= facts["picture"] is not None
-            lines.append(
-                f"Wrote {target}" if facts["picture"] else f"No picture: {deadline.stopped_by} stopped it."
-            )
+            obstacle = _draw(loop, window, shown, target)
+            facts["picture"] = None if obstacle else str(target)
+            facts["complete"] &= not obstacle
+            lines.append(f"No picture: {obstacle}." if obstacle else f"Wrote {target}")
     query.finish(
         as_json,
         facts,
@@ -121,17 +120,21 @@ def _target(output: str, loop: Network, window: Any, inputs: list[str]) -> Path:
     return Path(output)
 
 
-def _draw(loop: Network, window: Any, shown: dict[str, Any], target: Path) -> bool:
+def _draw(loop: Network, window: Any, shown: dict[str, Any], target: Path) -> str | None:
+    """What prevented it, if anything. That must not cost the verdict."""
     from matplotlib import pyplot
 
     from regions._cli.pictures import save_picture
     from regions.plot import portrait
 
     pyplot.switch_backend("agg")
-    with stopping():
-        save_picture(portrait(loop, window, **shown), None, target, 200, loop)
-        return True
-    return False
+    try:
+        with stopping():
+            save_picture(portrait(loop, window, **shown), None, target, 200, loop)
+            return None
+    except InputError as error:
+        return str(error)
+    return f"{stopped_by()} stopped it"
 
 
 def _escape(facts: dict[str, Any]) -> Floats | None:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from flint import fmpq, fmpz_mat
+from flint import fmpz_mat
 
 from regions._base import Floats, counted
 from regions._complex.cell import Cell
 from regions._exact.hull import Hull, spanning, transformed
-from regions._exact.numbers import nearest_floats
+from regions._exact.numbers import quotient
 
 
 class ConvexSet:
@@ -29,8 +29,7 @@ class ConvexSet:
     @property
     def vertices(self) -> Floats:
         """One in each row; in order for a polygon. A set that holds a line has a point of each least face."""
-        points = [[fmpq(entry, v[-1]) for entry in v[:-1]] for v in self._hull.extreme if v[-1]]
-        return np.array([*map(nearest_floats, points)])
+        return np.array([[quotient(entry, v[-1]) for entry in v[:-1]] for v in self._hull.extreme if v[-1]])
 
     @property
     def rays(self) -> Floats:
@@ -56,7 +55,7 @@ class ConvexSet:
 
     def _unit_rows(self, rows: Sequence[Sequence[int]]) -> Floats:
         """Scaled so that all but the last entry have length 1."""
-        scaled = [nearest_floats([fmpq(entry, max(map(abs, row[:-1]))) for entry in row]) for row in rows]
+        scaled = [[quotient(entry, max(map(abs, row[:-1]))) for entry in row] for row in rows]
         matrix = np.reshape(scaled, (len(rows), self._hull.size))
         return matrix / np.linalg.norm(matrix[:, :-1], axis=1, keepdims=True)
 
@@ -69,4 +68,6 @@ def image_of(region: Cell) -> ConvexSet:
     exact = region._rational
     matrix = fmpz_mat(exact.homogeneous_map())
     vectors = transformed(matrix, spanning(exact.shape))
-    return ConvexSet(Hull(vectors, minimal=matrix.rank() == matrix.ncols()))
+    if matrix.rank() < matrix.ncols():
+        return ConvexSet(Hull(vectors))
+    return ConvexSet(Hull(vectors, minimal=True, dim=matrix.ncols() - 1))

@@ -9,7 +9,7 @@ from functools import cached_property
 from flint import fmpq, fmpz_mat
 
 from regions._base import paced
-from regions._exact.numbers import integer_multiple, primitive
+from regions._exact.numbers import integer_multiple, primitive, quotient
 from regions._exact.polyhedra import Generators, generators, null_vectors
 
 Generator = tuple[int, ...]
@@ -37,11 +37,16 @@ def pivots(echelon: Sequence[Sequence[object]]) -> list[int]:
 
 
 class Hull:
-    """The ``vectors`` are in lowest terms, and include a point. If ``minimal``, none is spanned by the others."""
+    """The ``vectors`` are in lowest terms, and include a point. If ``minimal``, none is spanned by the others.
 
-    def __init__(self, vectors: Iterable[Generator], *, minimal: bool = False) -> None:
+    Give ``dim`` if it is known, since finding it is slow for many long coordinates.
+    """
+
+    def __init__(
+        self, vectors: Iterable[Generator], *, minimal: bool = False, dim: int | None = None
+    ) -> None:
         self._vectors = [vector for vector in dict.fromkeys(vectors) if any(vector)]
-        self._minimal, self.size = minimal, len(self._vectors[0])
+        self._minimal, self._dim, self.size = minimal, dim, len(self._vectors[0])
 
     @cached_property
     def _axes(self) -> list[int]:
@@ -51,7 +56,7 @@ class Hull:
 
     @property
     def dim(self) -> int:
-        return len(self._axes) - 1
+        return len(self._axes) - 1 if self._dim is None else self._dim
 
     @cached_property
     def _faces(self) -> list[tuple[list[int], set[int]]]:
@@ -76,7 +81,7 @@ class Hull:
         """One vector of each least face, and those that lie along whole lines. A polygon's go round it."""
         vectors = self._vectors if self._minimal else self._without_inner_ones()
         if self.dim != 2 or not all(vector[-1] for vector in vectors):
-            return sorted(vectors, key=lambda v: [fmpq(entry, v[-1] or 1) for entry in v])
+            return sorted(vectors, key=lambda v: [quotient(entry, v[-1] or 1) for entry in v])
         plane = {v: [fmpq(v[axis], v[-1]) for axis in self._axes[1:]] for v in vectors}
         left, low = plane.pop(first := min(plane, key=plane.__getitem__))
 

@@ -65,11 +65,15 @@ def fraction(value: Rational) -> Fraction:
 
 
 def nearest_float(value: Rational) -> float:
-    """Correctly rounded; infinite beyond the range of floats."""
+    return quotient(int(value.p), int(value.q))
+
+
+def quotient(numerator: int, denominator: int) -> float:
+    """Correctly rounded; infinite beyond the range of floats. The denominator is positive."""
     try:
-        return int(value.p) / int(value.q)
+        return numerator / denominator
     except OverflowError:
-        return math.inf if value > 0 else -math.inf
+        return math.inf if numerator > 0 else -math.inf
 
 
 def float_below(value: Rational) -> float:

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import mul
 
-from flint import fmpq, fmpz_mat
+from flint import fmpq, fmpz, fmpz_mat
 
 from regions._base import InputError, checkpoint
-from regions._exact.numbers import Rational
+from regions._exact.numbers import Rational, primitive
 
 MAX_VERTICES = 20_000
+
+_LONG = 4000  # bits, from which flint's integers are quicker than Python's
 
 Vector = list[int]
 
@@ -34,6 +36,10 @@ def _dot(row: Sequence[int], vector: Vector) -> int:
 
 
 def _blend(first: Vector, first_weight: int, second: Vector, second_weight: int) -> Vector:
+    if first_weight.bit_length() > _LONG:
+        return primitive(
+            [fmpz(first_weight) * p + fmpz(second_weight) * q for p, q in zip(first, second, strict=True)]
+        )
     vector = [first_weight * p + second_weight * q for p, q in zip(first, second, strict=True)]
     divisor = math.gcd(*vector)
     return [entry // divisor for entry in vector]

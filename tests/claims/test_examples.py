@@ -1,5 +1,6 @@
 import csv
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
@@ -93,3 +94,29 @@ def test_a_name_builds_one_figure_and_twice_gives_the_same_table(tmp_path):
 def test_an_unknown_figure_lists_the_names(tmp_path):
     result = CliRunner().invoke(build_figures, ["sawtooth", "-o", tmp_path])
     assert result.exit_code == 2 and "depth_1d" in result.output
+
+
+def test_training_rebuilds_the_controller(run):
+    run("train_controller.py")
+    states = np.random.default_rng(0).uniform(-3, 3, (200, 2))
+    rebuilt, stored = (regions.load(folder / "controller.onnx")(states) for folder in (Path(), EXAMPLES))
+    np.testing.assert_allclose(rebuilt, stored, atol=1e-3)
+    assert Path("plant.json").read_text() == (EXAMPLES / "plant.json").read_text()
+
+
+def test_the_double_integrator_settles_as_simulation_does(run):
+    shutil.copytree(EXAMPLES, "examples")
+    found, controller = run("double_integrator.py"), regions.load(EXAMPLES / "controller.onnx")
+    random, final = np.random.default_rng(0), found["final"]
+    started = np.vstack([final.argmin, final.argmax, random.uniform([2.5, -0.25], [3, 0.25], (200, 2))])
+    anywhere = random.uniform([-6, -3], [6, 3], (2000, 2))
+    attracted = np.any(
+        [(anywhere @ each.A.T <= each.b).all(axis=1) for each in found["basin"].polyhedra], axis=0
+    )
+    states = np.vstack([started, anywhere[attracted]])
+    for _ in range(50):
+        states = states @ [[1, 0], [1, 1]] + controller(states) * [0.5, 1]
+    reached = np.quantile(states[: len(started)], [0, 1], axis=0)
+    np.testing.assert_allclose(reached, [final.lower, final.upper], rtol=0, atol=1e-13)
+    assert attracted.mean() > 0.6 and abs(states - found["rest"].point).max() < 1e-5
+    assert (plt.imread("portrait.png")[..., :3].min(axis=-1) < 0.98).mean() > 0.15

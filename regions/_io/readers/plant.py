@@ -20,7 +20,10 @@ def read_plant(name: str | os.PathLike[str]) -> Plant:
         variables = _variables(path)
         if not isinstance(variables, dict):
             raise InputError("a plant's matrices must have names, such as A and B")
-        variables = {key: value for key, value in _opened(variables).items() if not _is_empty(value)}
+        variables = _opened(variables)
+        if variables.get("dt", 1) is None:
+            raise InputError(f"its dt is null, which in SciPy means continuous time; if so, {DISCRETISE}")
+        variables = {key: value for key, value in variables.items() if not _is_empty(value)}
         _refuse_doubts(variables, _FROM_MATLAB * first_bytes(path).startswith(b"MATLAB"))
         matrices = {key: real_array(variables[key], key) for key in _MATRICES if key in variables}
         period, notes = _period(variables), ["The plant is {}, with SHA-256 {}.".format(*identity_of(path))]
