@@ -7,9 +7,9 @@ import h5py
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+import scipy.io
 from click.testing import CliRunner
 from PIL import Image
-from scipy.io import savemat
 from scipy.sparse import csc_array
 
 import regions
@@ -52,7 +52,7 @@ def write(name, variables):
         with open(name, "r+b") as stream:
             stream.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
     else:
-        savemat(name, variables)
+        scipy.io.savemat(name, variables)
     return name
 
 
@@ -97,6 +97,20 @@ def test_a_plant_as_matlab_saves_it(variables, note):
 def test_a_doubtful_plant_is_refused(variables, words):
     result = run(write("p.json", variables))
     assert result.exit_code == 2 and words in result.stderr
+
+
+def test_a_matlab_object_is_not_called_damage():
+    holding_one = Path(scipy.io.matlab.__file__).parent / "tests/data/parabola.mat"
+    if not holding_one.exists():
+        pytest.skip("this SciPy was installed without its tests' files")
+    assert "only MATLAB can read" in run(str(holding_one)).stderr
+
+
+def test_the_law_is_exported_with_its_regions_measures():
+    words = ["analyze", "u.onnx", "--box", "-9:9", "--merged", "--measures", "-o", "law.mat"]
+    assert CliRunner().invoke(main, words).exit_code == 0
+    law = scipy.io.loadmat("law.mat")
+    assert law["region_slope_rank"].ravel().tolist() == [each.any() for each in law["F"].ravel()] == [0, 1, 0]
 
 
 def test_equilibria_alone():

@@ -96,6 +96,10 @@ def _plain(value: Any, depth: int) -> Any:
     if scipy.sparse.issparse(value):
         limits.check_stored(value.shape)
         return value.toarray()
+    if isinstance(value, scipy.io.matlab.MatlabOpaque):
+        raise InputError(
+            "it holds an object that only MATLAB can read; save just the matrices, such as those from ssdata"
+        )
     if value.dtype.names:
         items = [{name: _plain(item[name], depth + 1) for name in value.dtype.names} for item in value.flat]
         return items[0] if len(items) == 1 else items

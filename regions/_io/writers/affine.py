@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from regions._base import InputError
+from regions._complex.measures import Measures
 from regions._complex.subdivision import Subdivision
 from regions._io.writers.listing import export_facts, require_finite
 from regions._model import Slice, provenance_texts
@@ -14,47 +15,48 @@ _MAT_BYTES = 1 << 31  # for one variable of a version 5 file
 _CELL_BYTES = 56
 
 
-def write_npz(part: Subdivision, path: Path) -> None:
+def write_npz(part: Subdivision, path: Path, measures: Measures) -> None:
     with path.open("wb") as stream:
-        np.savez(stream, **_arrays(part))
+        np.savez(stream, **_arrays(part, measures))
 
 
-def write_mat(part: Subdivision, path: Path) -> None:
+def write_mat(part: Subdivision, path: Path, measures: Measures) -> None:
     """Each of H, k, F and g is a cell array, with an entry for each region."""
     from scipy.io import savemat
 
-    arrays = _arrays(part)
-    if (
-        max(arrays[name].nbytes for name in ("H", "units", "F", "patterns")) + _CELL_BYTES * len(part)
-        >= _MAT_BYTES
-    ):
-        raise InputError(
-            f"{len(part):,} regions pass the 2 GB that a .mat variable holds; use .npz or .parquet"
-        )
+    arrays = _arrays(part, measures)
+    require_room(part, [arrays[name] for name in ("H", "units", "F", "patterns")], ".npz or .parquet")
     cuts = arrays.pop("offsets")[1:]
-    arrays |= {name: _cells(np.split(arrays[name], cuts)[:-1]) for name in ("H", "k", "units")}
-    arrays |= {name: _cells(arrays[name]) for name in ("F", "g")}
+    arrays |= {name: cells(np.split(arrays[name], cuts)[:-1]) for name in ("H", "k", "units")}
+    arrays |= {name: cells(arrays[name]) for name in ("F", "g")}
     with path.open("wb") as stream:
         savemat(stream, arrays, oned_as="column")
 
 
-def _arrays(part: Subdivision) -> dict[str, Any]:
+def _arrays(part: Subdivision, measures: Measures) -> dict[str, Any]:
     H, k, units, offsets = part.inequalities()
     require_finite(H, k, part.weights, part.biases, part.points)
     patterns = part.patterns if part._problem.is_writable else part._problem.unpack(part._packed)
     arrays: dict[str, Any] = {"H": H, "k": k, "units": units, "offsets": offsets}
     arrays |= {"F": part.weights, "g": part.biases, "patterns": patterns, "points": part.points}
+    return arrays | measures | context(part)
+
+
+def context(part: Subdivision) -> dict[str, Any]:
+    """The domain, whether it is covered, and the model's origin."""
+    facts = {"complete": part.complete, "domain": str(part.domain)} | provenance_texts(export_facts(part))
     if isinstance(part.domain, Slice):
-        arrays |= {"origin": part.domain.origin, "directions": part.domain.directions}
-    return (
-        arrays
-        | {"complete": part.complete, "domain": str(part.domain)}
-        | provenance_texts(export_facts(part))
-    )
+        facts |= {"origin": part.domain.origin, "directions": part.domain.directions}
+    return facts
 
 
-def _cells(items: Any) -> Any:
-    cells = np.empty((len(items), 1), dtype=object)
+def require_room(part: Subdivision, arrays: list[Any], remedy: str) -> None:
+    if max(array.nbytes for array in arrays) + _CELL_BYTES * len(part) >= _MAT_BYTES:
+        raise InputError(f"{len(part):,} regions pass the 2 GB that a .mat variable holds; use {remedy}")
+
+
+def cells(items: Any) -> Any:
+    column = np.empty((len(items), 1), dtype=object)
     for index, item in enumerate(items):
-        cells[index, 0] = item if item.ndim == 2 else item[:, None]
-    return cells
+        column[index, 0] = item if item.ndim == 2 else item[:, None]
+    return column
