@@ -110,8 +110,8 @@ def _plant(A: Any, B: Any) -> Plant:
 
 
 def _is_affine_pair(observe: Any) -> bool:
-    """A matrix may itself be a tuple of two rows, but a row holds only numbers."""
-    if not isinstance(observe, tuple) or len(observe) != 2:
+    """A matrix may itself be two rows, but a row holds only numbers."""
+    if not isinstance(observe, list | tuple) or len(observe) != 2:
         return False
     first = observe[0]
     if isinstance(first, list | tuple):

@@ -41,7 +41,7 @@ def is_isolated(cones: Sequence[Cone]) -> bool:
 def stability(cones: Sequence[Cone]) -> Stability:
     maps = distinct_maps(cones)
     if len(maps) == 1:
-        if _roots_are_inside(maps[0].charpoly()):
+        if all(_roots_are_inside(factor) for factor, _ in maps[0].charpoly().factor()[1]):
             return Stability(True, "every eigenvalue is inside the unit circle")
         return Stability(False, "an eigenvalue is on or outside the unit circle")
     if (form := falling_form(maps)) is not None:
@@ -56,7 +56,12 @@ def stability(cones: Sequence[Cone]) -> Stability:
 
 
 def _roots_are_inside(polynomial: fmpq_poly) -> bool:
-    """Of the unit circle, by the test of Schur and Cohn."""
+    """Of the unit circle. Proved enclosures of the roots mostly tell; Schur and Cohn's slow test always does."""
+    sizes = [abs(root) for root, _ in polynomial.complex_roots()]
+    if all(size < 1 for size in sizes):
+        return True
+    if any(size >= 1 for size in sizes):
+        return False
     terms = polynomial.coeffs()
     while len(terms) > 1:
         checkpoint()

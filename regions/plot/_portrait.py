@@ -13,7 +13,7 @@ from matplotlib.patches import Patch, PathPatch, Rectangle
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
-from regions._base import Floats, InputError, checkpoint, counted, point_rows, whole_number
+from regions._base import Floats, InputError, checkpoint, counted, point_rows, real_array, whole_number
 from regions._complex.equilibria import require_self_map
 from regions._complex.fixed_points import FixedPoints, find_fixed_points
 from regions._complex.pieces import linear_pieces
@@ -64,11 +64,13 @@ def portrait(
         start, steps: draw the exact set of states at each step from this bounded set.
         safe: a box, a polytope or a condition on x0 and x1. The states outside it are hatched.
         sets: more sets to fill, by name, the lowest first: each a box, polytope, preimage or image, or a list.
-        trajectory: states to join with a line, one in each row.
+        trajectory: states to join with a line, one in each row or end to end.
     """
     network = load(loop)
     require_plane(network)
-    path = None if trajectory is None else point_rows(np.reshape(trajectory, (-1, 2)), 2)[0]
+    if not isinstance(sets, Mapping | None):
+        raise InputError('give each of the sets a name, as in sets={"invariant": polygon}')
+    path = None if trajectory is None else _states(trajectory)
     unsafe = None if safe is None else negate(on_state(safe, 2))
     with Deadline(time_limit):
         reached = (
@@ -124,6 +126,12 @@ def checked_window(window: Box) -> Box:
     return box
 
 
+def _states(trajectory: Any) -> Floats:
+    states = real_array(trajectory, "the trajectory")
+    is_joined = states.ndim == 1 and len(states) % 2 == 0
+    return point_rows(states.reshape(-1, 2) if is_joined else states, 2)[0]
+
+
 def _reached(network: Network, start: Box | Polytope, steps: int) -> list[list[Floats]]:
     """For each step, polygons. Every step is affine on each region of them all, so corners go to corners."""
     unrolled = Network._from_stages(repeated(network._stages, steps), [2])
@@ -174,10 +182,10 @@ def _draw_equilibria(ax: Axes, equilibria: FixedPoints, window: Box) -> list[Key
             keys.append(
                 (ax.add_artist(Line2D(*np.transpose(points), ls="none", zorder=6, gid=name, **style)), name)
             )
-    if polygons := polygons_of(
-        [piece for each in equilibria if not each.isolated for piece in each.pieces], window
-    ):
-        draw_union(ax, polygons, FAINT_INK, INK, 5, "equilibria")
+    pieces = [piece for each in equilibria if not each.isolated for piece in each.pieces]
+    if polygons := polygons_of(pieces, window):
+        is_area = any(piece.dim == 2 for piece in pieces)  # which would hide all else
+        draw_union(ax, polygons, FAINT_INK, INK, _UNDER_EDGES if is_area else 5, "equilibria")
         keys.append((Line2D([], [], color=INK, lw=1.7), "equilibria, not isolated"))
     return keys
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
@@ -77,6 +78,9 @@ def draw_union(ax: Axes, polygons: Sequence[Floats], fill: Any, edge: Any, zorde
         patch = PathPatch(path, facecolor=colour, edgecolor=colour, linewidth=width, joinstyle="round")
         patch.set(zorder=zorder, gid=gid, snap=False)
         ax.add_artist(patch)
+    if points := [polygon[0] for polygon in polygons if (polygon == polygon[0]).all()]:
+        dots: Any = {"ls": "none", "marker": "o", "ms": 4, "mfc": fill, "mec": edge, "mew": 0.6}
+        ax.add_artist(Line2D(*np.transpose(points), zorder=zorder, gid=f"points of {name}", **dots))
 
 
 def _closed(polygon: Floats) -> Floats:

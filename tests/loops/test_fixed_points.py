@@ -48,6 +48,13 @@ def test_a_linear_law_has_the_poles_that_were_placed():
     assert (rest.point.tolist(), rest.eigenvalues.tolist(), rest.stable) == ([0, 0], [0.5, 0.5], True)
 
 
+@pytest.mark.parametrize(("shear", "stable"), [(-1e-200, True), (0, False), (1e-200, False)])
+def test_poles_on_and_next_to_the_unit_circle(shear, stable):
+    """They are complex, and their product is 1 + shear / 2."""
+    (origin,) = fixed_points(Network([[[0.5, 1], [-1, shear]]]))
+    assert origin.stable is stable
+
+
 def test_a_tent_map_has_every_periodic_point():
     tent = Network([[[1], [1]], [[2, -4]]], [[0, -0.5], None])
     found = fixed_points(closed_loop(tent, 0, 1, steps=4), Box(0, 1))
