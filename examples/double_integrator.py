@@ -14,5 +14,6 @@ for k, source, target in ((1, octagon, octagon), (15, octagon, core), (1, core, 
     assert verify(loop[k], Property(source, target)).status == "holds"
 assert rest.stable and count(loop[1], core) == 1  # one stable map rules the core, so all of it converges
 sets = {"region of attraction": (basin := preimage(loop[3], window, octagon)), "invariant": octagon}
-print(f"{rest}\nAt step 50: {final.lower} to {final.upper}\nAttracted: {basin.share:.1%} of {window} or more")
+print(f"{rest}\nAfter 50 steps the state is between {final.lower} and {final.upper}.")
+print(f"The octagon is invariant. It and {basin.share:.1%} of {window} are proved to converge.")
 regions.plot.portrait(loop[1], window, start=start, steps=12, sets=sets).figure.savefig("portrait.png")

@@ -143,7 +143,7 @@ class RationalRegion:
         return nearest_float(volume(self.rows, self.shape)) if self.bounded else np.inf
 
     def largest_ball(self) -> tuple[Rational, list[Rational]] | None:
-        return largest_ball(self._rows, len(self._problem.free))
+        return largest_ball(self.rows, len(self._problem.free))
 
     def outline(self) -> tuple[Floats, Ints]:
         """A bounded polygon's corners, counter-clockwise, each with the wall of the edge that leaves it."""

@@ -69,7 +69,7 @@ class Plant:
 
     def sensor(self, states: int, inputs: int) -> tuple[list[Stage], list[str]]:
         """What takes the state to the controller's ``inputs``, and notes on anything assumed."""
-        matrix, name, notes = self.observe, "observe", []
+        matrix, name, notes = self.observe, "observe", list[str]()
         if matrix is None and self.C is not None:
             matrix, notes = self._measured(states, inputs)
             name = "C"

@@ -96,9 +96,9 @@ def portrait(
         ]
         keys += [] if unsafe is None else _draw_unsafe(ax, unsafe, window)
         _draw_arrows(ax, network, window)
-        scale = ScalarMappable(Normalize(0, max(1, len(reached) - 1)), _STEPS)
+        scale = ScalarMappable(Normalize(0, last := max(1, len(reached) - 1)), _STEPS)
         for step, polygons in enumerate(reached):
-            draw_union(ax, polygons, _STEPS(scale.norm(step)), _STEP_EDGE, _OVER_EDGES, f"step {step}")
+            draw_union(ax, polygons, _STEPS(step / last), _STEP_EDGE, _OVER_EDGES, f"step {step}")
         entitle(
             ax, f"The closed loop, with {counted(len(linear_pieces(part)), 'linear piece')} in view (exact)"
         )
