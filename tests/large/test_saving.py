@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 from large.models import SHAPE, Awkward, network, plane, torch
+from scipy.io import loadmat
 
 import regions
 from regions._cli import main
@@ -124,3 +125,15 @@ def test_the_forecast_and_the_window_on_the_command_line(run):
     box = chosen.stderr.split("the window is --box ")[1].split()[0].rstrip(".")
     assert run("count", "--box", box, given=["m.onnx", "--through", "three.npy"]).stdout == chosen.stdout
     assert "--window" in run("count", "--around", "1,2", given=["m.onnx"], status=2).stderr
+
+
+def test_a_fold_gives_the_networks_image_and_merged_law(folding, tmp_path):
+    part = regions.analyze(network(1), domain := plane(1, 2, 0.02))
+    assert part._problem.fold is not None and len(part) > 1
+    part.save(tmp_path / "law.mat", merged=True)
+    law = loadmat(tmp_path / "law.mat")
+    for H, k, F, g, own in zip(*(law[name].ravel() for name in [*"HkFg", "regions"]), strict=True):
+        t = part.points[int(own[0, 0]) - 1]
+        assert (H @ t <= k[:, 0]).all() and F @ t + g[:, 0] == pytest.approx(network(1)(domain.embed(t)))
+    corners = network(1)(domain.embed(part[0].vertices))
+    assert np.sort(regions.image(network(1), domain)[0].vertices, 0) == pytest.approx(np.sort(corners, 0))

@@ -143,6 +143,24 @@ def test_whole_weights_against_every_pattern(seed):
     assert sorted(box.round(6).tolist() for box in found) == sorted(box.round(6).tolist() for box in wanted)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_rounded_weights_against_every_patterns_linear_system(seed):
+    """The plant can rest only on a subspace, whose coordinates have no float form."""
+    random, states, controls = np.random.default_rng(seed), 3 + seed % 4, 1 + seed % 2
+    (first, last), (bias, constant) = layers = random_layers(seed, (states, 7, controls))
+    A, B, wanted = random.normal(size=(states, states)) / 2, 8 * random.normal(size=(states, controls)), []
+    side = np.inf if seed % 3 else 4
+    for on in np.ndindex((2,) * 7):
+        point = np.linalg.solve(
+            np.eye(states) - A - B @ (last * on) @ first, B @ (last * on @ bias + constant)
+        )
+        wanted += [point.tolist()] * bool(
+            np.array_equal(first @ point + bias > 0, on) and abs(point).max() < side
+        )
+    found = fixed_points(closed_loop(Network(*layers), A, B), Box(-side, side))
+    assert np.ravel([each.point for each in found]) == pytest.approx(np.ravel(sorted(wanted)))
+
+
 def test_each_state_with_its_own_saturation_multiplies_the_equilibria():
     layers = [np.kron(np.eye(3), [[-1.5], [-1.5]]), np.kron(np.eye(3), [[1, -1]])], [[1, -1] * 3, [-1] * 3]
     found = fixed_points(closed_loop(Network(*layers), 2 * np.eye(3), np.eye(3)))
