@@ -11,7 +11,6 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch, Rectangle
 from matplotlib.path import Path
-from matplotlib.ticker import MaxNLocator
 
 from regions._base import Floats, InputError, checkpoint, counted, point_rows, real_array, whole_number
 from regions._complex.equilibria import require_self_map
@@ -40,6 +39,7 @@ _MARKS = {
     None: ("equilibrium, stability unknown", "D", "#b9bec8"),
 }
 _NEAR = 4  # times the size of what else is drawn
+_MOST_TICKS = 5  # after that of step 0
 _ARROWS = 15  # along each side
 _UNDER_EDGES, _VEIL, _OVER_EDGES = 1.5, 2.1, 3.0
 
@@ -109,7 +109,8 @@ def portrait(
         if reached:
             add_colour_bars(ax, [(scale, "step")])
         if scale.colorbar is not None:
-            scale.colorbar.locator = MaxNLocator(5, integer=True)
+            ticks = range(0, last + 1, -(-last // _MOST_TICKS))
+            scale.colorbar.set_ticks([*ticks], labels=[*map(str, ticks)])
     return ax
 
 
