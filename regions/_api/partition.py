@@ -125,13 +125,16 @@ class Partition(Subdivision[Region]):
 
         return check_partition(self._unfolded(), exact, time_limit, workers)
 
-    def save(self, path: str | os.PathLike[str], *, measures: bool = False, data: Any = None) -> None:
+    def save(
+        self, path: str | os.PathLike[str], *, measures: bool = False, data: Any = None, merged: bool = False
+    ) -> None:
         """Write a new folder NAME.regions for ``load_partition``, or a file for other tools.
 
         The suffix sets the format: .json, .csv, .parquet, .npz, .mat or .graphml. Such a file can hold the
-        ``measures`` and counts of ``data`` too, as in ``table``.
+        ``measures`` and counts of ``data`` too, as in ``table``. If ``merged``, a .mat file has regions with
+        the same map joined into convex pieces, and lists each one's neighbours.
         """
-        save(self, path, measures, data)
+        save(self, path, measures, data, merged)
 
     def table(self, *, measures: bool = False, data: Any = None) -> "pyarrow.Table":
         """A row for each region. ``part.table().to_pandas()`` is a DataFrame.

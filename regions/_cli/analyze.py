@@ -43,6 +43,7 @@ _CHEAP_PIECES = 100_000  # regions times units times dimensions
 )
 @click.option("--data", metavar="FILE", help="Also count the rows of this CSV or .npy file in each region.")
 @options.label_column
+@click.option("--merged", is_flag=True, help="In -o NAME.mat, join regions with one map into convex pieces.")
 @options.pieces
 @options.scheduler
 @options.arithmetic
@@ -54,6 +55,7 @@ def command(
     measures: bool,
     data: str | None,
     label_column: str | None,
+    merged: bool,
     pieces: bool,
     as_json: bool,
     **given: Any,
@@ -63,7 +65,7 @@ def command(
     MODEL may also be a saved partition, to summarize, export or resume.
     """
     enumeration, subject = Enumeration.take(given), read_subject(model, **given)
-    target = _target(subject.folder if resume and output is None else output, model, resume)
+    target = _target(subject.folder if resume and output is None else output, model, resume, merged)
     if measures or data is not None:
         require_room_for_measures(target)
         check_target(str(target), [data])
@@ -80,7 +82,7 @@ def command(
         else:
             rounds = Rounds(
                 partial(enumeration.partition, subject),
-                lambda part: part.save(target, measures=measures, data=points),
+                lambda part: part.save(target, measures=measures, data=points, merged=merged),
             )
             part = rounds.part
         stopped_by = (rounds and rounds.stopped_by) or enumeration.stopped_by
@@ -104,8 +106,10 @@ def command(
         raise click.exceptions.Exit(INCOMPLETE)
 
 
-def _target(output: str | None, model: str, resume: bool) -> Path | None:
-    target = None if output is None else checked_target(output)
+def _target(output: str | None, model: str, resume: bool, merged: bool) -> Path | None:
+    target = None if output is None else checked_target(output, merged)
+    if merged and target is None:
+        raise InputError("--merged needs -o NAME.mat, the file to write the pieces to")
     if resume and (target is None or not is_folder_name(target)):
         raise InputError("--resume needs -o NAME.regions, the folder of the run to continue")
     if target is not None and not resume and target.resolve().is_relative_to(Path(model).resolve()):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import reduce
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -47,6 +48,13 @@ def integer_multiple(values: Sequence[Rational]) -> list[int]:
     return [int((value * scale).p) for value in values]
 
 
+def primitive(vector: Sequence[Any]) -> list[int]:
+    """Whole numbers, divided by their greatest common divisor. Python's own is slow on thousands of digits."""
+    entries = [*map(fmpz, vector)]
+    divisor = reduce(fmpz.gcd, entries, fmpz(0)) or 1
+    return [int(entry // divisor) for entry in entries]
+
+
 def rational(value: Any) -> Rational:
     """A float, int, Fraction or fmpq as an fmpq."""
     return fmpq(*value.as_integer_ratio()) if isinstance(value, float | Fraction) else fmpq(value)
@@ -57,11 +65,15 @@ def fraction(value: Rational) -> Fraction:
 
 
 def nearest_float(value: Rational) -> float:
-    """Correctly rounded; infinite beyond the range of floats."""
+    return quotient(int(value.p), int(value.q))
+
+
+def quotient(numerator: int, denominator: int) -> float:
+    """Correctly rounded; infinite beyond the range of floats. The denominator is positive."""
     try:
-        return int(value.p) / int(value.q)
+        return numerator / denominator
     except OverflowError:
-        return math.inf if value > 0 else -math.inf
+        return math.inf if numerator > 0 else -math.inf
 
 
 def float_below(value: Rational) -> float:

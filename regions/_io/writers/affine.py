@@ -25,16 +25,10 @@ def write_mat(part: Subdivision, path: Path, measures: Measures) -> None:
     from scipy.io import savemat
 
     arrays = _arrays(part, measures)
-    if (
-        max(arrays[name].nbytes for name in ("H", "units", "F", "patterns")) + _CELL_BYTES * len(part)
-        >= _MAT_BYTES
-    ):
-        raise InputError(
-            f"{len(part):,} regions pass the 2 GB that a .mat variable holds; use .npz or .parquet"
-        )
+    require_room(part, [arrays[name] for name in ("H", "units", "F", "patterns")], ".npz or .parquet")
     cuts = arrays.pop("offsets")[1:]
-    arrays |= {name: _cells(np.split(arrays[name], cuts)[:-1]) for name in ("H", "k", "units")}
-    arrays |= {name: _cells(arrays[name]) for name in ("F", "g")}
+    arrays |= {name: cells(np.split(arrays[name], cuts)[:-1]) for name in ("H", "k", "units")}
+    arrays |= {name: cells(arrays[name]) for name in ("F", "g")}
     with path.open("wb") as stream:
         savemat(stream, arrays, oned_as="column")
 
@@ -45,18 +39,24 @@ def _arrays(part: Subdivision, measures: Measures) -> dict[str, Any]:
     patterns = part.patterns if part._problem.is_writable else part._problem.unpack(part._packed)
     arrays: dict[str, Any] = {"H": H, "k": k, "units": units, "offsets": offsets}
     arrays |= {"F": part.weights, "g": part.biases, "patterns": patterns, "points": part.points}
-    arrays |= measures
+    return arrays | measures | context(part)
+
+
+def context(part: Subdivision) -> dict[str, Any]:
+    """The domain, whether it is covered, and the model's origin."""
+    facts = {"complete": part.complete, "domain": str(part.domain)} | provenance_texts(export_facts(part))
     if isinstance(part.domain, Slice):
-        arrays |= {"origin": part.domain.origin, "directions": part.domain.directions}
-    return (
-        arrays
-        | {"complete": part.complete, "domain": str(part.domain)}
-        | provenance_texts(export_facts(part))
-    )
+        facts |= {"origin": part.domain.origin, "directions": part.domain.directions}
+    return facts
 
 
-def _cells(items: Any) -> Any:
-    cells = np.empty((len(items), 1), dtype=object)
+def require_room(part: Subdivision, arrays: list[Any], remedy: str) -> None:
+    if max(array.nbytes for array in arrays) + _CELL_BYTES * len(part) >= _MAT_BYTES:
+        raise InputError(f"{len(part):,} regions pass the 2 GB that a .mat variable holds; use {remedy}")
+
+
+def cells(items: Any) -> Any:
+    column = np.empty((len(items), 1), dtype=object)
     for index, item in enumerate(items):
-        cells[index, 0] = item if item.ndim == 2 else item[:, None]
-    return cells
+        column[index, 0] = item if item.ndim == 2 else item[:, None]
+    return column
