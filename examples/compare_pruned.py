@@ -21,13 +21,11 @@ box = regions.Box(-1.5, 1.5)
 found = regions.compare(original, pruned, box)
 print(f"The logits differ by at most {found.upper:.3f}, and the labels on {found.share:.2%} of the box.")
 
-figure, axes = plt.subplots(1, 3, figsize=(13, 5), layout="constrained")
-for ax, name, net in zip(axes, ("original", "pruned"), (original, pruned), strict=False):
+figure, axes = plt.subplots(1, 3, figsize=(11, 5), layout="constrained")
+for ax, name, net in zip(axes, ("Original", "Pruned"), (original, pruned), strict=False):
     part = regions.analyze(net, box)
-    print(
-        f"{name}: {len(part)} regions, median inradius {np.median(part.inradii):.4f}",
-        regions.stable_units(part),
-    )
+    print(f"{name}: median inradius {np.median(part.inradii):.4f}", regions.stable_units(part))
     regions.plot.partition(part, ax=ax, fill="class")
+    ax.set_title(f"{name}: {ax.get_title()}", size=10)
 regions.plot.disagreement(original, pruned, box, ax=axes[2])
 figure.savefig("pruned.png", dpi=150)

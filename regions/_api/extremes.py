@@ -7,14 +7,15 @@ import numpy as np
 
 from regions._api.partition import problem_of
 from regions._base import Floats, InputError, non_negative, paced
+from regions._complex.corner_peaks import CornerPeaks
 from regions._complex.disagreement import Share, differing_share, label_sign, require_alike
 from regions._complex.subdivision import Subdivision
 from regions._enumerate.prepared import MAX_VERTEX_DIM, PreparedProblem
 from regions._io.readers import Model, load
-from regions._model import Domain
+from regions._model import Domain, Problem
 from regions._parallel import Workers, best_effort, current_deadline
 from regions._verify.comparison import Comparer
-from regions._verify.outputs import LOGITS, MODEL, Outputs, keeps_classes
+from regions._verify.outputs import LOGITS, MODEL, MonotoneOutput, Outputs, keeps_classes
 from regions._verify.peaks import Objectives, Peaks
 from regions._verify.question import Condition, Encoding
 
@@ -90,18 +91,15 @@ def output_range(
     ``tolerance``, the search is complete once each bound is that close to a value that is attained.
     """
     problem, tolerance = problem_of(net, domain), non_negative(tolerance, "the tolerance")
-    view, peaks = Outputs(problem.network, outputs), None
+    view = Outputs(problem.network, outputs)
+    peaks: Peaks | CornerPeaks | None = None
     curves = [view.curve(index) for index in range(view.count)]
     threads = Workers(workers)
     with best_effort(time_limit):
-        encoding = Encoding(problem)
-        sums = (Condition.of((encoding.y[k], sign) for k, sign in curve.rising.items()) for curve in curves)
-        groups = [[side] for term in paced(sums, 20) for side in (term.opposite(), term)]
-        tolerances = [
-            min(tolerance / (curve.steepest(1.0) or 1.0), 1e300) for curve in curves for _ in range(2)
-        ]
-        peaks = Peaks(tolerances, Objectives(encoding, groups))
-        peaks.climb(threads)
+        if not view.head and (peaks := CornerPeaks.if_quicker(problem, threads)):
+            peaks.climb()
+        else:
+            (peaks := _peaks_of(problem, curves, tolerance)).climb(threads)
     heights = np.tile([math.inf, -math.inf], (2 * view.count, 1))
     points = np.full((2 * view.count, problem.dim), np.nan)
     if peaks is not None:
@@ -112,6 +110,14 @@ def output_range(
         highest[k], upper[k] = curve.bounds(highest[k])[0], curve.bounds(upper[k])[1]
     complete = peaks is not None and peaks.complete
     return OutputRange(lower, upper, lowest, highest, points[::2], points[1::2], complete, view.about)
+
+
+def _peaks_of(problem: Problem, curves: list[MonotoneOutput], tolerance: float) -> Peaks:
+    encoding = Encoding(problem)
+    sums = (Condition.of((encoding.y[k], sign) for k, sign in curve.rising.items()) for curve in curves)
+    groups = [[side] for term in paced(sums, 20) for side in (term.opposite(), term)]
+    tolerances = [min(tolerance / (curve.steepest(1.0) or 1.0), 1e300) for curve in curves for _ in range(2)]
+    return Peaks(tolerances, Objectives(encoding, groups))
 
 
 def compare(

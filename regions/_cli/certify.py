@@ -23,9 +23,7 @@ from regions._io.readers.table import read_table
 @click.option("--labels", metavar="FILE", help="One label for each input, if DATA has no column of them.")
 @options.label_column
 @click.option("--result", "-o", metavar="FILE", help="Write each input's status as a CSV table.")
-@options.as_json
-@options.time_limit
-@options.workers
+@options.running
 @query.outputs_option
 @loader_options
 def command(

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from regions._api.extremes import Comparison, compare
-from regions._base import InputError, check_target, percent
+from regions._base import percent
 from regions._cli import query
-from regions._cli.options import PICTURES
+from regions._cli.options import picture_target
 from regions._cli.subject import model_argument, read_model
 from regions._model import Domain, Network, provenance
 from regions._parallel import Deadline, best_effort, current_deadline
@@ -45,7 +45,7 @@ def command(
     second = read_model(other, **query.loading_of(given))
     with Deadline(limits.pop("time_limit", None)):
         drawn = output is not None and _draw(
-            network, second, domain, best, _target(output, given["model"], other)
+            network, second, domain, best, picture_target(output, [given["model"], other])
         )
         result = compare(
             network, second, domain, best=best, share="exact" if exact_share else "auto", **limits
@@ -84,13 +84,6 @@ def _share_line(result: Comparison) -> str:
         return f"They differ on {percent(result.share)} of the domain (exact)."
     least, most = map(percent, result.share_interval)
     return f"They differ on about {percent(result.share)} of the domain (sampled; 95% interval {least} to {most})."
-
-
-def _target(output: str, *models: str) -> Path:
-    check_target(output, models)
-    if Path(output).suffix.lower() not in PICTURES:
-        raise InputError(f"cannot write {output}: the picture's name must end in {', '.join(PICTURES)}")
-    return Path(output)
 
 
 def _draw(network: Network, other: Network, domain: Domain | None, best: str, target: Path) -> bool:

@@ -40,9 +40,7 @@ _MEANINGS = {
 @query.norm_option("2")
 @options.label_column
 @click.option("--output", "-o", metavar="FILE.csv", help="Write the table here, not to standard output.")
-@options.as_json
-@options.time_limit
-@options.workers
+@options.running
 @loader_options
 def command(
     model: str,

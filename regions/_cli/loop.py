@@ -8,7 +8,7 @@ import click
 from regions._api.composition import closed_loop
 from regions._api.dynamics import fixed_points
 from regions._api.verify import Verdict, verify
-from regions._base import Floats, InputError, check_target, counted, stopped_by
+from regions._base import Floats, InputError, counted, stopped_by
 from regions._cli import options, query
 from regions._cli.ending import FAILED, INCOMPLETE
 from regions._cli.output import note_inputs
@@ -20,7 +20,6 @@ from regions._model import Domain, Network, fit_domain
 from regions._model.properties.states import StateSet, staying, unsafe_step
 from regions._parallel import Deadline
 
-_PICTURES = (".png", ".pdf", ".svg")
 _VERDICTS_SHARE = 0.8  # of a time limit, so that a hard verdict leaves some time for the equilibria
 _MOST_LISTED, _MOST_EIGENVALUES = 20, 12
 
@@ -43,9 +42,7 @@ _MOST_LISTED, _MOST_EIGENVALUES = 20, 12
 @click.option(
     "-o", "--output", metavar="FILE", help="Draw the phase portrait of two states: .png, .pdf or .svg."
 )
-@options.as_json
-@options.time_limit
-@options.workers
+@options.running
 @loader_options
 def command(
     model: str,
@@ -111,13 +108,11 @@ def _safe_set(text: str | None) -> StateSet | None:
 def _target(output: str, loop: Network, window: Any, inputs: list[str]) -> Path:
     from regions.plot._portrait import checked_window, require_plane
 
-    if Path(output).suffix.lower() not in _PICTURES:
-        raise InputError(f"cannot write {output}: the picture's name must end in {', '.join(_PICTURES)}")
-    check_target(output, inputs)
+    target = options.picture_target(output, inputs)
     require_plane(loop)
     if window is not None:
         checked_window(window)
-    return Path(output)
+    return target
 
 
 def _draw(loop: Network, window: Any, shown: dict[str, Any], target: Path) -> str | None:

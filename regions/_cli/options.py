@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import reduce
+from pathlib import Path
 from typing import Any
 
 import click
 
-from regions._base import InputError
+from regions._base import InputError, check_target
 from regions._model import ARITHMETICS, Box, Domain
 from regions._model.properties.property import vnnlib_domain
 
@@ -46,6 +47,7 @@ arithmetic = click.option(
     help="What settles signs in a large network. The default is exact unless the network is very large.",
 )
 limits = combined(time_limit, max_regions, workers)
+running = combined(as_json, time_limit, workers)
 
 
 def read_domain(box: str | None) -> Domain | None:
@@ -53,6 +55,13 @@ def read_domain(box: str | None) -> Domain | None:
     if box is not None and box.lower().endswith((".vnnlib", ".vnnlib.gz")):
         return vnnlib_domain(box)
     return None if box is None else parse_box(box)
+
+
+def picture_target(output: str, inputs: list[str]) -> Path:
+    if Path(output).suffix.lower() not in PICTURES:
+        raise InputError(f"cannot write {output}: the picture's name must end in {', '.join(PICTURES)}")
+    check_target(output, inputs)
+    return Path(output)
 
 
 def parse_box(text: str) -> Box:

@@ -12,6 +12,7 @@ from regions import plot
 from regions._base import InputError, check_writable, whole_file
 from regions._cli import options
 from regions._cli.ending import INCOMPLETE
+from regions._cli.options import PICTURES
 from regions._cli.pictures import save_picture
 from regions._cli.rounds import Rounds
 from regions._cli.scenes import SceneOptions, announce, scene_options
@@ -26,7 +27,7 @@ _KINDS = {
     "surface": {2: "surface"},
     "decision": {3: "decision_surface"},
 }
-_PICTURES, _ANIMATIONS = (".png", ".svg", ".pdf"), (".gif",)
+_ANIMATIONS = (".gif",)
 
 
 @click.command()
@@ -114,7 +115,7 @@ def _in_order(models: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _target(models: tuple[str, ...], path: str | None) -> Path:
-    allowed = _ANIMATIONS if len(models) > 1 else _PICTURES + _ANIMATIONS
+    allowed = _ANIMATIONS if len(models) > 1 else PICTURES + _ANIMATIONS
     target = Path(f"{Path(models[0]).stem}-regions{allowed[0]}" if path is None else path)
     if target.suffix.lower() not in allowed:
         what = "several models make an animation, so its" if len(models) > 1 else "the picture's"

@@ -44,9 +44,7 @@ assertions = click.option(
 tolerance_option = click.option(
     "--tolerance", type=float, metavar="GAP", help="Finish once the upper and lower bounds are this close."
 )
-query_options = combined(
-    domain_options, options.as_json, options.time_limit, options.workers, outputs_option, loader_options
-)
+query_options = combined(domain_options, options.running, outputs_option, loader_options)
 
 
 def norm_option(default: str) -> Callable[..., Any]:

@@ -19,9 +19,7 @@ from regions._cli.subject import loader_options, model_argument, read_subject
 @query.norm_option("inf")
 @query.tolerance_option
 @options.box
-@options.as_json
-@options.time_limit
-@options.workers
+@options.running
 @query.outputs_option
 @loader_options
 def command(model: str, at: str, norm: str, box: str | None, as_json: bool, **given: Any) -> None:

@@ -21,9 +21,7 @@ from regions._model import Slice
     "--data", metavar="FILE", help="With no domain: only look at the rows of this CSV or .npy file."
 )
 @options.label_column
-@options.as_json
-@options.time_limit
-@options.workers
+@options.running
 @loader_options
 def command(
     data: str | None,

@@ -76,10 +76,18 @@ def quotient(numerator: int, denominator: int) -> float:
         return math.inf if numerator > 0 else -math.inf
 
 
+def floats_around(numerator: int, denominator: int) -> tuple[float, float]:
+    """The quotient rounded down and up, without the cost of lowest terms. The denominator is positive."""
+    excess: float = (nearest := quotient(numerator, denominator))
+    if math.isfinite(nearest):
+        top, bottom = nearest.as_integer_ratio()
+        excess = top * denominator - numerator * bottom
+    below = math.nextafter(nearest, -math.inf) if excess > 0 else nearest
+    return below, math.nextafter(nearest, math.inf) if excess < 0 else nearest
+
+
 def float_below(value: Rational) -> float:
-    nearest = nearest_float(value)
-    too_high = nearest == math.inf or (nearest != -math.inf and rational(nearest) > value)
-    return math.nextafter(nearest, -math.inf) if too_high else nearest
+    return floats_around(int(value.p), int(value.q))[0]
 
 
 def float_above(value: Rational) -> float:

@@ -1,6 +1,5 @@
 import csv
 import runpy
-import shutil
 import sys
 from pathlib import Path
 
@@ -122,7 +121,6 @@ def test_training_rebuilds_the_controller(run):
 
 
 def test_the_double_integrator_settles_as_simulation_does(run):
-    shutil.copytree(EXAMPLES, "examples")
     found, controller = run("double_integrator.py"), regions.load(EXAMPLES / "controller.onnx")
     random, final = np.random.default_rng(0), found["final"]
     started = np.vstack([final.argmin, final.argmax, random.uniform([2.5, -0.25], [3, 0.25], (200, 2))])
