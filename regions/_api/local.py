@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -125,13 +126,17 @@ def boundary_distances(
 ) -> Any:
     """For each row of ``inputs``, the distance to the nearest input at which some unit changes state.
 
-    ``norm`` is 1, 2 or "inf". A network with one region gives ``inf``. One bare input gives a float. The time
-    limit or Ctrl-C leaves NaN for the inputs not reached.
+    ``norm`` is 1, 2 or "inf". A network with one region gives ``inf``. One bare input gives a float. With a time
+    limit, that or Ctrl-C leaves NaN for the inputs not reached.
     """
     order, problem = norm_order(norm), Problem.of(load(net), None)
     points, bare = point_rows(inputs, problem.dim)
     distances = np.full(len(points), np.nan)
-    _fill(distances, distances_to_boundaries(problem, points, order), time_limit)
+    _fill(
+        distances,
+        distances_to_boundaries(problem, points, order),
+        Deadline() if time_limit is None else best_effort(time_limit),
+    )
     return float(distances[0]) if bare else distances
 
 
@@ -224,7 +229,9 @@ def local_complexity(
     directions = orthonormal_directions(count, dim, whole_number(seed, "the seed", 0))
     units = np.zeros((len(points), len(problem.network.widths)), np.int64)
     done = _fill(
-        units, switching_units(problem, points, radius * np.vstack([directions, -directions])), time_limit
+        units,
+        switching_units(problem, points, radius * np.vstack([directions, -directions])),
+        best_effort(time_limit),
     )
     return LocalComplexity(units, directions, radius, np.arange(len(points)) < done)
 
@@ -236,10 +243,10 @@ def _centres(inputs: ArrayLike, dim: int, radius: float) -> Floats:
     return points
 
 
-def _fill(table: Array, blocks: Iterable[Any], time_limit: float | None) -> int:
+def _fill(table: Array, blocks: Iterable[Any], limit: AbstractContextManager[Any]) -> int:
     """Returns how many rows there was time for."""
     done = 0
-    with best_effort(time_limit), progress("inputs") as show:
+    with limit, progress("inputs") as show:
         for rows in blocks:
             table[done : done + len(rows)] = rows
             show(done := done + len(rows), len(table))

@@ -77,7 +77,7 @@ def command(
     columns: dict[str, list[Any]] = {"input": [*range(len(points))]}
     columns |= {} if labels is None else {"label": [_label(label) for label in labels.tolist()]}
     settings: dict[str, Any] = {}
-    with Deadline(time_limit):  # the cheapest first
+    with Deadline(time_limit) as deadline:  # the cheapest first
         if complexity is not None:
             proxy = local_complexity(network, points, complexity, dimensions, seed)
             columns["complexity"] = _cells(proxy.units.sum(axis=1), proxy.complete)
@@ -85,7 +85,7 @@ def command(
                 columns[f"complexity_layer_{layer}"] = _cells(units, proxy.complete)
             settings |= {"complexity_radius": complexity, "directions": len(proxy.directions), "seed": seed}
         if distance:
-            distances = boundary_distances(network, points, norm)
+            distances = boundary_distances(network, points, norm, time_limit=deadline.seconds_left)
             columns["distance"], settings["norm"] = _cells(distances, ~np.isnan(distances)), norm
         if counts is not None:
             found = local_counts(network, points, counts, max_regions=max_regions, workers=workers)

@@ -44,8 +44,7 @@ def _local_count(net: Network, inputs: Any, radius: float) -> Any:
 
 
 def _distance(net: Network, inputs: Any) -> Any:
-    distances = boundary_distances(net, inputs)
-    return np.median(_whole(distances, ~np.isnan(distances)))
+    return np.median(boundary_distances(net, inputs))
 
 
 def _dead(net: Network, inputs: Any) -> Any:
