@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -135,7 +135,7 @@ def boundary_distances(
     _fill(
         distances,
         distances_to_boundaries(problem, points, order),
-        Deadline() if time_limit is None else best_effort(time_limit),
+        nullcontext() if time_limit is None else best_effort(time_limit),
     )
     return float(distances[0]) if bare else distances
 
