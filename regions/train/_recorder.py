@@ -10,6 +10,7 @@ from regions._api.enumeration import count
 from regions._api.local import boundary_distances, local_complexity, local_counts
 from regions._api.units import stable_units
 from regions._base import IncompleteError, InputError, checkpoint, counted, positive_number, real_array
+from regions._enumerate.folding.choice import Folding
 from regions._io.readers import Model, load
 from regions._model import Domain, Network, Problem, provenance, provenance_texts
 from regions._parallel import INTERRUPT, Deadline, current_deadline, warn
@@ -123,11 +124,13 @@ class Recorder:
                 row |= self._columns(name, network, row["step"])
             if deadline.stopped_by == INTERRUPT:
                 checkpoint()
-        domain = self._given["domain"]
-        if self._keep and domain is not None and len(Problem.of(network, domain).free) in (1, 2):
+        problem = Problem.of(network, self._given["domain"])
+        if self._keep and self._given["domain"] is not None and len(problem.free) in (1, 2):
             self._networks.append(network)
         self._rows.append(row)
         self._origin = provenance(network)
+        if "regions" in self._names:
+            self._origin["arithmetic"] = "exact" if Folding().is_exact(problem) else "float64"
         return dict(row)
 
     def table(self) -> "pyarrow.Table":

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from matplotlib.backend_bases import MouseEvent
+from PIL import Image
 
 import regions
 from paper_figures.__main__ import main as build_figures
@@ -80,14 +81,13 @@ def test_the_pictures_are_drawn(run, capsys):
         assert (plt.imread(name)[..., :3].min(axis=-1) < 0.98).mean() > 0.3
 
 
-def test_the_training_run_is_recorded(run, monkeypatch):
-    monkeypatch.setattr("matplotlib.animation.Animation.save", lambda film, *_, **__: films.append(film))
-    films = []  # drawing every frame is slow
+def test_the_training_run_is_recorded(run):
     run("record_training.py")
     first, *rest = csv.DictReader(Path("training.csv").read_text().splitlines())
     untrained = regions.construct.random_network(2, [12, 12, 12], 2, bias_scale=0.5, seed=0)
     assert int(first["regions"]) == regions.count(untrained, regions.Box(-1.5, 1.5))
-    assert len([*films[0].new_frame_seq()]) == 1 + len(rest) == 11 and Path("training.png").exists()
+    with Image.open("training.gif") as film:
+        assert film.n_frames == 1 + len(rest) == 11 and Path("training.png").exists()
 
 
 def test_the_pruned_model_differs_where_samples_say(run):

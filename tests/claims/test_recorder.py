@@ -38,6 +38,7 @@ def test_the_table_and_curves_of_moving_hinges():
         "accuracy": [None, 0.5],
     }
     assert recorder.table().to_pydict() == expected | {"dead_units": [1, 0], "dead_units_layer_1": [1, 0]}
+    assert recorder.table().schema.metadata[b"arithmetic"] == b"exact"
     plt.switch_backend("agg")
     axes = recorder.plot()
     assert len(axes) == 7 and axes[0].lines[0].get_xydata().tolist() == [[0, 2], [10, 3]]

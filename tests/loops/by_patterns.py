@@ -36,5 +36,7 @@ def _systems(weights, biases, linear):
 
 
 def _lowest(direction, rows, bounds):
+    if (rows[~rows[:, :-1].any(axis=1), -1] < 0).any():  # SciPy 1.13 fails on an impossible row with no slope
+        return np.inf
     found = linprog(direction, -rows[:, :-1], rows[:, -1], bounds=bounds, options={"presolve": False})
     return {0: found.fun, 2: np.inf, 3: -np.inf}[found.status]
