@@ -6,6 +6,8 @@ from ._api.certificates import CertificateCheck as CertificateCheck
 from ._api.certificates import check_certificate as check_certificate
 from ._api.certify import Certification as Certification
 from ._api.certify import certify as certify
+from ._api.comparison import Comparison as Comparison
+from ._api.comparison import compare as compare
 from ._api.composition import closed_loop as closed_loop
 from ._api.composition import compose as compose
 from ._api.composition import stack as stack
@@ -17,9 +19,7 @@ from ._api.enumeration import count as count
 from ._api.enumeration import decision as decision
 from ._api.enumeration import estimate as estimate
 from ._api.enumeration import region_at as region_at
-from ._api.extremes import Comparison as Comparison
 from ._api.extremes import OutputRange as OutputRange
-from ._api.extremes import compare as compare
 from ._api.extremes import output_range as output_range
 from ._api.level_sets import LevelSet as LevelSet
 from ._api.level_sets import level_set as level_set

@@ -12,6 +12,7 @@ from regions._io.readers import Model, load
 from regions._model import Box, Network, Problem
 from regions._parallel import Workers, best_effort
 from regions._verify.accuracy import Certifier
+from regions._verify.distance import classes_of
 from regions._verify.outputs import MODEL
 
 
@@ -69,14 +70,13 @@ def certify(
     status[[*tally.holding]] = "holds"
     for index, witness in tally.witnesses.items():
         status[index], witnesses[index] = "violated", witness.point
-    chosen = scores[:, 0] > 0 if network.output_dim == 1 else scores.argmax(axis=1)
     return Certification(
         status,
         witnesses,
         tuple(tally.witnesses[i].precision if i in tally.witnesses else None for i in range(len(points))),
         certified=float(np.mean(status == "holds")),
         upper=float(np.mean(status != "violated")),
-        accuracy=float(np.mean(chosen == classes)),
+        accuracy=float(np.mean(classes_of(scores) == classes)),
         complete=len(tally) == len(points),
         about=view.about,
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from regions._api.extremes import Comparison, compare
+from regions._api.comparison import Comparison, compare
 from regions._base import percent
 from regions._cli import query
 from regions._cli.options import picture_target

@@ -28,7 +28,7 @@ scene_options = combined(
         metavar="FILE",
         help="Points to draw, as CSV or .npy, with or without labels. Without --box they set the window.",
     ),
-    click.option("--label-column", metavar="NAME|K", help="The labels' heading or index. Default: the last."),
+    options.label_column,
     click.option("--boundary/--no-boundary", default=None, help="Draw the exact decision boundary."),
     click.option(
         "--level", type=float, metavar="Y", help="Decide by this level of one output, not by argmax."

@@ -13,6 +13,7 @@ from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.run import Run
 from regions._model import Network, Problem, Sparse, Stage, attached, connections, outputs_of
 from regions._parallel import Workers, best_effort, current_deadline, progress
+from regions._verify.distance import classes_of
 
 _SIGNS = {"max": 1, "min": -1}
 _MOST_SAMPLES, _FEWEST_SAMPLES, _PRODUCTS_FOR_SAMPLES = 100_000, 1000, 10**10
@@ -58,8 +59,7 @@ def cell_labels(cells: Subdivision) -> Ints:
     problem, size = cells._problem, cells.network.output_dim
     last = np.arange(problem.network_offsets[-3], problem.network_offsets[-1])
     states = np.concatenate([problem.states_of(batch.patterns, last) for batch in cells._batches()])
-    states = states.reshape(len(cells), 2, size).swapaxes(0, 1)
-    return states.argmax(axis=2) if size > 1 else states[:, :, 0].astype(np.int64)
+    return classes_of(states.reshape(-1, size)).reshape(-1, 2).T
 
 
 def share_of(cells: Subdivision, marked: Ints) -> float:
@@ -96,14 +96,10 @@ def _sampled(problem: Problem, other: Network, sign: int) -> Share | None:
             show(start, wanted)
             points = lower + sides * random.random((min(size, wanted - start), problem.dim))
             points = points[locator.contains(points)]
-            mine, theirs = (_labels(sign * outputs_of(each.stages, points)) for each in both)
+            mine, theirs = (classes_of(sign * outputs_of(each.stages, points)) for each in both)
             inside, differing = inside + len(points), differing + int((mine != theirs).sum())
             example = next(iter(points[mine != theirs]), example)
     if not inside:
         return None
     least, most = share_interval(differing, inside)
     return Share(differing / inside, (float(least), float(most)), False, example)
-
-
-def _labels(scores: Floats) -> Ints:
-    return scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0).astype(np.int64)

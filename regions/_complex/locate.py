@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regions._base import Bits, Floats, InputError
+from regions._complex.passes import points_at_once
 from regions._complex.signs import Signs, is_large
 from regions._enumerate.kernels.state import SAFETY, UNIT
 from regions._enumerate.prepared import PreparedProblem
@@ -20,7 +21,6 @@ from regions._model import LinearMap, Stage, forward
 
 # Errors and weights are rounded up to this, so that their products never underflow to zero.
 _LEAST = 2.0**-500
-_VALUES_PER_CHUNK = 1 << 20
 
 
 class Place(NamedTuple):
@@ -52,7 +52,7 @@ class Locator:
 
     def packed_patterns(self, points: Floats) -> Bits:
         """For points of the domain, laid out like ``Columns.packed``."""
-        step = max(1, _VALUES_PER_CHUNK // sum(stage.width for stage in self._problem.stages))
+        step = points_at_once(self._problem)
         packed = np.empty((len(points), self._problem.pattern_bytes), dtype=np.uint8)
         for start in range(0, len(points), step):
             patterns, unsure = self.float_patterns(points[start : start + step])

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base import Floats, InputError, paced, stopped_by
+from regions._base import Array, Floats, InputError, Ints, paced, stopped_by
 from regions._exact.numbers import Rational, nearest_floats, rational
 from regions._model import Slice, Sparse, Stage
 from regions._parallel import Workers
@@ -33,6 +33,11 @@ _FAR = 16  # times the first guess; then ask whether there is another class at a
 
 def class_of(scores: list[Any]) -> int:
     return int(scores[0] > 0) if len(scores) == 1 else scores.index(max(scores))
+
+
+def classes_of(scores: Array) -> Ints:
+    """``class_of`` for each row, in floats."""
+    return (scores[:, 0] > 0).astype(np.int64) if scores.shape[1] == 1 else scores.argmax(axis=1)
 
 
 class DistanceSearch:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from regions._base import Floats, InputError
-from regions._io.readers.images import _IMAGENET, _Layout, _layout
+from regions._io.readers.images import IMAGENET, ImageLayout, layout_of
 from regions._model import Slice
 from regions.plot._scene import Scene
 
@@ -37,17 +37,17 @@ class SliceImages:
         return np.clip(self.origin + np.tensordot(places, self.directions, 1), 0, 1)
 
 
-def _image_layout(shape: tuple[int, ...]) -> _Layout | None:
+def _image_layout(shape: tuple[int, ...]) -> ImageLayout | None:
     """As ``load_image`` lays an image out, but a column such as (784, 1) is a flat image too."""
     try:
-        layout = _layout(tuple(length for length in shape if length > 1))
+        layout = layout_of(tuple(length for length in shape if length > 1))
     except InputError:
         return None
     smallest = _SMALLEST_FLAT if max(shape) == np.prod(shape) else _SMALLEST
     return layout if min(layout.height, layout.width) >= smallest else None
 
 
-def _as_rgb(inputs: Floats, layout: _Layout) -> Floats:
+def _as_rgb(inputs: Floats, layout: ImageLayout) -> Floats:
     channels, height, width, channels_last = layout
     if channels_last:
         images = inputs.reshape(-1, height, width, channels)
@@ -62,7 +62,7 @@ def _normalisation(images: Floats, coloured: bool) -> tuple[Floats, Floats]:
     usual: list[tuple[Any, Any]] = [
         (0.0, 1.0),
         (0.5, 0.5),
-        *[(_IMAGENET["mean"], _IMAGENET["std"])] * coloured,
+        *[(IMAGENET["mean"], IMAGENET["std"])] * coloured,
     ]
     for mean, spread in usual + [(0.0, 1 / 255)] * bool(high > 32):
         pixels = images * spread + mean

@@ -16,14 +16,14 @@ from regions._io.readers.formats import first_line
 from regions._io.readers.limits import check_shape
 from regions._io.readers.options import flag
 
-_IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 _COLOURS = {1: "grey", 3: "RGB", 4: "RGBA"}
 _ORIENTATION = 0x0112  # the EXIF tag
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
 
 
-class _Layout(NamedTuple):
+class ImageLayout(NamedTuple):
     channels: int
     height: int
     width: int
@@ -49,7 +49,7 @@ def read_image(
     path: str | os.PathLike[str], shape: tuple[int, ...], resize: Any, mean: Any, std: Any
 ) -> tuple[Floats, str]:
     """The input, and a note of what was done to the image."""
-    layout, steps = _layout(shape), list[str]()
+    layout, steps = layout_of(shape), list[str]()
     std = mean if std is None and isinstance(mean, str) and mean.lower() == "imagenet" else std
     centre, spread = _per_channel(mean, "mean", 0.0, layout), _per_channel(std, "std", 1.0, layout)
     if (spread <= 0).any():
@@ -68,14 +68,14 @@ def read_image(
     return np.ascontiguousarray(values).reshape(shape), f"{Path(path).name} was {'; '.join(steps)}."
 
 
-def _layout(shape: tuple[int, ...]) -> _Layout:
+def layout_of(shape: tuple[int, ...]) -> ImageLayout:
     while len(shape) > 3 and shape[0] == 1:
         shape = shape[1:]
     if len(shape) == 1 and (side := math.isqrt(shape[0])) ** 2 == shape[0]:
-        return _Layout(1, side, side)
+        return ImageLayout(1, side, side)
     if len(shape) == 2:
-        return _Layout(1, *shape)
-    readings = [_Layout(*shape), _Layout(shape[2], *shape[:2], True)] if len(shape) == 3 else []
+        return ImageLayout(1, *shape)
+    readings = [ImageLayout(*shape), ImageLayout(shape[2], *shape[:2], True)] if len(shape) == 3 else []
     readings = [layout for layout in readings if layout.channels in _MODES]
     if len(readings) > 1:
         readings = [layout for layout in readings if layout.height == layout.width]
@@ -87,12 +87,12 @@ def _layout(shape: tuple[int, ...]) -> _Layout:
     return readings[0]
 
 
-def _per_channel(given: Any, name: str, default: float, layout: _Layout) -> Floats:
+def _per_channel(given: Any, name: str, default: float, layout: ImageLayout) -> Floats:
     """Text is the preset, or numbers and fractions with commas between them."""
     if isinstance(given, str):
         try:
             preset = given.lower() == "imagenet"
-            given = _IMAGENET[name] if preset else [float(Fraction(part)) for part in given.split(",")]
+            given = IMAGENET[name] if preset else [float(Fraction(part)) for part in given.split(",")]
         except (ValueError, ArithmeticError):
             raise InputError(f"{flag(name)} takes numbers or 'imagenet', not {given!r}") from None
     values = real_array(default if given is None else given, flag(name)).ravel()
@@ -141,7 +141,7 @@ def _converted(image: Image.Image, channels: int, steps: list[str]) -> tuple[Ima
     return image.convert(_MODES[channels]), 255
 
 
-def _fitted(image: Image.Image, resize: Any, layout: _Layout, steps: list[str]) -> np.ndarray:
+def _fitted(image: Image.Image, resize: Any, layout: ImageLayout, steps: list[str]) -> np.ndarray:
     """Sizes and offsets are rounded as in torchvision's Resize and CenterCrop."""
     height, width = _scaled_size(image.height, image.width, resize, layout)
     if height < layout.height or width < layout.width:
@@ -162,7 +162,7 @@ def _fitted(image: Image.Image, resize: Any, layout: _Layout, steps: list[str]) 
     return np.broadcast_to(np.atleast_3d(pixels), (layout.height, layout.width, layout.channels))
 
 
-def _scaled_size(height: int, width: int, resize: Any, layout: _Layout) -> tuple[int, int]:
+def _scaled_size(height: int, width: int, resize: Any, layout: ImageLayout) -> tuple[int, int]:
     if resize is None:
         factor = max(Fraction(layout.height, height), Fraction(layout.width, width))
         return int(height * factor), int(width * factor)
