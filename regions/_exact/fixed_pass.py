@@ -1,4 +1,4 @@
-"""One input's pass through a network, in fixed point."""
+"""A pass through a network in fixed point, for one input or for a few under the same pattern."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,10 +13,12 @@ def fixed_forward(
     stages: Sequence[Stage], x: Floats, held: Sequence[Bits | None], biased: bool = True, more_bits: int = 0
 ) -> Iterator[Fixed]:
     """Each stage's ``z``. Its states are read from ``held`` only afterwards, so the caller can decide them."""
-    typical = x if x.any() else x + 1  # at zero, there may be nothing to measure
+    rows = np.atleast_2d(x)
+    typical = rows[0] if rows[0].any() else rows[0] + 1  # at zero, there may be nothing to measure
     arithmetic = FixedArithmetic(stages, typical, more_bits)
     last_reader = {source: index for index, stage in enumerate(stages) for source, _ in stage.sources}
-    values, constant = {0: arithmetic.numbers(x[None])}, arithmetic.numbers(np.full((1, 1), float(biased)))
+    values = {0: arithmetic.numbers(rows)}
+    constant = arithmetic.numbers(np.full((len(rows), 1), float(biased)))
     for index, stage in enumerate(stages):
         terms = [(linear, values[source]) for source, linear in stage.sources]
         if not terms or (biased and stage.bias.any()):

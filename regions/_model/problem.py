@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regions._base import Arithmetic, Bits, Floats, InputError, Integers, Ints, ragged_offsets
+from regions._base import Arithmetic, Bits, Floats, InputError, Integers, Ints, digest_of, ragged_offsets
 from regions._model.affine_hull import AffineHull
 from regions._model.composition import attached, homogeneous
 from regions._model.domains import Box, Domain, Polytope, Slice, fit_domain
@@ -73,6 +73,18 @@ class Problem:
     @property
     def unfolded(self) -> "Problem":
         return self if self.fold is None else self._without_fold
+
+    @cached_property
+    def digest(self) -> bytes:
+        """Of the weights and the domain, to seed whatever is random about them. A fold does not change it."""
+        if self.fold is not None:
+            return self.unfolded.digest
+        arrays = [self.lower, self.upper, self.A, self.b]
+        for stage in self.stages:
+            arrays += [stage.bias, *(linear.weights for _, linear in stage.sources)]
+            if stage.slopes is not None:
+                arrays.append(stage.slopes)
+        return digest_of(*arrays)
 
     @property
     def arithmetic(self) -> Arithmetic:
