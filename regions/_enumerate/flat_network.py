@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from regions._base import Floats, Ints, paced, ragged_offsets, ragged_owners, ragged_take
+from regions._base import Floats, Ints, paced, ragged_offsets, ragged_owners
 from regions._enumerate.heuristics import Heuristics, choose_heuristics
 from regions._enumerate.kernels.state import AFFINE, DOUBLES, PANEL, POOLING, RECTIFYING, SINGLES, SPARSE
+from regions._exact.equal_units import EqualUnits, first_equals
 from regions._exact.numbers import grain
 from regions._jit.simd import padded
 from regions._model import Problem, Stage, require_writable, written_out
@@ -32,15 +33,15 @@ class FlatNetwork:
         self.stage_of = np.full(self.first_side, -1, dtype=np.int64)
         self.twin = 2 * np.arange(self.first_side, dtype=np.int64)
         self.unbiased = np.ones(self.first_side, dtype=np.uint8)  # no bias anywhere upstream
-        self._same_value = np.arange(self.first_side, dtype=np.int64)
 
         reads = [self._reads(stage) for stage in self.stages]
         cost = max(stage.width for stage in self.stages) * 10
         links = [stage.entries() for stage in paced(self.stages, cost)]
         self.reads = np.concatenate(reads)
         self.first_read = ragged_offsets(np.array([len(read) for read in reads]))
-        for index, (offsets, columns, weights) in enumerate(paced(links, cost)):
-            self._describe_nodes(index, offsets, reads[index][columns], weights)
+        for index, (offsets, columns, _) in enumerate(paced(links, cost)):
+            self._describe_nodes(index, offsets, reads[index][columns])
+        self._find_twins()
         self._store_links(links)
         self._store_panels(links)
         self._describe_stages(links)
@@ -71,17 +72,24 @@ class FlatNetwork:
         blocks = [starts[source] + np.arange(linear.shape[1]) for source, linear in stage.sources]
         return np.concatenate([np.empty(0, dtype=np.int64), *blocks])
 
-    def _describe_nodes(self, index: int, offsets: Ints, sources: Ints, weights: Floats) -> None:
+    def _describe_nodes(self, index: int, offsets: Ints, sources: Ints) -> None:
         stage, nodes = self.stages[index], self.nodes(index)
         slopes = np.ones(stage.width) if stage.slopes is None else stage.slopes
         self.bias[nodes], self.slope[nodes], self.stage_of[nodes] = stage.bias, slopes, index
         self.unbiased[nodes] = (stage.bias == 0) & (
             _row_sums(np.where(self.unbiased[sources], 0.0, 1.0), offsets) == 0
         )
-        first, negated = _find_twins(offsets, self._same_value[sources], weights, stage.bias)
-        self.twin[nodes] = 2 * nodes[first] + negated
-        if stage.pools is None:
-            self._same_value[nodes] = np.where(~negated & (slopes == slopes[first]), nodes[first], nodes)
+
+    def _find_twins(self) -> None:
+        """Give each node the first of its stage that is the same function, up to sign."""
+        equal = EqualUnits(self.stages, self.inputs)
+        for index, stage in enumerate(self.stages):
+            numbers = equal.enter()
+            first = first_equals(abs(numbers))
+            nodes = self.nodes(index)
+            self.twin[nodes] = 2 * nodes[first] + (numbers != numbers[first])
+            if stage.gated:
+                equal.leave()
 
     def _store_links(self, links: Sequence[tuple[Ints, Ints, Floats]]) -> None:
         counts = np.zeros(self.first_side, dtype=np.int64)
@@ -170,22 +178,3 @@ def _row_sums(values: Floats, offsets: Ints) -> Floats:
     with np.errstate(all="ignore"):
         sums[filled] = np.add.reduceat(values, offsets[:-1][filled])
     return sums
-
-
-def _find_twins(offsets: Ints, sources: Ints, weights: Floats, bias: Floats) -> tuple[Ints, np.ndarray]:
-    """For each unit, the first with the same weights on the same values, up to sign; and whether it is negated.
-
-    A checksum proposes the match, and the weights confirm it.
-    """
-    units, lengths = np.arange(len(bias)), np.diff(offsets)
-    with np.errstate(all="ignore"):
-        checksums = _row_sums(weights * np.sqrt(sources + 0.5), offsets) + bias
-    _, firsts, groups = np.unique(abs(checksums), return_index=True, return_inverse=True)
-    first = firsts[groups]
-    signs = np.where(np.signbit(checksums) == np.signbit(checksums[first]), 1.0, -1.0)
-    pairs = np.flatnonzero((first != units) & (lengths == lengths[first]) & (bias == signs * bias[first]))
-    (own, gathered), (other, _) = ragged_take(offsets, pairs), ragged_take(offsets, first[pairs])
-    scaled = np.repeat(signs[pairs], lengths[pairs]) * weights[other]
-    differences = (sources[own] != sources[other]) | (weights[own] != scaled)
-    confirmed = np.isin(units, pairs[_row_sums(differences.astype(np.float64), gathered) == 0])
-    return np.where(confirmed, first, units), confirmed & (signs < 0)

@@ -27,11 +27,11 @@ class Convolution(LinearMap):
         groups = channels // kernel.shape[1]
         if channels != groups * kernel.shape[1] or kernel.shape[2:] != tuple(axis.shape[1] for axis in taps):
             raise ValueError("a convolution's kernel does not fit its input")
-        self._table = _table(self.taps, grid)
+        self.table = _table(self.taps, grid)  # for each output position, the positions that its window reads
         # [group, out channel, entry of the window, in channel], as the matrix products need it
         by_group = kernel.reshape(groups, len(kernel) // groups, kernel.shape[1], -1)
         self.weights = np.ascontiguousarray(by_group.swapaxes(2, 3))
-        self.shape = (batch * len(kernel) * len(self._table), math.prod(self.input_shape))
+        self.shape = (batch * len(kernel) * len(self.table), math.prod(self.input_shape))
 
     @property
     def terms(self) -> int:
@@ -39,7 +39,7 @@ class Convolution(LinearMap):
 
     @property
     def size(self) -> int:
-        return int(np.count_nonzero(self._table >= 0)) * self.input_shape[0] * self.weights[:, :, 0].size
+        return int(np.count_nonzero(self.table >= 0)) * self.input_shape[0] * self.weights[:, :, 0].size
 
     @property
     def _positions(self) -> int:
@@ -47,12 +47,12 @@ class Convolution(LinearMap):
 
     def _apply(self, x: Floats) -> Floats:
         matrices = self.weights.reshape(*self.weights.shape[:2], -1)
-        return _correlate(x.reshape(-1, self.input_shape[1], self._positions), self._table, matrices)
+        return _correlate(x.reshape(-1, self.input_shape[1], self._positions), self.table, matrices)
 
     def _apply_transposed(self, y: Floats) -> Floats:
         """Each position that is not zero adds a patch to the input."""
         groups, outer, window, inner = self.weights.shape
-        images, slots = y.reshape(-1, groups * outer, len(self._table)), self._positions + 1
+        images, slots = y.reshape(-1, groups * outer, len(self.table)), self._positions + 1
         image, position = np.nonzero(images.any(axis=1))
         pixels = np.zeros((len(images) * slots, groups, inner))  # an image's slot 0 takes the padding
         matrices, step = self.weights.reshape(groups, outer, -1), max(1, _GATHERED // (groups * self.terms))
@@ -61,7 +61,7 @@ class Convolution(LinearMap):
                 checkpoint()
             chosen, places = image[start : start + step], position[start : start + step]
             patches = images[chosen, :, places].reshape(-1, groups, outer).swapaxes(0, 1) @ matrices
-            targets = chosen * slots + 1 + self._table[places].T
+            targets = chosen * slots + 1 + self.table[places].T
             for target, patch in zip(
                 targets, patches.reshape(groups, -1, window, inner).swapaxes(0, 2), strict=True
             ):
@@ -79,10 +79,10 @@ class Convolution(LinearMap):
             require_writable(self.size)
             units = np.arange(self.shape[0])
         groups, outer, _, inner = self.weights.shape
-        planes, positions = np.divmod(units, len(self._table))
+        planes, positions = np.divmod(units, len(self.table))
         bundles, channels = np.divmod(planes, outer)  # a bundle is one group of one image
         weights = self.weights[bundles % groups, channels].swapaxes(1, 2)
-        read = self._table[positions][:, None, :]
+        read = self.table[positions][:, None, :]
         columns = (bundles[:, None, None] * inner + np.arange(inner)[:, None]) * self._positions + read
         stored = (read >= 0) & (weights != 0)
         return ragged_offsets(stored.sum(axis=(1, 2))), columns[stored], weights[stored]

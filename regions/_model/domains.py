@@ -4,6 +4,7 @@ A domain is made before it meets a model. It stores flat numbers, and remembers 
 with, so that ``fit_domain`` can hold those against the model's.
 """
 
+import math
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
@@ -131,18 +132,7 @@ class Slice:
         if len({point.size for point in points}) > 1:
             raise InputError(f"the slice's points differ in length: {[point.size for point in points]}")
         points, given = _in_one_order(points, [names_in(x) for x in inputs], "the slice's points")
-        spans = np.array(points[1:]) - points[0]
-        basis, triangle = np.linalg.qr(spans.T)
-        heights = np.diag(triangle)
-        if len(heights) < len(spans) or (np.abs(heights) <= _COLLINEAR * np.linalg.norm(spans, axis=1)).any():
-            raise InputError(
-                "the two points coincide, so they fix no line"
-                if r is None
-                else "the three points are collinear, so they fix no plane; give two of them for a line"
-            )
-        directions = (basis * np.sign(heights)).T
-        directions[:, ~spans.any(axis=0)] = 0  # what the points share stays exactly constant
-        anchors = np.vstack([np.zeros(len(spans)), triangle.T * np.sign(heights)])
+        directions, anchors = _orthonormal_frame(np.array(points[1:]) - points[0])
         if domain is None:
             margin = 0 if r is None else _MARGIN * np.ptp(anchors, axis=0).max()
             domain = Box(anchors.min(axis=0) - margin, anchors.max(axis=0) + margin)
@@ -206,6 +196,33 @@ def fit_domain(
             "could be in either; give names to all of them"
         )
     return _reordered(domain, order)
+
+
+def _orthonormal_frame(spans: Floats) -> tuple[Floats, Floats]:
+    """Orthonormal directions for one or two spans, and the coordinates of the origin and of each span's end.
+
+    This is Gram-Schmidt, which does the same arithmetic on every input, so inputs that are equal stay equal. A
+    Householder QR does not, and the last bits in which it parts a flat background would become regions.
+    """
+    directions = np.zeros_like(spans)
+    anchors = np.zeros((len(spans) + 1, len(spans)))
+    for index, span in enumerate(spans):
+        rest = span
+        for _ in range(2):  # the second round removes what rounding left of the earlier directions
+            for axis in range(index):
+                along = rest @ directions[axis]
+                rest = rest - along * directions[axis]
+                anchors[index + 1, axis] += along
+        height = math.hypot(*rest.tolist())
+        if height <= _COLLINEAR * math.hypot(*span.tolist()):
+            raise InputError(
+                "the two points coincide, so they fix no line"
+                if len(spans) == 1
+                else "the three points are collinear, so they fix no plane; give two of them for a line"
+            )
+        directions[index] = rest / height
+        anchors[index + 1, index] = height
+    return directions, anchors
 
 
 def _reordered(domain: Domain, order: list[int]) -> Domain:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regions._base import Bits, Floats, Ints, ragged_offsets, ragged_owners
+from regions._base import Bits, Floats, Ints
 from regions._model.linear import Entries, LinearMap
 
 
@@ -55,14 +55,20 @@ class Stage:
         """The weights of all its sources side by side, row by row."""
         if len(self.sources) == 1:
             return self.sources[0][1].rows()
-        parts, start = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))], 0
-        for _, linear in self.sources:
-            offsets, columns, weights = linear.rows()
-            parts.append((ragged_owners(offsets), start + columns, weights))
-            start += linear.shape[1]
-        units, columns, weights = map(np.concatenate, zip(*parts, strict=True))
-        order = np.argsort(units, kind="stable")
-        return ragged_offsets(np.bincount(units, minlength=self.width)), columns[order], weights[order]
+        parts = [linear.rows() for _, linear in self.sources]
+        offsets = sum((own_offsets for own_offsets, _, _ in parts), np.zeros(self.width + 1, np.int64))
+        columns = np.empty(offsets[-1], np.int64)
+        weights = np.empty(offsets[-1])
+        free = offsets[:-1].copy()  # the first place of each row that is not yet filled
+        first_column = 0
+        for (_, linear), (own_offsets, own_columns, own_weights) in zip(self.sources, parts, strict=True):
+            lengths = np.diff(own_offsets)
+            places = np.repeat(free - own_offsets[:-1], lengths) + np.arange(len(own_columns))
+            columns[places] = first_column + own_columns
+            weights[places] = own_weights
+            free += lengths
+            first_column += linear.shape[1]
+        return offsets, columns, weights
 
     def states(self, z: Floats) -> Bits:
         """Which gates are on, for each row of ``z``."""

@@ -1,0 +1,1 @@
+"""Compiled loops for exact work on whole stages."""
