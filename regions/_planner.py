@@ -15,6 +15,8 @@ _FOLD_FROM = 1_000_000  # connections; a smaller network is quick as it is
 _FOLD_WEIGHTS_PER_CONNECTION = 0.5
 _JACOBIAN_PRODUCTS = 1 << 35
 _JACOBIAN_INPUTS = 8192
+_PROBES_FROM = 1 << 28  # products in a Jacobian of every unit
+_PRODUCTS_PER_UNIT = 64  # that take as long as handling a unit's value does
 _VERTEX_ENGINE_UP_TO = 5  # dimensions
 _EXACT_PROGRAM_ENTRIES = 400
 _BATCHES_FROM = 2 * 10**7  # connections times inputs
@@ -57,6 +59,13 @@ def measures_by_passes(problem: Problem) -> bool:
     return (
         size > MOST_WRITTEN_OUT or size * problem.dim > _JACOBIAN_PRODUCTS or problem.dim > _JACOBIAN_INPUTS
     )
+
+
+def screens_by_probes(problem: Problem) -> bool:
+    """Whether a few random passes find a point's nearest wall sooner than a pass for each input."""
+    units = sum(stage.width for stage in problem.stages)
+    work = (connections(problem.stages[1:]) + _PRODUCTS_PER_UNIT * units) * problem.dim
+    return measures_by_passes(problem) or work > _PROBES_FROM
 
 
 # Folding

@@ -136,7 +136,7 @@ def boundary_distances(
     distances = np.full(len(points), np.nan)
     _fill(
         distances,
-        distances_to_boundaries(problem, points, order),
+        (block.distances for block in distances_to_boundaries(problem, points, order, False)),
         nullcontext() if time_limit is None else best_effort(time_limit),
     )
     return float(distances[0]) if bare else distances

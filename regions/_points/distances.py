@@ -3,159 +3,175 @@
 A region is convex, so from inside it the nearest boundary is the nearest of its gates' hyperplanes. The distance to
 one is the gate's margin over the dual norm of the margin's gradient.
 
-The patterns are exact, and so is whether a distance is zero by a tie. The distances are floats whose rounding is
-estimated, not bounded: an error that the estimate misses is not noticed.
+Every gate gets a lower bound on its distance, and ``walls`` brings the few that may be nearest to nine digits. Here
+the bounds come from the gradients of all gates. Where those cost too much, or rounding leaves them too loose, they
+come from ``screening``.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from regions import _planner as planner
 from regions._base import Bits, Floats, checkpoint
 from regions._enumerate.prepared import PreparedProblem
-from regions._exact.numbers import nearest_float, nearest_floats, rational
 from regions._model import Problem, Stage, forward
 from regions._points.locate import Locator
-from regions._points.screening import screened_distance
+from regions._points.passes import points_at_once
+from regions._points.screening import Screen
 from regions._points.ties import is_on_boundary, may_have_wall
-from regions._rounding import UNDERFLOW
+from regions._points.walls import Distances, Nearest, may_be_nearer
+from regions._rounding import LEAST_FACTOR, factor_sizes, relative_error
 
 _DUAL_ORDERS = {1: math.inf, 2: 2.0, math.inf: 1.0}
 _NUMBERS_PER_BATCH = 1 << 22
+_POINTS_PER_BATCH = 64
+_MOST_OPEN_WALLS = 32  # for a point; probes cost less than measuring more of them again
 
-_ESTIMATED_ROUNDING = 2.0**-45  # not a bound: a share of the root sum of squares of a sum's terms
-_SWAMPED = 1e-6  # what the estimated rounding could change by this share is redone in rationals
+
+class Measured(NamedTuple):
+    """Some points' ``distances``, and whether each is on a boundary only because a pool's candidates tie."""
+
+    distances: Floats
+    by_pool_ties: Bits
 
 
-def distances_to_boundaries(problem: Problem, points: Floats, order: float) -> Iterator[Any]:
+def distances_to_boundaries(
+    problem: Problem, points: Floats, order: float, ignores_pool_ties: bool
+) -> Iterator[Measured]:
     """The distances in the norm of this order, for some points at a time."""
     if not problem.gate_count:
-        yield [math.inf] * len(points)
+        yield Measured(np.full(len(points), np.inf), np.zeros(len(points), bool))
         return
 
-    prepared = PreparedProblem(problem)
-    locator = Locator(prepared)
-    dual = _DUAL_ORDERS[order]
-    if planner.measures_by_passes(problem):
-        for x in points:
-            signs = locator.signs(x)
-            yield [0.0 if is_on_boundary(signs.ties) else screened_distance(problem, signs, dual)]
+    ruler = _Ruler(problem, _DUAL_ORDERS[order], ignores_pool_ties)
+    if planner.screens_by_probes(problem):
+        yield from map(ruler.by_probes, points)
         return
 
-    ruler = _Ruler(prepared, dual)
     for start in range(0, len(points), ruler.batch):
         checkpoint()
-        batch = points[start : start + ruler.batch]
-        patterns, ties = locator.patterns_and_ties(batch)
-        distances = np.zeros(len(batch))
-        inside = ~is_on_boundary(ties)
-        if inside.any():
-            distances[inside] = ruler.measure(batch[inside], patterns[inside])
-        yield distances
+        yield ruler.by_gradients(points[start : start + ruler.batch])
 
 
 class _Ruler:
-    """Measures distances from the gradients of all gates, for up to ``batch`` points at once."""
+    """Measures distances in either way. ``by_gradients`` takes up to ``batch`` points at once."""
 
-    @np.errstate(all="ignore")
-    def __init__(self, prepared: PreparedProblem, dual: float) -> None:
-        problem = prepared.problem
-        self._prepared = prepared
+    def __init__(self, problem: Problem, dual: float, ignores_pool_ties: bool) -> None:
         self._problem = problem
         self._dual = dual
-        self._squared_stages = [stage.mapped(np.square) for stage in problem.stages]
-        self._path_stages = [stage.mapped(lambda numbers: (numbers != 0) * 1.0) for stage in problem.stages]
-        self._underflow = UNDERFLOW * math.prod(_growth_of_squares(stage) for stage in problem.stages[1:])
+        self._ignores_pool_ties = ignores_pool_ties
+        self._locator = Locator(PreparedProblem(problem))
 
         nodes = problem.dim + sum(stage.width for stage in problem.stages)
         self._axes_at_once = max(1, min(problem.dim, _NUMBERS_PER_BATCH // nodes))
-        self.batch = max(1, _NUMBERS_PER_BATCH // (nodes * (self._axes_at_once + 1)))
+        self._jacobians_at_once = max(1, _NUMBERS_PER_BATCH // (nodes * (self._axes_at_once + 1)))
+        # A pass in fixed point is slow to set up, so the points of several Jacobians' batches share one.
+        self.batch = max(self._jacobians_at_once, min(_POINTS_PER_BATCH, points_at_once(problem)))
+
+    @cached_property
+    def _screen(self) -> Screen:
+        return Screen(self._problem, self._dual)
+
+    @cached_property
+    def _sizes(self) -> list[Stage]:
+        return [stage.mapped(factor_sizes) for stage in self._problem.stages]
+
+    def by_probes(self, x: Floats) -> Measured:
+        signs = self._locator.signs(x)
+        is_zero, by_pool_ties = self._zeros(signs.ties[None])
+        distance = 0.0 if is_zero[0] else self._screen.distance(x, signs)
+        return Measured(np.array([distance]), by_pool_ties)
+
+    def by_gradients(self, points: Floats) -> Measured:
+        patterns, tied, broken = self._locator.locate(points)
+        is_zero, by_pool_ties = self._zeros(broken)
+        distances = np.zeros(len(points))
+        if not is_zero.all():
+            distances[~is_zero] = self._nearest(points[~is_zero], patterns[~is_zero], tied[~is_zero])
+        return Measured(distances, by_pool_ties)
+
+    def _zeros(self, broken: Bits) -> tuple[Bits, Bits]:
+        """From the marks of the broken ties, whether each distance is zero, and whether all those ties are in pools."""
+        by_any = is_on_boundary(broken)
+        if not by_any.any():
+            return by_any, by_any
+        by_rectifiers = is_on_boundary(broken[:, self._problem.pool_starts < 0])
+        return (by_rectifiers if self._ignores_pool_ties else by_any), by_any & ~by_rectifiers
 
     @np.errstate(all="ignore")
-    def measure(self, points: Floats, patterns: Bits) -> Floats:
-        """The distance from each point to the boundary of the region with its pattern."""
-        margins = abs(self._margins(self._problem.stages, points[:, None], patterns, constant=1.0)[:, 0])
-        lengths = self._gradient_lengths(patterns)
-        margin_errors, length_errors = self._estimated_errors(points, patterns)
+    def _nearest(self, points: Floats, patterns: Bits, tied: Bits) -> Floats:
+        """The distance from each point to the nearest wall of its region, among the gates that are not tied."""
+        margins = abs(self._margins(points[:, None], patterns, constant=1.0)[:, 0])
+        starts = range(self._jacobians_at_once, len(points), self._jacobians_at_once)
+        lengths = np.vstack([self._gradient_lengths(some) for some in np.split(patterns, starts)])
+        margin_errors, length_errors, may_be_wall = self._errors(points, patterns)
+        # The norm is a sum too, and its squares may underflow.
+        length_errors += relative_error(self._problem.dim + 6) * lengths + LEAST_FACTOR
+        found = Distances.of(margins, margin_errors, lengths, length_errors)
+        is_no_wall = ~may_be_wall | (tied != 0)
+        found.lower[is_no_wall] = np.inf
+        found.upper[is_no_wall] = np.inf
+        found.value[is_no_wall] = np.inf
 
-        is_clear = np.isfinite(margins + lengths)
-        is_clear &= margin_errors < _SWAMPED * margins
-        is_clear &= length_errors < _SWAMPED * lengths
-        nearest = np.where(is_clear, margins / lengths, np.inf).min(axis=1)
+        owners = np.arange(len(points))
+        best = found.upper.argmin(axis=1)
+        nearest = Nearest(self._problem, points, patterns, self._dual)
+        nearest.include(owners, Distances(*(part[owners, best] for part in found)))
 
-        least_distances = (margins - margin_errors) / (lengths + length_errors)
-        is_farther = np.isfinite(margins) & (least_distances > nearest[:, None])
-        doubts = self._possible_walls(patterns) & ~is_clear & ~is_farther
-        for index in np.flatnonzero(doubts.any(axis=1)):
-            exact = self._nearest_in_rationals(points[index], patterns[index], doubts[index])
-            nearest[index] = min(nearest[index], exact)
-        return nearest
+        is_open = may_be_nearer(found.lower, nearest.upper[:, None])
+        is_too_loose = is_open.sum(axis=1) > _MOST_OPEN_WALLS
+        is_open[is_too_loose] = False
+        owners, gates = np.nonzero(is_open)
+        nearest.settle(owners, gates, found.lower[owners, gates])
+        for index in np.flatnonzero(is_too_loose):
+            nearest.values[index] = self._screen.distance(points[index], self._locator.signs(points[index]))
+        return nearest.values
 
-    def _margins(
-        self, stages: Sequence[Stage], probes: Floats, patterns: Bits, constant: Any, sign: int = -1
-    ) -> Floats:
+    def _margins(self, probes: Floats, patterns: Bits, constant: float) -> Floats:
         """The gates' margins in a pass with the patterns held, indexed [pattern, probe, gate]."""
         held = self._problem.stage_states(patterns[:, None])
         parts = []
-        for stage, z, states, _ in forward(stages, probes, held, constant):
+        for stage, z, states, _ in forward(self._problem.stages, probes, held, constant):
             if states is not None:
-                margins = stage.margins(z, states, sign)
+                margins = stage.margins(z, states)
                 parts.append(np.broadcast_to(margins, (len(patterns), *margins.shape[1:])))
         return np.concatenate(parts, axis=2)
 
     def _gradient_lengths(self, patterns: Bits) -> Floats:
         """The dual norm of each margin's gradient, a few inputs at a time: a whole Jacobian may not fit."""
+        checkpoint()
         dim = self._problem.dim
         parts = []
         for start in range(0, dim, self._axes_at_once):
             axes = np.eye(min(self._axes_at_once, dim - start), dim, start)
-            gradients = self._margins(self._problem.stages, axes[None], patterns, constant=0.0)
+            gradients = self._margins(axes[None], patterns, constant=0.0)
             parts.append(np.linalg.norm(gradients, self._dual, axis=1))
         return np.linalg.norm(parts, self._dual, axis=0)
 
-    def _estimated_errors(self, points: Floats, patterns: Bits) -> tuple[Floats, Floats]:
-        """Estimates of the rounding in each margin and in its gradient's length, from the squares of their terms."""
-        probes = np.stack([points**2, np.ones_like(points)], axis=1)
+    def _errors(self, points: Floats, patterns: Bits) -> tuple[Floats, Floats, Bits]:
+        """Bounds on the rounding in each margin and in all its slopes together; and which gates may make a wall.
+
+        Written out, a margin is a sum with a term for each path through the network. A pass on magnitudes adds up
+        their sizes, and no term is rounded more often than the stages so far have terms.
+        """
+        held = self._problem.stage_states(patterns[:, None])
+        probes = np.stack([factor_sizes(points), np.ones_like(points)], axis=1)
         constants = np.array(
             [[1.0], [0.0]]
         )  # a margin has the biases among its terms, and a gradient does not
-        squares = self._margins(self._squared_stages, probes, patterns, constants, sign=1)
-        errors = _ESTIMATED_ROUNDING * np.sqrt(squares + self._underflow)
-        return errors[:, 0], errors[:, 1]
-
-    def _possible_walls(self, patterns: Bits) -> Bits:
-        """For each pattern, the gates that may bound its region."""
-        held = self._problem.stage_states(patterns)
-        ones = np.ones((len(patterns), self._problem.dim))
-        walls = []
-        for stage, paths_from_input, states, _ in forward(self._path_stages, ones, held, 0.0):
+        roundings = 1
+        margin_errors = []
+        length_errors = []
+        may_be_wall = []
+        for stage, sizes, states, _ in forward(self._sizes, probes, held, constants, factor_sizes):
+            roundings += sum(linear.terms + 1 for _, linear in stage.sources) + 2
             if states is not None:
-                walls.append(may_have_wall(stage, states, paths_from_input != 0))
-        return np.concatenate(walls, axis=1)
-
-    def _nearest_in_rationals(self, x: Floats, pattern: Bits, marked: Bits) -> float:
-        """The distance to the nearest hyperplane of the marked gates, from their exact rows."""
-        rows = self._prepared.exact.rows(self._problem.hull)
-        rows.select(pattern)
-        point = np.array([*map(rational, x.tolist()), 1])
-        nearest = math.inf
-        for gate in np.flatnonzero(marked).tolist():
-            row, _ = rows.gate_row(gate)
-            steepest = abs(row[:-1]).max()
-            if steepest:  # dividing by it keeps the floats in range
-                gradient = nearest_floats([rational(slope) / steepest for slope in row[:-1]])
-                margin = nearest_float(row @ point / steepest)
-                nearest = min(nearest, margin / float(np.linalg.norm(gradient, self._dual)))
-        return nearest
-
-
-def _growth_of_squares(stage: Stage) -> float:
-    """The most by which the stage multiplies a square that has underflowed."""
-    row_sums = sum(linear.mapped(np.square).apply(np.ones(linear.shape[1])) for _, linear in stage.sources)
-    growth = np.max(row_sums, initial=1.0)
-    if stage.slopes is not None:
-        growth *= np.max(stage.slopes**2, initial=1.0)
-    return float(growth)
+                may_be_wall.append(may_have_wall(stage, states[:, 0], sizes[:, 1] != 0))
+                sizes = stage.margins(sizes, states, 1)
+                margin_errors.append(relative_error(roundings) * sizes[:, 0])
+                length_errors.append(relative_error(roundings) * sizes[:, 1])
+        return np.hstack(margin_errors), np.hstack(length_errors), np.hstack(may_be_wall)

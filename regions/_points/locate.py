@@ -40,6 +40,14 @@ class Place(NamedTuple):
     inner: Floats
 
 
+class Located(NamedTuple):
+    """Some points' ``patterns``, with marks for the gates in doubt that proved ``tied``, and for the ``broken`` ties."""
+
+    patterns: Bits
+    tied: Bits
+    broken: Bits
+
+
 class Locator:
     """Finds the regions of points, for one problem."""
 
@@ -68,22 +76,24 @@ class Locator:
         packed = np.empty((len(points), self._problem.pattern_bytes), dtype=np.uint8)
         batch = points_at_once(self._problem)
         for start in range(0, len(points), batch):
-            patterns, _ = self.patterns_and_ties(points[start : start + batch])
+            patterns = self.locate(points[start : start + batch]).patterns
             packed[start : start + batch] = np.packbits(patterns, axis=1, bitorder="little")
         return packed
 
-    def patterns_and_ties(self, points: Floats) -> tuple[Bits, Bits]:
-        """The patterns at a batch of points of the domain, and the marks of the ties that were broken."""
+    def locate(self, points: Floats) -> Located:
+        """The patterns and the ties at a batch of points of the domain."""
         patterns, doubts = self._float_pass.patterns(points)
-        ties = np.zeros(patterns.shape, np.uint8)
+        tied = np.zeros(patterns.shape, np.uint8)
+        broken = np.zeros(patterns.shape, np.uint8)
         for index in np.flatnonzero(doubts.any(axis=1)):
             if planner.measures_by_passes(self._problem):
                 signs = self.signs(points[index])
                 patterns[index] = signs.pattern
-                ties[index] = signs.ties
+                tied[index] = signs.tied
+                broken[index] = signs.ties
             else:
-                ties[index] = self._settle(points[index], patterns[index], doubts[index])
-        return patterns, ties
+                tied[index], broken[index] = self._settle(points[index], patterns[index], doubts[index])
+        return Located(patterns, tied, broken)
 
     def signs(self, x: Floats) -> Signs:
         """The states of a large network's gates at x. Warns if any is not proved."""
@@ -97,10 +107,10 @@ class Locator:
         if planner.measures_by_passes(self._problem):
             signs = self.signs(x)
             return Place(signs.pattern, signs.ties, self._inner_point_by_passes(x, signs))
-        (pattern,), (ties,) = self.patterns_and_ties(x[None])
+        (pattern,), _, (ties,) = self.locate(x[None])
         return Place(pattern, ties, self._inner_point(x, pattern))
 
-    def _settle(self, x: Floats, pattern: Bits, doubts: Bits) -> Bits:
+    def _settle(self, x: Floats, pattern: Bits, doubts: Bits) -> tuple[Bits, Bits]:
         """Correct the gates in doubt from their exact rows, and return the marks of the ties that were broken."""
         problem = self._problem
         values_at_x = self._prepared.exact.rows(x[:, None])
@@ -108,6 +118,7 @@ class Locator:
         step = self._step_inwards(x)
 
         ties = np.zeros_like(pattern)
+        all_tied = np.zeros_like(pattern)
         stages = zip(problem.stages, *map(problem.stage_states, (pattern, doubts, ties)), strict=True)
         for index, (stage, states, stage_doubts, stage_ties) in enumerate(stages):
             if states is None or stage_doubts is None or stage_ties is None or not stage_doubts.any():
@@ -118,7 +129,8 @@ class Locator:
             tied = decide_by_values(stage, states, units, values_at_x.integers(index, units)[:, 0])
             broken, _ = break_ties(stage, states, tied, partial(self._gradient_of_lead, rows, index), step)
             stage_ties[broken] = 1
-        return ties
+            problem.stage_states(all_tied)[index][tied] = 1
+        return all_tied, ties
 
     def _gradient_of_lead(self, rows: ExactForms, index: int, unit: int, rival: int | None) -> Gradient:
         lead = rows.integers(index, np.array([unit]))[0]
@@ -145,7 +157,7 @@ class Locator:
 
         # Half way to the next boundary, since a shorter step would be bent more by rounding.
         step = nearest_floats(signs.step)
-        lengths_to_walls = signs.margins / abs(signs.slopes(step))
+        lengths_to_walls = (signs.margins / abs(signs.slopes(step)))[signs.has_wall]
         length = np.fmin.reduce(lengths_to_walls, initial=max(1.0, abs(x).max()) / 1024) / 2
         ever_nearer = (x + length / 16**power * step for power in range(8))
         point = next(filter(self._is_strictly_inside, ever_nearer), None)

@@ -22,6 +22,7 @@ from regions._exact.unfolded import ExactForms
 from regions._model import Stage, forward
 from regions._parallel import warn
 from regions._points.ties import Gradient, break_ties, decide_by_values, may_have_wall, whole_contests
+from regions._rounding import SAFETY
 
 _MOST_EXACT = 50_000_000  # values times their depth, which is how exact numbers grow
 _MOST_GRADIENT_WEIGHTS = 5_000_000
@@ -30,7 +31,8 @@ _MOST_GRADIENT_WEIGHTS = 5_000_000
 class Signs:
     """The ``pattern`` at ``x``, or where a gate is tied there, after a small ``step``.
 
-    ``margins`` has how far each gate is from changing, and is infinite if it never does or is tied.
+    ``margins`` has how far each gate is from changing, to within ``margin_errors``. That holds for those marked in
+    ``has_wall``, which are not tied and may change at all.
     ``ties`` marks the gates whose tie was broken, and ``unproved`` those whose state is a guess.
     """
 
@@ -39,9 +41,12 @@ class Signs:
         problem = prepared.problem
         self.step = step
         self.pattern = np.zeros(problem.gate_count, np.uint8)
+        self.tied = np.zeros(problem.gate_count, np.uint8)
         self.ties = np.zeros(problem.gate_count, np.uint8)
         self.unproved = np.zeros(problem.gate_count, np.uint8)
+        self.has_wall = np.empty(problem.gate_count, bool)
         self.margins = np.empty(problem.gate_count)
+        self.margin_errors = np.empty(problem.gate_count)
 
         self._prepared = prepared
         self._x = x
@@ -82,11 +87,13 @@ class Signs:
 
                 (values,), (errors,) = z.entries()
                 tied = self._decide_at_x(index, gates, values, errors)
+                self.tied[gates][tied] = 1
                 self._break_ties(index, gates, whole_contests(stage, tied, varies))
 
-                has_margin = may_have_wall(stage, states, varies)
-                has_margin[tied] = False
-                self.margins[gates] = np.where(has_margin, abs(stage.margins(values, states)), np.inf)
+                self.has_wall[gates] = may_have_wall(stage, states, varies)
+                self.has_wall[gates][tied] = False
+                self.margins[gates] = abs(stage.margins(values, states))
+                self.margin_errors[gates] = SAFETY * stage.margins(errors, states, 1)
                 varies &= stage.gains(states) != 0
             varying.append(varies)
 
@@ -150,10 +157,10 @@ class Signs:
 
     def _gradient_of_lead(self, index: int, unit: int, rival: int | None) -> Gradient | None:
         factors = {unit: 1} if rival is None else {unit: 1, rival: -1}
-        slopes = self._gradients.of(index, factors)
-        if slopes is None:
+        form = self._gradients.form(index, factors)
+        if form is None:
             return None
-        return {axis: slope for axis, slope in slopes.items() if self._is_free[axis]}
+        return {axis: slope for axis, slope in form.slopes.items() if self._is_free[axis]}
 
 
 def _reads_any(stage: Stage, marked: list[Any]) -> Any:
