@@ -15,6 +15,7 @@ _FOLD_FROM = 1_000_000  # connections; a smaller network is quick as it is
 _FOLD_WEIGHTS_PER_CONNECTION = 0.5
 _JACOBIAN_PRODUCTS = 1 << 35
 _JACOBIAN_INPUTS = 8192
+_BULK_TIES_FROM = 10_000  # entries in the rows of all units
 _PROBES_FROM = 1 << 28  # products in a Jacobian of every unit
 _PRODUCTS_PER_UNIT = 64  # that take as long as handling a unit's value does
 _VERTEX_ENGINE_UP_TO = 5  # dimensions
@@ -66,6 +67,12 @@ def screens_by_probes(problem: Problem) -> bool:
     units = sum(stage.width for stage in problem.stages)
     work = (connections(problem.stages[1:]) + _PRODUCTS_PER_UNIT * units) * problem.dim
     return measures_by_passes(problem) or work > _PROBES_FROM
+
+
+def settles_ties_in_bulk(problem: Problem) -> bool:
+    """Whether the ties at a point are settled sooner by passes than from exact rows. A fold has no equal units left."""
+    units = sum(stage.width for stage in problem.stages)
+    return problem.fold is None and units * len(problem.free) > _BULK_TIES_FROM
 
 
 # Folding

@@ -10,9 +10,10 @@ import numpy as np
 
 from regions._base import Bits, Floats
 from regions._enumerate.prepared import PreparedProblem
-from regions._exact.numbers import Rational, rational
+from regions._exact.numbers import rational
 from regions._model import AffineHull
 from regions._points.locate import Locator, Place
+from regions._points.ties import Step
 from regions._rounding import UNDERFLOW, relative_error
 
 
@@ -76,7 +77,7 @@ class FlatLocator(Locator):
     def _is_strictly_inside(self, x: Floats) -> bool:
         return bool(np.isfinite(x).all()) and self._least_slack(x[self._hull.free]) > 0
 
-    def _step_inwards(self, x: Floats) -> list[Rational]:
+    def _step_inwards(self, x: Floats) -> Step:
         """Towards a point that is inside, and otherwise of no special kind."""
         free = self._hull.free
         inner = np.array(self._hull.inner, dtype=object)
@@ -89,4 +90,4 @@ class FlatLocator(Locator):
         direction = [rational(0)] * len(x)
         for axis, target in zip(free.tolist(), inner, strict=True):
             direction[axis] = rational(target) - rational(float(x[axis]))
-        return direction
+        return np.array(direction, dtype=object)

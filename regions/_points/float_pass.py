@@ -1,10 +1,11 @@
 """A forward pass in float64 with a running bound on its error, which says which gates it leaves in doubt."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from regions._base import Bits, Floats
+from regions._base import Bits, Floats, checkpoint
 from regions._model import LinearMap, Problem, Stage, forward
 from regions._rounding import LEAST_FACTOR, SAFETY, factor_sizes, relative_error
 
@@ -23,14 +24,12 @@ class FloatPass:
     @np.errstate(all="ignore")
     def patterns(self, points: Floats) -> tuple[Bits, Bits]:
         """The pattern at each point, and the marks of the gates in doubt."""
-        input_errors = np.zeros_like(points)
-        input_errors[:, self._problem.free] = LEAST_FACTOR
-        errors = [input_errors]
+        errors = [self._input_errors(points)]
         patterns = [np.empty((len(points), 0), np.uint8)]
         doubts = [np.empty((len(points), 0), bool)]
 
         for index, (stage, z, states, values) in enumerate(forward(self._problem.stages, points)):
-            error = self._error_of_sums(index, values, errors)
+            error = self._error_of_sums(index, stage.bias, values, errors)
             error[~np.isfinite(z)] = np.inf  # an overflow may have either sign
             if states is not None:
                 after_gates = _after_rectifiers if stage.pools is None else _after_pools
@@ -40,7 +39,37 @@ class FloatPass:
             errors.append(error)
         return np.hstack(patterns), np.hstack(doubts)
 
-    def _error_of_sums(self, index: int, values: dict[int, Floats], errors: list[Floats]) -> Floats:
+    def slopes(self, direction: Floats, held: Sequence[Bits | None]) -> Iterator[tuple[Floats, Floats]]:
+        """The slope of each stage's ``z`` in a direction, which may have been rounded, and a bound on its error.
+
+        A stage's states are read from ``held`` only afterwards, so the caller can decide them.
+        """
+        values = {0: direction[None]}
+        errors = [self._input_errors(values[0]) + relative_error(1) * abs(direction)]
+        for index, stage in enumerate(self._problem.stages):
+            checkpoint()
+            no_bias = np.zeros(stage.width)
+            z = sum((linear.apply(values[source]) for source, linear in stage.sources), no_bias[None])
+            error = self._error_of_sums(index, no_bias, values, errors)
+            error[~np.isfinite(z)] = np.inf
+            yield z[0], error[0]
+
+            states = held[index]
+            if states is not None:
+                gains = stage.gains(states)
+                z = z * gains
+                error = _passed_on(error, abs(gains))
+            values[index + 1] = z
+            errors.append(error)
+
+    def _input_errors(self, points: Floats) -> Floats:
+        errors = np.zeros_like(points)
+        errors[:, self._problem.free] = LEAST_FACTOR
+        return errors
+
+    def _error_of_sums(
+        self, index: int, bias: Floats, values: Mapping[int, Floats], errors: list[Floats]
+    ) -> Floats:
         """A bound on the error of a stage's ``z``, from the values that it reads and their errors."""
         stage = self._problem.stages[index]
         weight_sizes = self._weight_sizes[index]
@@ -48,7 +77,7 @@ class FloatPass:
         terms = sum(sizes.shape[1] + 1 for sizes in weight_sizes)
         rounding = relative_error(terms + 3)
 
-        error = np.tile(_scaled_up(abs(stage.bias), rounding), (len(errors[0]), 1))
+        error = np.tile(_scaled_up(abs(bias), rounding), (len(errors[0]), 1))
         for (source, _), sizes in zip(stage.sources, weight_sizes, strict=True):
             error += sizes.apply(errors[source] + _scaled_up(abs(values[source]), rounding))
         if index < self._problem.noise:  # its nodes stand for a fold's errors, which are scaled to 1
@@ -66,8 +95,12 @@ def _after_rectifiers(stage: Stage, z: Floats, states: Bits, error: Floats) -> t
     assert stage.slopes is not None
     doubt = ~(abs(z) > error) & (error != 0)
     gains = np.where(doubt, np.maximum(1, abs(stage.slopes)), abs(stage.gains(states)))
-    passed_on = _scaled_up(error, SAFETY) * np.maximum(gains, LEAST_FACTOR)
-    return doubt, np.where(gains == 0, 0.0, passed_on)
+    return doubt, _passed_on(error, gains)
+
+
+def _passed_on(error: Floats, gain_sizes: Floats) -> Floats:
+    passed_on = _scaled_up(error, SAFETY) * np.maximum(gain_sizes, LEAST_FACTOR)
+    return np.where(gain_sizes == 0, 0.0, passed_on)
 
 
 def _after_pools(stage: Stage, z: Floats, states: Bits, error: Floats) -> tuple[Bits, Floats]:

@@ -1,13 +1,11 @@
 """The state of every gate at one input of a large network, for the cost of passes through it.
 
 Through many layers a bound on float64's rounding outgrows the values, and a unit's exact row is as long as the
-input. So the pass is made in fixed point, and only what that leaves in doubt is done exactly. The rule in ``ties``
-gets its numbers from a second such pass, along the step, and from single gradients where that does not decide.
+input. So the pass is made in fixed point, and only what that leaves in doubt is done exactly. The ties that
+``bulk_ties`` leaves are broken by a second such pass, along the step, or by single gradients.
 """
 
-from collections.abc import Iterator
 from functools import cached_property, partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,11 +15,21 @@ from regions._enumerate.prepared import PreparedProblem
 from regions._exact.fixed import Fixed
 from regions._exact.fixed_pass import fixed_forward
 from regions._exact.gradients import ExactGradients
-from regions._exact.numbers import Rational, nearest_floats, rational
+from regions._exact.numbers import rational
 from regions._exact.unfolded import ExactForms
 from regions._model import Stage, forward
 from regions._parallel import warn
-from regions._points.ties import Gradient, break_ties, decide_by_values, may_have_wall, whole_contests
+from regions._points.bulk_ties import BulkTies, PassSoFar
+from regions._points.float_pass import FloatPass
+from regions._points.ties import (
+    Gradient,
+    Step,
+    break_ties,
+    decide_by_values,
+    may_have_wall,
+    step_floats,
+    whole_contests,
+)
 from regions._rounding import SAFETY
 
 _MOST_EXACT = 50_000_000  # values times their depth, which is how exact numbers grow
@@ -33,11 +41,11 @@ class Signs:
 
     ``margins`` has how far each gate is from changing, to within ``margin_errors``. That holds for those marked in
     ``has_wall``, which are not tied and may change at all.
-    ``ties`` marks the gates whose tie was broken, and ``unproved`` those whose state is a guess.
+    ``tied`` marks the gates that tie at x, ``ties`` those whose tie was broken, and ``unproved`` the guesses.
     """
 
     @np.errstate(all="ignore")
-    def __init__(self, prepared: PreparedProblem, x: Floats, step: list[Rational]) -> None:
+    def __init__(self, prepared: PreparedProblem, float_pass: FloatPass, x: Floats, step: Step) -> None:
         problem = prepared.problem
         self.step = step
         self.pattern = np.zeros(problem.gate_count, np.uint8)
@@ -54,7 +62,7 @@ class Signs:
         self._is_free = problem.lower < problem.upper
         self._held = problem.stage_states(self.pattern)
         self._gradients = ExactGradients(self._stages, self._held, _MOST_GRADIENT_WEIGHTS)
-        self._stages_along_step = 0  # how many the pass along the step has been through
+        self._bulk = BulkTies(problem, float_pass, x, step, self._held)
         self._decide_all()
 
     def slopes(self, direction: Floats) -> Floats:
@@ -103,6 +111,7 @@ class Signs:
         states = self.pattern[gates]
         close = decide_by_values(stage, states, np.arange(stage.width), values, errors)
         rounded = whole_contests(stage, close, errors > 0)
+        rounded = rounded[~self._bulk.are_tied(index, rounded)]
         if not len(rounded):
             return close
 
@@ -125,11 +134,16 @@ class Signs:
         states = self.pattern[gates]
         ties = self.ties[gates]
 
-        left = tied
-        if self._pass_along_step is not None:
-            slopes, errors = self._slopes_along_step(self._pass_along_step, index)
-            left = decide_by_values(stage, states, tied, slopes[tied], errors[tied])
-            ties[np.setdiff1d(tied, left, assume_unique=True)] = 1
+        left = self._bulk.left_by_step(index, states, tied)
+        ties[tied] = 1
+        ties[left] = 0
+        left = self._bulk.may_differ(index, left)
+        if len(left) and self._pass_along_step is not None:
+            (slopes,), (errors,) = self._pass_along_step.at(index).entries()
+            ties[left] = 1
+            left = decide_by_values(stage, states, left, slopes[left], errors[left])
+            ties[left] = 0
+            left = self._bulk.may_differ(index, left)
 
         broken, undecided = break_ties(stage, states, left, partial(self._gradient_of_lead, index), self.step)
         ties[broken] = 1
@@ -141,19 +155,12 @@ class Signs:
         return self._prepared.exact.rows(self._x[:, None])
 
     @cached_property
-    def _pass_along_step(self) -> Iterator[Fixed] | None:
-        """Each stage's slopes, if the step is made of floats. This pass goes only as far as there are ties."""
-        step = nearest_floats(self.step)
-        if [rational(entry) for entry in step.tolist()] != self.step:
+    def _pass_along_step(self) -> PassSoFar[Fixed] | None:
+        """Each stage's slopes in fixed point, if the step is made of floats."""
+        step = step_floats(self.step)
+        if self.step.dtype == object and [*map(rational, step.tolist())] != self.step.tolist():
             return None
-        return fixed_forward(self._stages, step, self._held, biased=False)
-
-    def _slopes_along_step(self, stages_ahead: Iterator[Fixed], index: int) -> tuple[Floats, Floats]:
-        """Take the pass on to this stage, and return its units' slopes and their errors."""
-        skipped = index - self._stages_along_step
-        self._stages_along_step = index + 1
-        (slopes,), (errors,) = next(islice(stages_ahead, skipped, None)).entries()
-        return slopes, errors
+        return PassSoFar(fixed_forward(self._stages, step, self._held, biased=False))
 
     def _gradient_of_lead(self, index: int, unit: int, rival: int | None) -> Gradient | None:
         factors = {unit: 1} if rival is None else {unit: 1, rival: -1}

@@ -11,20 +11,22 @@ Of two rivals, the winner is:
 This gives the pattern of the points a small step away, so it is always that of a region with an interior. A tie that
 clause 2 or 3 decides is *broken*. The point is then on the boundary of its region, and otherwise it is not.
 
-Callers differ only in how they come by the numbers: ``locate`` from exact rows, and ``signs`` from passes.
+Callers differ only in how they come by the numbers: ``locate`` from exact rows, and ``signs`` from passes in fixed
+point. Both leave what they can to ``bulk_ties``.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from operator import mul
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from regions._base import Bits, Floats, InputError, Ints
+from regions._base import Array, Bits, Floats, InputError, Ints
 from regions._exact.numbers import Rational, integer_row, nearest_floats, rational
 from regions._exact.simplex import interior_point
 from regions._model import Problem, Stage
 
+Step: TypeAlias = Array  # of floats, or of rationals where floats cannot hold it
 Gradient: TypeAlias = Mapping[int, Rational]  # the exact slopes that are not zero, by free axis
 # The gradient of a unit minus its rival, which is None for zero. It returns None if that would cost too much.
 GradientOfLead: TypeAlias = Callable[[int, int | None], Gradient | None]
@@ -50,7 +52,7 @@ def decide_by_values(stage: Stage, states: Bits, units: Ints, values: Any, error
 
 
 def break_ties(
-    stage: Stage, states: Bits, tied: Ints, gradient_of_lead: GradientOfLead, step: Sequence[Rational]
+    stage: Stage, states: Bits, tied: Ints, gradient_of_lead: GradientOfLead, step: Step
 ) -> tuple[Ints, Ints]:
     """Set the states of units that are tied at the point, by clauses 2 to 4.
 
@@ -76,7 +78,7 @@ class _ContestOutcome(NamedTuple):
 
 
 def _hold_contest(
-    stage: Stage, rivals: list[int], gradient_of_lead: GradientOfLead, step: Sequence[Rational]
+    stage: Stage, rivals: list[int], gradient_of_lead: GradientOfLead, step: Step
 ) -> _ContestOutcome:
     if stage.pools is None:
         winner, challengers = None, rivals
@@ -95,8 +97,8 @@ def _hold_contest(
     return _ContestOutcome(winner, is_broken, is_decided=True)
 
 
-def _rises(gradient: Gradient, step: Sequence[Rational]) -> bool:
-    along_step = sum(slope * step[axis] for axis, slope in gradient.items())
+def _rises(gradient: Gradient, step: Step) -> bool:
+    along_step = sum(slope * rational(step[axis]) for axis, slope in gradient.items())
     if along_step != 0:
         return bool(along_step > 0)
     return bool(gradient[min(gradient)] < 0)
@@ -125,6 +127,16 @@ def whole_contests(stage: Stage, units: Ints, marked: Any) -> Ints:
     return units[_over_contests(np.logical_or, marked[units], _contest_starts(stage, units))]
 
 
+def all_alike(stage: Stage, units: Ints, labels: Array, only_zeros: bool = False) -> Bits:
+    """For each of the units, whether all of them in its contest have the same label. A rectifier's rival has 0."""
+    own = labels[units]
+    if not len(units) or stage.pools is None:
+        return own == 0
+    starts = _contest_starts(stage, units)
+    first = 0 if only_zeros else np.repeat(own[starts], np.diff(starts, append=len(units)))
+    return _over_contests(np.logical_and, own == first, starts)
+
+
 def _contest_starts(stage: Stage, units: Ints) -> Ints:
     """Where each contest starts among these units, which ascend."""
     if stage.pools is None:
@@ -139,14 +151,14 @@ def _over_contests(combine: np.ufunc, values: Any, starts: Ints) -> Any:
     return np.repeat(combine.reduceat(values, starts), sizes)
 
 
-def step_inwards(problem: Problem, x: Floats) -> list[Rational]:
+def step_inwards(problem: Problem, x: Floats) -> Step:
     """The step: a direction from x into the interior of the domain, and otherwise of no special kind."""
     is_free = problem.lower < problem.upper
     lengths = np.random.default_rng(0).uniform(0.5, 1, problem.dim) * is_free
     is_active = np.array([slack == 0 for slack in exact_slacks(problem, x)], dtype=bool)
     active_rows = problem.A[is_active]
     if not active_rows.any():
-        return _rationals(np.where(x == problem.lower, lengths, -lengths))
+        return np.where(x == problem.lower, lengths, -lengths)
 
     walls = [[*integer_row(-row), 0] for row in active_rows if row.any()]
     direction = interior_point(walls, [-1] * problem.dim, [1] * problem.dim)
@@ -155,10 +167,16 @@ def step_inwards(problem: Problem, x: Floats) -> list[Rational]:
 
     # That may be a corner of the cube. Its equal coordinates would leave a pool's candidates tied, so bend it.
     for power in range(1, 16):
-        bent = _rationals(nearest_floats(direction) + lengths / 8**power)
-        if all(sum(map(mul, wall, bent)) > 0 for wall in walls):
+        bent = nearest_floats(direction) + lengths / 8**power
+        exact = _rationals(bent)
+        if all(sum(map(mul, wall, exact)) > 0 for wall in walls):
             return bent
-    return direction
+    return np.array(direction, dtype=object)
+
+
+def step_floats(step: Step) -> Floats:
+    """The floats nearest to a step."""
+    return nearest_floats(step.tolist()) if step.dtype == object else step
 
 
 def exact_slacks(problem: Problem, x: Floats) -> list[Rational]:

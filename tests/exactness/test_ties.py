@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import regions
-from regions._exact.numbers import rational
 from regions._model import Dense, Problem, Stage
 from regions._points.ties import step_inwards
 
@@ -60,7 +59,7 @@ def test_small_and_large_networks_follow_the_rule(by_passes, has_step, monkeypat
     """With a step of zero, the axes decide every tie."""
     monkeypatch.setattr("regions._planner.measures_by_passes", lambda problem: by_passes)
     if not has_step:
-        monkeypatch.setattr("regions._points.locate.step_inwards", lambda problem, x: [rational(0)] * DIM)
+        monkeypatch.setattr("regions._points.locate.step_inwards", lambda problem, x: np.zeros(DIM))
 
     on_boundary = []
     for seed in range(15):
