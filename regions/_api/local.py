@@ -20,7 +20,9 @@ from regions._base import (
     Ints,
     LazySequence,
     Norm,
+    PoolTies,
     Result,
+    check_choice,
     check_room,
     counted,
     norm_order,
@@ -30,8 +32,8 @@ from regions._base import (
 from regions._enumerate.boxes import count_on_boxes
 from regions._enumerate.prepared import PreparedProblem
 from regions._io.readers import Model, load
-from regions._model import Domain, InputLayout, Problem, input_rows
-from regions._parallel import Deadline, Workers, best_effort, progress
+from regions._model import Domain, InputLayout, Network, Problem, input_rows
+from regions._parallel import Deadline, Workers, best_effort, progress, warn
 from regions._points.distances import distances_to_boundaries
 from regions._points.locate import Locator
 from regions._points.passes import orthonormal_directions, switching_units
@@ -124,22 +126,49 @@ def around(
 
 
 def boundary_distances(
-    net: Model, inputs: ArrayLike, norm: Norm = 2, *, time_limit: float | None = None
+    net: Model,
+    inputs: ArrayLike,
+    norm: Norm = 2,
+    *,
+    pool_ties: PoolTies = "count",
+    time_limit: float | None = None,
 ) -> Any:
     """For each row of ``inputs``, the distance to the nearest input at which some unit changes state.
 
     ``norm`` is 1, 2 or "inf". A network with one region gives ``inf``. One bare input gives a float. With a time
     limit, that or Ctrl-C leaves NaN for the inputs not reached.
+
+    Each distance is right to nine digits. On a large or deep network that rests on random probes, which are seeded
+    from the weights and the input, and mislead with a chance below 2**-64 for each distance.
+
+    Where a max-pool's candidates tie, as on a flat background, the distance is 0, and a warning says so.
+    ``pool_ties="ignore"`` leaves out the boundaries between candidates that tie at the input.
     """
-    order, problem = norm_order(norm), Problem.of(load(net), None)
-    points, bare = input_rows(inputs, problem.layout)
-    distances = np.full(len(points), np.nan)
-    _fill(
-        distances,
-        (block.distances for block in distances_to_boundaries(problem, points, order, False)),
-        nullcontext() if time_limit is None else best_effort(time_limit),
-    )
+    network = load(net)
+    points, bare = input_rows(inputs, network.input_layout)
+    distances, _ = measure_distances(network, points, norm, pool_ties, time_limit)
     return float(distances[0]) if bare else distances
+
+
+def measure_distances(
+    network: Network, points: Floats, norm: Norm, pool_ties: PoolTies, time_limit: float | None
+) -> tuple[Floats, int]:
+    """The ``boundary_distances``, and how many of the points are on a boundary only because a pool's candidates tie."""
+    check_choice("pool_ties", pool_ties, PoolTies)
+    blocks = distances_to_boundaries(Problem.of(network, None), points, norm_order(norm), pool_ties == "ignore")
+    table = np.full((len(points), 2), np.nan)
+    _fill(table, map(np.column_stack, blocks), nullcontext() if time_limit is None else best_effort(time_limit))
+    distances, by_pool_ties = table.T
+
+    tied = int(np.nansum(by_pool_ties))
+    if tied and pool_ties == "count":
+        warn(
+            f"the distance is 0 for {tied:,} of {counted(len(points), 'input')} only because candidates of a max-pool "
+            "tie there, as they do on a flat background. For the distance to the other boundaries, pass ",
+            in_python='pool_ties="ignore"',
+            in_commands="--pool-ties ignore",
+        )
+    return distances.copy(), tied
 
 
 @dataclass(frozen=True, eq=False, repr=False)

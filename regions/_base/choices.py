@@ -11,6 +11,7 @@ Engine: TypeAlias = Literal["auto", "lp", "vertex"]
 Method: TypeAlias = Literal["auto", "bounds", "regions"]
 Norm: TypeAlias = Literal[1, 2, "1", "2", "inf"] | float
 OutputKind: TypeAlias = Literal["model", "logits"]
+PoolTies: TypeAlias = Literal["count", "ignore"]
 Precision: TypeAlias = Literal["float32", "float64", "rational"]
 Status: TypeAlias = Literal["holds", "violated", "unknown"]
 

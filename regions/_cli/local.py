@@ -3,15 +3,16 @@
 import csv
 import io
 import json
-from typing import Any
+from typing import Any, get_args
 
 import click
 import numpy as np
 
-from regions._api.local import boundary_distances, local_complexity, local_counts
+from regions._api.local import local_complexity, local_counts, measure_distances
 from regions._base import (
     InputError,
     Norm,
+    PoolTies,
     check_target,
     counted,
     positive_number,
@@ -45,6 +46,13 @@ _MEANINGS = {
 )
 @click.option("--distance", is_flag=True, help="Measure the distance to the nearest boundary, in --norm.")
 @query.norm_option("2")
+@click.option(
+    "--pool-ties",
+    type=click.Choice(get_args(PoolTies)),
+    default="count",
+    show_default=True,
+    help="Whether --distance counts the boundaries between a max-pool's candidates that tie at the input.",
+)
 @options.label_column
 @table_options
 @click.option("--output", "-o", metavar="FILE.csv", help="Write the table here, not to standard output.")
@@ -60,6 +68,7 @@ def command(
     max_regions: int,
     distance: bool,
     norm: Norm,
+    pool_ties: PoolTies,
     label_column: str | None,
     output: str | None,
     as_json: bool,
@@ -94,8 +103,9 @@ def command(
                 columns[f"complexity_layer_{layer}"] = _cells(units, proxy.complete)
             settings |= {"complexity_radius": complexity, "directions": len(proxy.directions), "seed": seed}
         if distance:
-            distances = boundary_distances(network, points, norm, time_limit=deadline.seconds_left)
-            columns["distance"], settings["norm"] = _cells(distances, ~np.isnan(distances)), norm
+            distances, tied = measure_distances(network, points, norm, pool_ties, deadline.seconds_left)
+            columns["distance"] = _cells(distances, ~np.isnan(distances))
+            settings |= {"norm": norm, "pool_ties": pool_ties, "inputs_on_pool_ties": tied}
         if counts is not None:
             found = local_counts(network, points, counts, max_regions=max_regions, workers=workers)
             columns |= {"regions": found.counts.tolist(), "regions_exact": found.complete.tolist()}
@@ -111,6 +121,8 @@ def command(
         print_json(facts | {"columns": columns})
     else:
         lines = [meaning.format(**settings) for name, meaning in _MEANINGS.items() if name in columns]
+        if distance and pool_ties == "ignore":
+            lines.append("Distances leave out the boundaries between a max-pool's candidates that tie at the input.")
         lines += ["INCOMPLETE: a limit or Ctrl-C left some cells empty or inexact."] * (not complete)
         if output is None:
             click.echo(_csv_text(columns, facts), nl=False)

@@ -21,13 +21,14 @@ from numpy.typing import NDArray
 
 from regions._base import Floats, Ints, checkpoint, ragged_offsets, ragged_owners
 from regions._exact.kernels.numbering import canonical_sums, first_equal_rows, first_in_pools
-from regions._model import Convolution, Dense, Diagonal, LinearMap, Stage
+from regions._model import Convolution, Dense, Diagonal, LinearMap, Sparse, Stage
 
 Flags = NDArray[np.bool_]
 
 _FIRST_CONSTANT = (
     1 << 52
 )  # the numbers from here on stand for floats, and the smaller ones are handed out in turn
+_MIXER = np.uint64(0x5851F42D4C957F2D)  # any odd number with mixed bits
 _WIDE = 32  # terms, from which a dense row is compared as a whole
 
 
@@ -106,6 +107,12 @@ class EqualUnits:
 
     def _of_sums(self, stage: Stage) -> Ints:
         """The number of each unit's weighted sum, without its bias."""
+        if len(stage.sources) == 1:
+            ((source, linear),) = stage.sources
+            copies = _of_copies(linear, self._values[source].number)
+            if copies is not None:
+                return copies
+
         values = [_Numbered.whole(np.empty(0, np.int64))]
         sources: list[tuple[int, LinearMap]] = []
         for source, linear in stage.sources:
@@ -155,6 +162,9 @@ class EqualUnits:
 
     def _of_pools(self, pools: Ints, numbers: Ints, may_win: Flags) -> tuple[Flags, Ints, Ints]:
         """Which candidates are surely their pool's maximum; and the places and numbers of the other maxima."""
+        if np.count_nonzero(may_win) == len(pools) - 1:  # each pool has one
+            return may_win, np.empty(0, np.int64), np.empty(0, np.int64)
+
         contenders = np.flatnonzero(distinct_candidates(pools, numbers, may_win))
         pool_of = ragged_owners(pools)[contenders]
         counts = np.bincount(pool_of)
@@ -198,10 +208,45 @@ def first_equals(numbers: Ints, offsets: Ints | None = None) -> Ints:
     )
 
 
+def _of_copies(linear: LinearMap, numbers: Ints) -> Ints | None:
+    """The numbers of a map's products if each is one of the values or zero, as around a pool. Otherwise None."""
+    if not isinstance(linear, Sparse) or not (linear.weights == 1).all():
+        return None
+    is_read = (numbers != 0).astype(np.float64)
+    if linear.terms > 1 and linear.apply(is_read).max() > 1:
+        return None
+    places = linear.apply(is_read * np.arange(1, len(numbers) + 1))
+    return np.append(0, numbers)[places.astype(np.int64)]
+
+
 def _classes(matrix: Ints) -> Ints:
-    """For each row, 1 more than the place of the first equal row, or 0 for a row of zeros."""
-    firsts = first_equals(matrix.ravel(), matrix.shape[1] * np.arange(len(matrix) + 1))
-    return (firsts + 1) * matrix.any(axis=1)
+    """For each row, 1 more than the place of one of the rows that equal it, or 0 for a row of zeros.
+
+    Equal rows hash to the same slot. In each round one row takes each slot, and settles all those that equal it.
+    This uses no compiled loop, because loading one takes as long as a hundred passes through a small network.
+    """
+    classes = np.zeros(len(matrix), np.int64)
+    unsigned = matrix.view(np.uint64)
+    mixers = np.full(matrix.shape[1], _MIXER).cumprod()
+    hashes = (unsigned ^ (unsigned >> np.uint64(32))) @ mixers
+    waiting = np.arange(len(matrix))
+    while len(waiting):
+        hashes = (hashes ^ (hashes >> np.uint64(29))) * _MIXER
+        bits = len(waiting).bit_length() + 1
+        slots = (hashes >> np.uint64(64 - bits)).view(np.int64)
+        holders = np.empty(1 << bits, np.int64)
+        holders[slots] = waiting
+        others = holders[slots]
+        classes[waiting] = others + 1
+        differs = _any_in_rows(matrix.take(waiting, axis=0) != matrix.take(others, axis=0))
+        waiting = waiting[differs]
+        hashes = hashes[differs]
+    return classes * _any_in_rows(matrix != 0)
+
+
+def _any_in_rows(flags: Flags) -> Flags:
+    """NumPy reduces short rows slowly, but multiplies them quickly."""
+    return flags @ np.ones(flags.shape[1], bool)
 
 
 def _signed_classes(matrix: Floats) -> tuple[Ints, Ints]:

@@ -112,7 +112,7 @@ class GradientBounds:
     def _probe(
         self, held: Sequence[Bits | None], deviations: list[Floats], random: np.random.Generator
     ) -> tuple[list[Floats], float]:
-        """For the input and each stage's ``z``, the norm of its slopes in all the probes. Then the largest noise drawn."""
+        """For the input and each stage's ``z``, the norm of its slopes in all the probes; and the largest draw."""
         problem = self._problem
         squares = [np.zeros(problem.dim), *(np.zeros(stage.width) for stage in problem.stages)]
         noises = [_Noise(deviation) for deviation in deviations]

@@ -44,7 +44,7 @@ class Place(NamedTuple):
 
 
 class Located(NamedTuple):
-    """Some points' ``patterns``, with marks for the gates in doubt that proved ``tied``, and for the ``broken`` ties."""
+    """Some points' ``patterns``, with marks for the gates in doubt that proved ``tied``, and for ``broken`` ties."""
 
     patterns: Bits
     tied: Bits

@@ -54,7 +54,8 @@ def _local_count(net: Network, inputs: Any, radius: float) -> Any:
 
 
 def _distance(net: Network, inputs: Any) -> Any:
-    return np.median(boundary_distances(net, inputs))
+    """Ties in a max-pool come from the images, and would hold the median at 0 however the weights change."""
+    return np.median(boundary_distances(net, inputs, pool_ties="ignore"))
 
 
 def _dead(net: Network, inputs: Any) -> Any:
