@@ -155,9 +155,13 @@ def measure_distances(
 ) -> tuple[Floats, int]:
     """The ``boundary_distances``, and how many of the points are on a boundary only because a pool's candidates tie."""
     check_choice("pool_ties", pool_ties, PoolTies)
-    blocks = distances_to_boundaries(Problem.of(network, None), points, norm_order(norm), pool_ties == "ignore")
+    blocks = distances_to_boundaries(
+        Problem.of(network, None), points, norm_order(norm), pool_ties == "ignore"
+    )
     table = np.full((len(points), 2), np.nan)
-    _fill(table, map(np.column_stack, blocks), nullcontext() if time_limit is None else best_effort(time_limit))
+    _fill(
+        table, map(np.column_stack, blocks), nullcontext() if time_limit is None else best_effort(time_limit)
+    )
     distances, by_pool_ties = table.T
 
     tied = int(np.nansum(by_pool_ties))

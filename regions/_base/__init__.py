@@ -30,6 +30,7 @@ from regions._base.choices import (
     Method,
     Norm,
     OutputKind,
+    PoolTies,
     Precision,
     Status,
     check_choice,

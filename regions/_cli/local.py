@@ -122,7 +122,9 @@ def command(
     else:
         lines = [meaning.format(**settings) for name, meaning in _MEANINGS.items() if name in columns]
         if distance and pool_ties == "ignore":
-            lines.append("Distances leave out the boundaries between a max-pool's candidates that tie at the input.")
+            lines.append(
+                "Distances leave out the boundaries between a max-pool's candidates that tie at the input."
+            )
         lines += ["INCOMPLETE: a limit or Ctrl-C left some cells empty or inexact."] * (not complete)
         if output is None:
             click.echo(_csv_text(columns, facts), nl=False)

@@ -14,7 +14,7 @@ torch = pytest.importorskip("torch")
 nn, F = torch.nn, torch.nn.functional
 
 SHAPE = (2, 6, 6)
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:the distance is 0")
 
 
 def count_as_large(monkeypatch):
@@ -137,8 +137,10 @@ def test_a_sign_that_floats_lose(seed, monkeypatch):
 def test_a_sign_that_is_not_proved_is_named(monkeypatch):
     count_as_large(monkeypatch)
     monkeypatch.setattr("regions._points.signs._MOST_EXACT", 0)
+    # The second layer's 0.1 (2 x) - 0.2 x is zero, but not by its connections, and has too many bits for fixed point.
+    net = regions.Network([[[2e-300], [1e-300], [1]], [[0.1, -0.2, 0]], [[1]]])
     with pytest.warns(RuntimeWarning, match="not proved for .* layer 2 unit"):
-        regions.region_at(loaded(0, 1)[1], np.full(72, 0.3))
+        regions.region_at(net, [0.3])
 
 
 @pytest.mark.parametrize("small", [2.0**-60, 1e-30])

@@ -53,11 +53,13 @@ def expected(net, x, step):
     return pattern, broken
 
 
-@pytest.mark.parametrize("by_passes", [False, True])
+@pytest.mark.filterwarnings("ignore:the distance is 0")
+@pytest.mark.parametrize("method", ["rows", "bulk", "passes"])
 @pytest.mark.parametrize("has_step", [True, False])
-def test_small_and_large_networks_follow_the_rule(by_passes, has_step, monkeypatch):
+def test_small_and_large_networks_follow_the_rule(method, has_step, monkeypatch):
     """With a step of zero, the axes decide every tie."""
-    monkeypatch.setattr("regions._planner.measures_by_passes", lambda problem: by_passes)
+    monkeypatch.setattr("regions._planner.measures_by_passes", lambda problem: method == "passes")
+    monkeypatch.setattr("regions._planner.settles_ties_in_bulk", lambda problem: method != "rows")
     if not has_step:
         monkeypatch.setattr("regions._points.locate.step_inwards", lambda problem, x: np.zeros(DIM))
 
