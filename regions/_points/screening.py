@@ -88,6 +88,7 @@ def _backward_with_errors(
     """
     factors = {len(stages): seeds}
     errors = np.zeros(len(seeds))
+    readers = sum(len(stage.sources) for stage in stages)
     for value in paced(range(len(stages), 0, -1), seeds.size // 20):
         if value not in factors:
             continue
@@ -100,7 +101,7 @@ def _backward_with_errors(
             factors[source] = factors.get(source, 0) + linear.apply_transposed(on_z)
 
         # A sum has a term for each factor that is not zero, and is added to those of the value's other readers.
-        rounding = relative_error(np.count_nonzero(on_z) + sum(len(other.sources) for other in stages) + 2)
+        rounding = relative_error(int(np.count_nonzero(on_z)) + readers + 2)
         terms = bounds[value - 1].terms
         errors += rounding * (abs(on_z) @ terms + LEAST_FACTOR * terms.sum())
     return factors[0], errors

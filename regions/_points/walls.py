@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from regions._base import Bits, Floats, Ints
 from regions._exact.fixed_margins import fixed_margins, margin_seeds
@@ -46,7 +47,7 @@ class Distances(NamedTuple):
         return cls(lower, np.where(upper < np.inf, margins / lengths, np.inf), upper)
 
 
-def may_be_nearer(lower: Floats, least_upper: Floats | float) -> Bits:
+def may_be_nearer(lower: Floats, least_upper: Floats) -> NDArray[np.bool_]:
     """Whether a wall could change one of the nine digits of the least distance so far."""
     return lower < least_upper * (1 - _WIDEST)
 

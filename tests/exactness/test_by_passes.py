@@ -137,9 +137,9 @@ def test_a_sign_that_floats_lose(seed, monkeypatch):
 def test_a_sign_that_is_not_proved_is_named(monkeypatch):
     count_as_large(monkeypatch)
     monkeypatch.setattr("regions._points.signs._MOST_EXACT", 0)
-    # The second layer's 0.1 (2 x) - 0.2 x is zero, but not by its connections, and has too many bits for fixed point.
-    net = regions.Network([[[2e-300], [1e-300], [1]], [[0.1, -0.2, 0]], [[1]]])
-    with pytest.warns(RuntimeWarning, match="not proved for .* layer 2 unit"):
+    # Beside the second layer's first unit, the other is too small for fixed point to hold.
+    net = regions.Network([[[1]], [[1], [1e-300]], [[1, 1]]])
+    with pytest.warns(RuntimeWarning, match="not proved for .* layer 2 unit 1"):
         regions.region_at(net, [0.3])
 
 
