@@ -16,7 +16,7 @@ from regions._exact.fixed_pass import fixed_forward
 from regions._model import LinearMap, Sparse, Stage
 
 
-class Margins(NamedTuple):
+class FixedMargins(NamedTuple):
     """A margin and a row of slopes for each point. Each entry is within its error of the true one."""
 
     values: Floats
@@ -40,7 +40,7 @@ def margin_seeds(stage: Stage, states: Bits | None, units: Ints) -> Floats:
 
 def fixed_margins(
     stages: Sequence[Stage], points: Floats, held: Sequence[Bits | None], seeds: Floats, more_bits: int
-) -> Margins:
+) -> FixedMargins:
     """The sums ``seeds @ z`` of the last stage. ``points``, ``seeds`` and ``held`` have a row for each sum."""
     count = len(points)
     backward_stages: list[Stage] = []
@@ -77,7 +77,9 @@ def fixed_margins(
     gradients, margins = deque(steps, maxlen=2)
     (values,), (value_errors,) = margins.entries()
     slopes, slope_errors = gradients.entries()
-    return Margins(values, value_errors, slopes.reshape(points.shape), slope_errors.reshape(points.shape))
+    return FixedMargins(
+        values, value_errors, slopes.reshape(points.shape), slope_errors.reshape(points.shape)
+    )
 
 
 def _row_products(matrix: Floats) -> Sparse:
