@@ -37,10 +37,7 @@ class PassSoFar(Generic[Result]):
 
 
 class BulkTies:
-    """For one point. Ask about the stages in order, each once the states ``held`` before it are final.
-
-    The methods take whole contests, and set the states of those that they decide.
-    """
+    """For one point. Ask about the stages in order, each once the states ``held`` before it are final."""
 
     def __init__(
         self, problem: Problem, float_pass: FloatPass, x: Floats, step: Step, held: Sequence[Bits | None]
@@ -59,17 +56,23 @@ class BulkTies:
         return all_alike(stage, units, self._values.at(index))
 
     @np.errstate(all="ignore")
-    def left_by_step(self, index: int, states: Bits, tied: Ints) -> Ints:
-        """Decide tied contests by their slopes along the step, and return the rivals that may still tie."""
-        if not len(tied):
-            return tied
-        slopes, errors = self._slopes.at(index)
-        return decide_by_values(self._problem.stages[index], states, tied, slopes[tied], errors[tied])
+    def break_ties(
+        self, index: int, states: Bits, broken: Bits, tied: Ints, finer: tuple[Floats, Floats] | None = None
+    ) -> Ints:
+        """Set the states of tied units by their slopes along the step, and mark those that this parts as ``broken``.
 
-    def may_differ(self, index: int, tied: Ints) -> Ints:
-        """Those of the tied units whose contest is not proved to be between equal functions."""
+        Returns the rivals that are still undecided. ``finer`` slopes and errors take the place of the floats' own.
+        """
         if not len(tied):
             return tied
+        slopes, errors = self._slopes.at(index) if finer is None else finer
+        left = decide_by_values(self._problem.stages[index], states, tied, slopes[tied], errors[tied])
+        broken[tied] = 1
+        broken[left] = 0
+        return self._may_differ(index, left)
+
+    def _may_differ(self, index: int, tied: Ints) -> Ints:
+        """Those of the tied units whose contest is not proved to be between equal functions."""
         stage = self._problem.stages[index]
         _, errors = self._slopes.at(index)
         tied = tied[~all_alike(stage, tied, errors, only_zeros=True)]  # these are constant

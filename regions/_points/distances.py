@@ -10,7 +10,6 @@ come from ``screening``.
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +17,10 @@ import numpy as np
 from regions import _planner as planner
 from regions._base import Bits, Floats, checkpoint
 from regions._enumerate.prepared import PreparedProblem
-from regions._model import Problem, Stage, forward
+from regions._model import Problem, forward
 from regions._points.locate import Locator
 from regions._points.passes import points_at_once
-from regions._points.screening import Screen
+from regions._points.screening import screened_distance
 from regions._points.ties import is_on_boundary, may_have_wall
 from regions._points.walls import Distances, Nearest, may_be_nearer
 from regions._rounding import LEAST_FACTOR, factor_sizes, relative_error
@@ -65,6 +64,7 @@ class _Ruler:
         self._dual = dual
         self._ignores_pool_ties = ignores_pool_ties
         self._locator = Locator(PreparedProblem(problem))
+        self._sizes = [stage.mapped(factor_sizes) for stage in problem.stages]
 
         nodes = problem.dim + sum(stage.width for stage in problem.stages)
         self._axes_at_once = max(1, min(problem.dim, _NUMBERS_PER_BATCH // nodes))
@@ -72,18 +72,10 @@ class _Ruler:
         # A pass in fixed point is slow to set up, so the points of several Jacobians' batches share one.
         self.batch = max(self._jacobians_at_once, min(_POINTS_PER_BATCH, points_at_once(problem)))
 
-    @cached_property
-    def _screen(self) -> Screen:
-        return Screen(self._problem, self._dual)
-
-    @cached_property
-    def _sizes(self) -> list[Stage]:
-        return [stage.mapped(factor_sizes) for stage in self._problem.stages]
-
     def by_probes(self, x: Floats) -> Measured:
         signs = self._locator.signs(x)
         is_zero, by_pool_ties = self._zeros(signs.ties[None])
-        distance = 0.0 if is_zero[0] else self._screen.distance(x, signs)
+        distance = 0.0 if is_zero[0] else screened_distance(self._problem, self._sizes, x, signs, self._dual)
         return Measured(np.array([distance]), by_pool_ties)
 
     def by_gradients(self, points: Floats) -> Measured:
@@ -128,7 +120,9 @@ class _Ruler:
         owners, gates = np.nonzero(is_open)
         nearest.settle(owners, gates, found.lower[owners, gates])
         for index in np.flatnonzero(is_too_loose):
-            nearest.values[index] = self._screen.distance(points[index], self._locator.signs(points[index]))
+            x = points[index]
+            signs = self._locator.signs(x)
+            nearest.values[index] = screened_distance(self._problem, self._sizes, x, signs, self._dual)
         return nearest.values
 
     def _margins(self, probes: Floats, patterns: Bits, constant: float) -> Floats:

@@ -217,12 +217,7 @@ class _Settled:
         states = self._pattern[gates]
         broken = self.broken[gates]
 
-        left = tied
-        if self._bulk is not None:
-            left = self._bulk.left_by_step(index, states, tied)
-            broken[tied] = 1
-            broken[left] = 0
-            left = self._bulk.may_differ(index, left)
+        left = tied if self._bulk is None else self._bulk.break_ties(index, states, broken, tied)
         if len(left):
             self._rows.select(self._pattern)
             by_rows, _ = break_ties(stage, states, left, partial(self._gradient_of_lead, index), self._step)

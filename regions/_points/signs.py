@@ -134,16 +134,10 @@ class Signs:
         states = self.pattern[gates]
         ties = self.ties[gates]
 
-        left = self._bulk.left_by_step(index, states, tied)
-        ties[tied] = 1
-        ties[left] = 0
-        left = self._bulk.may_differ(index, left)
+        left = self._bulk.break_ties(index, states, ties, tied)
         if len(left) and self._pass_along_step is not None:
             (slopes,), (errors,) = self._pass_along_step.at(index).entries()
-            ties[left] = 1
-            left = decide_by_values(stage, states, left, slopes[left], errors[left])
-            ties[left] = 0
-            left = self._bulk.may_differ(index, left)
+            left = self._bulk.break_ties(index, states, ties, left, (slopes, errors))
 
         broken, undecided = break_ties(stage, states, left, partial(self._gradient_of_lead, index), self.step)
         ties[broken] = 1

@@ -94,6 +94,9 @@ class Nearest:
                 distance = np.array([self._in_rationals(owners[places[0]], index, units)])
                 self.include(owners[places], Distances(distance, distance, distance))
 
+        # The least upper bound may have come with a value that a later lower bound has overtaken.
+        np.maximum(self.values, self.upper * (1 - _WIDEST), out=self.values)
+
     @np.errstate(all="ignore")
     def _in_fixed_point(self, owners: Ints, index: int, units: Ints, more_bits: int) -> Distances:
         stages = self._problem.stages[: index + 1]

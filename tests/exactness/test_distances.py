@@ -9,6 +9,7 @@ from exactness.at_a_point import at_point, exactly
 import regions
 from regions._model import Problem, forward
 from regions._points.gradient_bounds import GradientBounds
+from regions._rounding import factor_sizes
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -102,7 +103,9 @@ def test_weights_that_are_orthogonal_to_the_first_draws_of_seed_0():
 def test_bounds_on_gradients_hold_at_any_depth(make):
     net, x = make(np.random.default_rng(1))
     held = [step.states if step.states is None else step.states[0] for step in forward(net.stages, x[None])]
-    bounds = GradientBounds(Problem.of(net, None), 2.0).under(held, np.random.default_rng(0))
+    sizes = [stage.mapped(factor_sizes) for stage in net.stages]
+    probing = GradientBounds(Problem.of(net, None), sizes, held, 2.0, np.random.default_rng(0))
+    bounds = probing.from_probes(20, risk=2.0**-64)
     rows = exactly(np.eye(len(x)))
     for stage, states, bound in zip(net.stages[:-1], held, bounds, strict=False):
         rows = exactly(stage.sources[0][1].weights) @ rows
