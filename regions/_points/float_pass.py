@@ -55,10 +55,11 @@ class FloatPass:
             yield z[0], error[0]
 
             states = held[index]
-            if states is not None:
+            if states is not None and stage.slopes is not None:
                 gains = stage.gains(states)
                 z = z * gains
-                error = _passed_on(error, abs(gains))
+                # Only a leak rounds.
+                error = _passed_on(error, abs(gains)) if stage.slopes.any() else error * gains
             values[index + 1] = z
             errors.append(error)
 
@@ -77,7 +78,9 @@ class FloatPass:
         terms = sum(sizes.shape[1] + 1 for sizes in weight_sizes)
         rounding = relative_error(terms + 3)
 
-        error = np.tile(_scaled_up(abs(bias), rounding), (len(errors[0]), 1))
+        error = np.zeros((len(errors[0]), stage.width))
+        if bias.any():
+            error += _scaled_up(abs(bias), rounding)
         for (source, _), sizes in zip(stage.sources, weight_sizes, strict=True):
             error += sizes.apply(errors[source] + _scaled_up(abs(values[source]), rounding))
         if index < self._problem.noise:  # its nodes stand for a fold's errors, which are scaled to 1
