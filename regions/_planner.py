@@ -18,6 +18,8 @@ _JACOBIAN_INPUTS = 8192
 _BULK_TIES_FROM = 10_000  # entries in the rows of all units
 _PROBES_FROM = 1 << 28  # products in a Jacobian of every unit
 _PRODUCTS_PER_UNIT = 64  # that take as long as handling a unit's value does
+_BACKWARDS_FROM = 32  # inputs
+_TWO_FLOAT_PRODUCTS = 1 << 29
 _VERTEX_ENGINE_UP_TO = 5  # dimensions
 _EXACT_PROGRAM_ENTRIES = 400
 _BATCHES_FROM = 2 * 10**7  # connections times inputs
@@ -73,6 +75,19 @@ def settles_ties_in_bulk(problem: Problem) -> bool:
     """Whether the ties at a point are settled sooner by passes than from exact rows. A fold has no equal units left."""
     units = sum(stage.width for stage in problem.stages)
     return problem.fold is None and units * len(problem.free) > _BULK_TIES_FROM
+
+
+def finds_maps_backwards(problem: Problem) -> bool:
+    """Whether a pass for each output is quicker than the kernel, which shares work between neighbouring regions.
+
+    Only the kernel allows for the noise of a fold.
+    """
+    return not problem.noise and problem.dim >= max(_BACKWARDS_FROM, problem.network.output_dim)
+
+
+def refines_maps_by_passes(problem: Problem) -> bool:
+    """Whether probing a doubtful map in fixed point is quicker than a Jacobian of every unit in two floats."""
+    return connections(problem.stages) * problem.dim > _TWO_FLOAT_PRODUCTS
 
 
 # Folding

@@ -28,10 +28,10 @@ adding the bound to the value that it is for. Count those among the roundings, o
 
 **What is not here.** Most other small numbers in the searches only steer. They choose a pivot, end an iteration or
 send a doubtful case to rationals, and a bound from here, or rationals, then settle what they proposed. The verifier
-also leaves some room for the checker's rounding, which only weakens its claims. Four numbers are estimates of
+also leaves some room for the checker's rounding, which only weakens its claims. Three numbers are estimates of
 rounding, and prove nothing:
 
-- ``_ESTIMATED_ROUNDING`` in ``_points/coefficients.py``, for maps, and in ``_points/distances.py``;
+- ``_ESTIMATED_ROUNDING`` in ``_points/distances.py``;
 - ``_FLOAT64_MARGIN`` in ``_queries/stand_in.py``, for answers that say "float64";
 - ``_VOLUME_ERROR`` in ``_api/preimage.py``, for the bounds on a share.
 
@@ -49,6 +49,7 @@ SAFETY = 1 + 2.0**-20
 LEAST_FACTOR = 2.0**-480
 # Far above 2**-1075, so that bounds stay clear of subnormal numbers, on which processors are slow.
 UNDERFLOW = LEAST_FACTOR**2
+REPORTED_ERROR = 1e-9  # a reported float whose bound is above this share is worked out again
 
 Values = TypeVar("Values", float, Floats)
 

@@ -56,27 +56,38 @@ def float_rows(
 
     Unless ``biased``, the constants are zero, so that the bound is on the slopes alone.
     """
-    rows = _rows_and_errors(prepared, columns, maps, biased)
-    return rows[:, :-1], rows[:, -1]
-
-
-def wall_rows(prepared: PreparedProblem, columns: Columns) -> Floats:
-    """The rows of the gate walls, each followed by that bound."""
-    return _rows_and_errors(prepared, columns, False, True)
-
-
-def _rows_and_errors(prepared: PreparedProblem, columns: Columns, maps: bool, biased: bool) -> Floats:
     ws = with_rows(prepared, RowState())
     ws.bias = ws.bias * biased
-    _load(ws, columns)
-    count = len(columns) * prepared.problem.network.output_dim if maps else len(ws.walls)
-    ws.wants_maps, ws.results = maps, np.empty((count, ws.dim + 2))
-    read_rows.prepare(ws)
-    watched(lambda: read_rows(ws)) if len(columns) * ws.gates > _BRIEF else read_rows(ws)
+    _read(prepared, columns, ws, maps=maps)
     if prepared.problem.flat is not None and prepared.problem.flat.exact_gain != 1:
         ws.results /= prepared.problem.flat.gain
         ws.results[:, -1] += relative_error(3) * abs(ws.results).sum(axis=1) + UNDERFLOW
-    return ws.results
+    return ws.results[:, :-1], ws.results[:, -1]
+
+
+def split_wall_rows(prepared: PreparedProblem, columns: Columns) -> Floats:
+    """The rows of each region's gate walls, as sums of two floats. The domain must not be a flat polytope.
+
+    Each has its high part, its low part, and a bound on the L1 error of their sum. The low part is zero unless
+    ``prepared`` keeps two floats.
+    """
+    ws = with_rows(prepared, RowState())
+    ws.wants_low_parts = True
+    _read(prepared, columns, ws, maps=False)
+    return np.hstack([ws.results[:, :-1], ws.low_results])
+
+
+def _read(prepared: PreparedProblem, columns: Columns, ws: RowState, *, maps: bool) -> None:
+    _load(ws, columns)
+    count = len(columns) * prepared.problem.network.output_dim if maps else len(ws.walls)
+    ws.wants_maps = maps
+    ws.results = np.empty((count, ws.dim + 2))
+    ws.low_results = np.empty((count if ws.wants_low_parts else 0, ws.dim + 2))
+    read_rows.prepare(ws)
+    if len(columns) * ws.gates > _BRIEF:
+        watched(lambda: read_rows(ws))
+    else:
+        read_rows(ws)
 
 
 def _finish(runner: Runner, kernel: Kernel) -> int:

@@ -6,23 +6,28 @@ residues. The primes are small enough for floats to multiply matrices of residue
 
 import math
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
-from regions._base import Bits, Floats, Ints, checkpoint
+from regions._base import Bits, Floats, Ints, checkpoint, random_for
 from regions._exact.numbers import primes_below
 from regions._model import Problem, Step, forward
 
 _NUMBERS_PER_BATCH = 1 << 18
-_TRIALS = 4
 _LEAST_EXPONENT, _GREATEST_EXPONENT = -1126, 971  # of the last bit of a 53-bit mantissa
 
 
+def prime_limit(problem: Problem) -> int:
+    """Modulo primes below this, the problem's sums of products stay below 2**52."""
+    terms = max(sum(linear.terms for _, linear in stage.sources) for stage in problem.exact_stages)
+    if len(problem.b):
+        terms = max(terms, problem.dim)
+    return math.isqrt(2**53 // (terms + 2)) + 1
+
+
 def primes(problem: Problem) -> Iterator[int]:
-    """Odd primes, from the largest whose sums of products stay below 2**52."""
-    terms = max(sum(linear.shape[1] for _, linear in stage.sources) for stage in problem.exact_stages) + 2
-    return primes_below(math.isqrt(2**53 // terms) + 1)
+    """The odd ones below its limit, largest first."""
+    return primes_below(prime_limit(problem))
 
 
 class Residues:
@@ -48,10 +53,10 @@ class Residues:
 
     @classmethod
     def at_random(cls, problem: Problem, count: int) -> "Residues":
+        """At so many random probes. They tell most forms apart, and the rest need a proof."""
         prime = next(primes(problem))
-        return cls(
-            problem, prime, np.random.default_rng(0).integers(1, prime, (count, len(problem.free) + 1))
-        )
+        random = random_for("residues", problem.digest)
+        return cls(problem, prime, random.integers(1, prime, (count, len(problem.free) + 1)))
 
     def reduce(self, whole: Floats) -> Floats:
         """The residues nearest to zero."""
@@ -98,20 +103,3 @@ class Residues:
         """
         first, second = forms[owners, 0, walls, None], forms[owners, 1, walls, None]
         return self.reduce(forms[owners, 0] * second - forms[owners, 1] * first) == 0
-
-
-def agree_modulo_primes(first: Problem, second: Problem) -> bool:
-    """Whether networks with the same gates have the same walls and outputs.
-
-    Each trial holds the gates at random and takes a random input. If the forms differ, nearly every trial shows it.
-    """
-    random = np.random.default_rng(0)
-    largest = min(next(primes(first)), next(primes(second)))
-    for trial, prime in enumerate(islice(primes_below(largest + 1), _TRIALS)):
-        probe = np.append(random.integers(1, prime, first.dim), 1)[None]
-        on = (random.random((1, first.gate_count)) < (0.9 if trial else 1)).view(np.uint8)
-        one, other = (Residues(problem, prime, probe) for problem in (first, second))
-        gaps = one.walls(on) - other.walls(on), one.outputs(on) - other.outputs(on)
-        if any((gap % prime).any() for gap in gaps):
-            return False
-    return True

@@ -1,29 +1,40 @@
 """The largest ball in each region: proposed in floats, and found in rationals where those leave it in doubt."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
+from operator import mul
+from typing import NamedTuple
 
 import numpy as np
 
 from regions._base import Bits, Floats, Ints, checkpoint
 from regions._enumerate.flat_network import aligned_zeros
 from regions._enumerate.prepared import PreparedProblem
-from regions._enumerate.rebuild import gate_walls, wall_rows
+from regions._enumerate.rebuild import gate_walls, split_wall_rows
 from regions._enumerate.table import Columns
-from regions._exact.numbers import nearest_float, nearest_floats
+from regions._exact.numbers import nearest_float, nearest_floats, rational
 from regions._exact.region import RationalRegion
 from regions._geometry.kernels.ball_simplex import FACTS, Balls
 from regions._geometry.kernels.balls import HIGH, LOW, RADIUS, RESULTS, largest_balls
-from regions._geometry.ranks import normal_ranks
+from regions._geometry.ranks import have_dependent_normals
+from regions._geometry.unfolding import whole_points
 from regions._jit.simd import padded
 from regions._model import Problem
 from regions._parallel import watched
-from regions._points.coefficients import Flags
-from regions._rounding import UNDERFLOW, relative_error
+from regions._points.bounded_rows import Flags, is_accurate
+from regions._points.coefficients import needs_two_floats
+from regions._points.unfolded_rows import unfolded_rows
+from regions._rounding import SAFETY, UNDERFLOW, relative_error
 
-# These only steer. A radius is found in rationals if its bounds differ by more than this share. The bounds are a worst
-# case, which grows with depth while the true error does not. In a thin region the last bits do matter.
-_DOUBT, _DOUBT_IF_THIN, _THIN = 1e-2, 1e-6, 1e-9
 _BRIEF = 1 << 26  # steps; less work than this is not worth a thread
+
+WallReader = Callable[[Columns], Floats]  # like ``split_wall_rows``
+
+
+class _Found(NamedTuple):
+    radii: Floats
+    centres: Floats
+    doubtful: Flags
 
 
 @np.errstate(all="ignore")
@@ -36,14 +47,36 @@ def inscribed_balls(
         return np.zeros(len(columns)), np.tile(problem.hull[:, -1], (len(columns), 1))
     if problem.flat is not None:  # the kernel measures along the free coordinates, which are then oblique
         return _in_rationals(problem, map(exactly, range(len(columns))))
-    radii, centres, doubtful = _in_floats(prepared, columns)
-    if doubtful.any() and (sharp := prepared.sharpened()):
-        again = np.flatnonzero(doubtful)
-        radii[again], centres[again], doubtful[again] = _in_floats(sharp, columns.take(again))
+
+    prepared = prepared.with_idle_axes()  # distances depend on them, though the regions do not
+    first, second = _wall_readers(prepared, columns)
+    radii, centres, doubtful = _in_floats(prepared, columns, first)
+    if second is not None and len(again := np.flatnonzero(doubtful)):
+        radii[again], centres[again], doubtful[again] = _in_floats(prepared, columns.take(again), second)
     again = np.flatnonzero(doubtful)
     radii[again], centres[again] = _in_rationals(problem, map(exactly, again.tolist()))
     centres[np.isinf(radii)] = np.nan
     return radii, centres
+
+
+def _wall_readers(prepared: PreparedProblem, columns: Columns) -> tuple[WallReader, WallReader | None]:
+    """How to read the walls of all these regions, and then those of the regions left in doubt, if more digits can be had."""
+    plain = partial(split_wall_rows, prepared)
+    if prepared.problem.noise:
+        return plain, partial(_unfolded_wall_rows, prepared)
+    sharpened = prepared.sharpened()
+    if sharpened is None:
+        return plain, None
+    sharp = partial(split_wall_rows, sharpened)
+    if needs_two_floats(columns, lambda sample: _in_floats(prepared, sample, plain).doubtful):
+        return sharp, None
+    return plain, sharp
+
+
+def _unfolded_wall_rows(prepared: PreparedProblem, columns: Columns) -> Floats:
+    found = unfolded_rows(prepared, columns, maps=False)
+    errors = (found.slope_errors + found.constant_errors) * SAFETY
+    return np.column_stack([found.rows, np.zeros_like(found.rows), errors])
 
 
 def _in_rationals(problem: Problem, regions: Iterable[RationalRegion]) -> tuple[Floats, Floats]:
@@ -59,41 +92,57 @@ def _in_rationals(problem: Problem, regions: Iterable[RationalRegion]) -> tuple[
     return np.array(radii), np.reshape(centres, (len(radii), problem.dim))
 
 
-def _in_floats(prepared: PreparedProblem, columns: Columns) -> tuple[Floats, Floats, Flags]:
-    prepared = prepared.with_idle_axes()  # distances depend on them, though the regions do not
-    frame, (gates, offsets) = prepared.frame, gate_walls(columns, prepared.problem.gate_count)
-    rows, shared = wall_rows(prepared, columns), _polytope_rows(prepared)
+def _in_floats(prepared: PreparedProblem, columns: Columns, read_walls: WallReader) -> _Found:
+    """Each program measures from the region's point."""
+    problem, frame = prepared.problem, prepared.frame
+    gates, offsets = gate_walls(columns, problem.gate_count)
+    rows, shared = read_walls(columns), _polytope_rows(prepared)
     box = np.array([frame.lower, frame.upper]) * frame.scale
-    bounds, moves, supports = _solved(rows, offsets, shared, box, frame.scale)
+    origins = (whole_points(problem, columns) - frame.centre)[:, frame.axes]
+    origins = np.nan_to_num(origins, posinf=0.0, neginf=0.0)
+
+    bounds, centres, supports = _solved(rows, offsets, shared, box, frame.scale, origins)
     radii = bounds[:, RADIUS].copy()
-    allowed = np.where(radii > _THIN * frame.scale.max(), _DOUBT, _DOUBT_IF_THIN)
-    doubtful = ~(bounds[:, HIGH] <= (1 + allowed) * bounds[:, LOW])
-    doubtful |= _unsupported(prepared.problem, columns.packed, gates, offsets, supports)
+    doubtful = ~(is_accurate(bounds[:, LOW], bounds[:, HIGH] - bounds[:, LOW]) & (bounds[:, LOW] > 0))
     if np.isinf(box[1] - box[0]).all():
         # Balls of any size fit if one fits in the cone of the directions that never leave the region.
-        rows[:, -2] = shared[:, -2] = 0.0
+        constants = [frame.dim, 2 * frame.dim + 1]
+        rows[:, constants] = shared[:, constants] = 0.0
         cube = np.sign(box) * np.isinf(box) * frame.scale
-        endless = _solved(rows, offsets, shared, cube, frame.scale)[0][:, LOW] > 0
-        radii[endless], doubtful = np.inf, doubtful & ~endless
-    return radii, frame.to_inputs(moves / frame.scale), doubtful
+        endless = _solved(rows, offsets, shared, cube, frame.scale, 0 * origins)[0][:, LOW] > 0
+        radii[endless] = np.inf
+        doubtful[endless] = False
+        supports[endless] = 0
+    supports[doubtful] = 0
+    doubtful |= _unsupported(problem, columns.packed, gates, offsets, supports)
+    return _Found(radii, frame.to_inputs(centres / frame.scale), doubtful)
 
 
 def _solved(
-    rows: Floats, offsets: Ints, shared: Floats, box: Floats, scale: Floats
+    rows: Floats, offsets: Ints, shared: Floats, box: Floats, scale: Floats, origins: Floats
 ) -> tuple[Floats, Floats, Bits]:
-    ws, dim, regions = Balls(), len(scale), len(offsets) - 1
-    span, most = padded(dim + 2), int(np.diff(offsets).max(initial=0)) + len(shared)
+    """Each region's radius between its bounds, its centre, and its supports."""
+    regions, dim = origins.shape
+    span = padded(dim + 2)
+    most = int(np.diff(offsets).max(initial=0)) + len(shared)
+    ws = Balls()
     ws.dim, ws.span, ws.regions, ws.most_walls = dim, span, regions, most
     ws.rows, ws.offsets, ws.shared, ws.shared_count = rows, offsets, shared, len(shared)
-    ws.scale, ws.lower, ws.upper = np.pad(scale, (0, span - dim), constant_values=1), box[0], box[1]
+    ws.scale, ws.box, ws.origins = np.pad(scale, (0, span - dim), constant_values=1), box, origins.copy()
     ws.walls, ws.tableau, ws.facts = (aligned_zeros(lines * span) for lines in (most, most + 1, FACTS))
-    ws.errors, ws.basic, ws.nonbasic = np.empty(most), np.empty(most, np.int64), np.empty(dim + 1, np.int64)
+    ws.low_walls = aligned_zeros(most * span)
+    ws.lower, ws.upper, ws.extents, ws.weight_errors = np.zeros((4, span))
+    ws.errors, ws.slope_errors = np.empty((2, most))
+    ws.basic, ws.nonbasic = np.empty(most, np.int64), np.empty(dim + 1, np.int64)
     ws.radii, ws.centres = np.empty((regions, RESULTS)), np.zeros((regions, span))
     ws.supports = np.zeros((regions, most), np.uint8)
     largest_balls.prepare(ws)
     checkpoint()
-    watched(lambda: largest_balls(ws)) if regions * most * most * span > _BRIEF else largest_balls(ws)
-    return ws.radii, ws.centres[:, :dim], ws.supports
+    if regions * most * most * span > _BRIEF:
+        watched(lambda: largest_balls(ws))
+    else:
+        largest_balls(ws)
+    return ws.radii, ws.origins + ws.centres[:, :dim], ws.supports
 
 
 def _unsupported(problem: Problem, packed: Bits, gates: Ints, offsets: Ints, supports: Bits) -> Flags:
@@ -105,14 +154,21 @@ def _unsupported(problem: Problem, packed: Bits, gates: Ints, offsets: Ints, sup
         beyond = places - offsets[regions + 1, None]
         walls = problem.gate_count + 2 * problem.dim + beyond
         walls[beyond < 0] = gates[places[beyond < 0]]
-        failed[regions] = normal_ranks(problem, problem.unpack(packed[regions]), walls) == size
+        failed[regions] = ~have_dependent_normals(problem, problem.unpack(packed[regions]), walls)
     return failed
 
 
 def _polytope_rows(prepared: PreparedProblem) -> Floats:
-    """Like the gates' rows: in the frame's coordinates, and each followed by a bound on its error."""
-    A, b, frame = prepared.problem.A, prepared.problem.b, prepared.frame
-    errors = relative_error(prepared.problem.dim + 1) * (abs(b) + abs(A) @ abs(frame.centre)) + UNDERFLOW
-    return np.ascontiguousarray(
-        np.column_stack([-A[:, frame.axes] * frame.scale, b - A @ frame.centre, errors])
-    )
+    """Like the gates' rows: in the frame's coordinates, with a high part, a low part and a bound on their error."""
+    problem, frame = prepared.problem, prepared.frame
+    high = np.column_stack([-problem.A[:, frame.axes] * frame.scale, problem.b])
+    low = np.zeros_like(high)
+    if frame.centre.any():
+        centre = [*map(rational, frame.centre.tolist())]
+        for index, (normal, side) in enumerate(zip(problem.A.tolist(), problem.b.tolist(), strict=True)):
+            constant = rational(side) - sum(map(mul, map(rational, normal), centre))
+            high[index, -1] = nearest_float(constant)
+            if np.isfinite(high[index, -1]):
+                low[index, -1] = nearest_float(constant - rational(high[index, -1].item()))
+    errors = relative_error(1) * abs(low[:, -1]) + UNDERFLOW
+    return np.ascontiguousarray(np.column_stack([high, low, errors]))

@@ -16,9 +16,12 @@ from regions._enumerate.table import Columns
 from regions._exact.numbers import nearest_floats
 from regions._exact.region import RationalRegion
 from regions._geometry.balls import inscribed_balls
+from regions._geometry.slopes import slopes_within
 from regions._geometry.unfolding import columns_on_chart, unfolded_columns, whole_points
+from regions._points.bounded_rows import BoundedRows
 from regions._points.coefficients import float_maps, float_walls, rounded_wall
 from regions._points.jacobians import constant_terms, fill_slopes
+from regions._rounding import REPORTED_ERROR
 
 _MOST_IN_MAPS = 250_000_000  # a ResNet at 224 px has 151 million
 _MOST_IN_INEQUALITIES = 1 << 30
@@ -101,15 +104,31 @@ class RegionBatch:
         self._require_room_for_maps()
         return np.concatenate([part.maps for part in self._unfolded_in_parts()])
 
-    @cached_property
+    @property
     def own_maps(self) -> Floats:
         """Those of the problem's stages. If it ``lacks_slopes`` they are right only on the domain."""
-        if planner.measures_by_passes(self.problem):
+        return self._bounded_maps.rows.reshape(
+            len(self), self.problem.network.output_dim, self.problem.dim + 1
+        )
+
+    @cached_property
+    def _bounded_maps(self) -> BoundedRows:
+        """The ``own_maps``, with a row for each region and output."""
+        problem = self.problem
+        if planner.measures_by_passes(problem):
             return self._maps_by_passes()
-        maps, garbled = float_maps(self.prepared.everywhere, self.columns)
-        for region in np.flatnonzero(garbled).tolist():
-            maps[region] = [nearest_floats(row) for row in self.rational(region, with_facets=False).outputs()]
-        return maps
+        if problem.chart.dim < problem.dim:
+            narrow = self.on_chart()._bounded_maps
+            rows = np.zeros((len(narrow.rows), problem.dim + 1))
+            rows[:, [*problem.free, -1]] = narrow.rows
+            return replace(narrow, rows=rows)
+
+        found = float_maps(self.prepared, self.columns)
+        outputs = problem.network.output_dim
+        for region in np.unique(np.flatnonzero(found.loose) // outputs).tolist():
+            exact = self.rational(region, with_facets=False).outputs()
+            found.settle(region * outputs + np.arange(outputs), np.array([*map(nearest_floats, exact)]))
+        return found
 
     @cached_property
     def biases(self) -> Floats:
@@ -122,11 +141,12 @@ class RegionBatch:
     @property
     def slopes(self) -> Floats:
         """The weights along orthonormal directions within the domain. On a box, those are its free axes."""
-        if self.problem.flat is not None:
-            return self.own_maps[:, :, :-1] @ self.problem.flat.basis
-        if self.lacks_slopes:
+        if self.problem.flat is None and self.lacks_slopes:
             return self.on_chart().slopes
-        return self.maps[:, :, self.problem.free]
+        if len(self.problem.free) == self.problem.dim:
+            return self.own_maps[:, :, :-1]
+        slopes = slopes_within(self.prepared, self.columns, self._bounded_maps)
+        return slopes.reshape(len(self), self.problem.network.output_dim, len(self.problem.free))
 
     def on_chart(self) -> "RegionBatch":
         """For a box that ``lacks_slopes``: the same regions, of the slice along its free inputs."""
@@ -140,13 +160,15 @@ class RegionBatch:
                 "numbers; use a Slice, or keep fewer outputs"
             )
 
-    def _maps_by_passes(self) -> Floats:
+    def _maps_by_passes(self) -> BoundedRows:
         self._require_room_for_maps()
         maps = np.empty((len(self), self.problem.network.output_dim, self.problem.dim + 1))
         maps[:, :, -1] = self.biases
-        for pattern, rows in zip(self.patterns, maps, strict=True):
-            fill_slopes(self.problem, pattern, rows[:, :-1])
-        return maps
+        slope_errors = np.empty(maps.shape[:2])
+        for region, pattern in enumerate(self.patterns):
+            slope_errors[region] = fill_slopes(self.problem, pattern, maps[region, :, :-1])
+        rows = maps.reshape(-1, maps.shape[2])
+        return BoundedRows(rows, slope_errors.ravel(), REPORTED_ERROR * abs(rows[:, -1]))
 
     @cached_property
     def walls(self) -> tuple[Ints, Ints]:
@@ -192,8 +214,9 @@ class RegionBatch:
                 walls[gates], gate_offsets
             )
             return rows
-        rows[gates], garbled = float_walls(self.prepared.everywhere, columns)
-        for place in gates[garbled]:
+        found = float_walls(self.prepared, columns)
+        rows[gates] = found.rows
+        for place in gates[found.loose]:
             region = int(np.searchsorted(offsets, place, side="right")) - 1
             rows[place] = rounded_wall(self.rational(region, with_facets=False).wall_row(walls[place]))
         return rows

@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
-from regions._base import Floats, Ints
+from regions._base import Ints, random_for
 from regions._enumerate.rebuild import float_rows
-from regions._exact.numbers import grain
 from regions._exact.residues import Residues, primes
+from regions._exact.vanishing import coefficient_bits
 from regions._geometry.adjacency import unpacked
 from regions._geometry.subdivision import Subdivision
-from regions._model import Problem
 from regions._rounding import relative_error
 
 
@@ -31,7 +30,7 @@ def map_labels(part: Subdivision) -> Ints:
     if not len(shared):
         return labels
     stand_ins[shared] = _first_alike(part, shared, residues.batch)
-    shared, bits = np.unique(stand_ins[shared]), _bits_of_a_difference(problem)
+    shared, bits = np.unique(stand_ins[shared]), coefficient_bits(problem)
     for prime in primes(problem):
         shared = shared[np.bincount(labels[shared])[labels[shared]] > 1]
         if bits <= 0 or not len(shared):
@@ -47,7 +46,7 @@ def _apart_in_floats(part: Subdivision) -> Ints:
     for batch in part.batches():
         rows, errors = float_rows(batch.prepared, batch.columns, maps=True)
         rows = rows.reshape(len(batch), -1)
-        values = rows @ np.random.default_rng(0).uniform(-1, 1, rows.shape[1])
+        values = rows @ random_for("maps apart", part.problem.digest).uniform(-1, 1, rows.shape[1])
         slack = 2 * (
             errors.reshape(len(batch), -1).sum(axis=1) + relative_error(rows.shape[1]) * abs(rows).sum(axis=1)
         )
@@ -95,26 +94,3 @@ def _split(part: Subdivision, labels: Ints, regions: Ints, residues: Residues) -
         maps = residues.outputs(unpacked(part, batch)).astype(np.int32)
         classes = zip(batch.tolist(), labels[batch].tolist(), maps, strict=True)
         labels[batch] = [first.setdefault((label, own.tobytes()), region) for region, label, own in classes]
-
-
-def _bits_of_a_difference(problem: Problem) -> float:
-    """Under any pattern, each coefficient of a map is a multiple of ``2**low`` and at most ``2**high`` in size."""
-    fixed = np.append(problem.lower[problem.lower == problem.upper], 1.0)
-    lows, highs = [grain(fixed)], [_log_size(fixed)]
-    for stage in problem.exact_stages:
-        low, terms = grain(stage.bias), [_log_size(stage.bias)]
-        for source, linear in stage.sources:
-            low = min(low, lows[source] + grain(linear.weights))
-            terms.append(highs[source] + _log_size(linear.weights) + math.log2(max(1, linear.terms)))
-        gains = np.ones(1) if stage.slopes is None else np.append(stage.slopes, 1.0)
-        lows.append(low + grain(gains))
-        highs.append(np.logaddexp2.reduce(terms) + _log_size(gains))
-    bits = highs[-1] - lows[-1] + 2
-    if problem.flat is not None:  # the inputs and the 1 are then the hull's whole numbers
-        bits += int(abs(problem.flat.numerators).max() + problem.flat.denominator).bit_length()
-    return bits
-
-
-def _log_size(values: Floats) -> float:
-    size = abs(values).max(initial=0)
-    return math.log2(size) if size else -math.inf

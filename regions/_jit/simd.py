@@ -144,6 +144,12 @@ def fused(typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def fused_float(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """Likewise, for single floats."""
+    return types.float64(*[types.float64] * 3), lambda c, builder, s, args: builder.fma(*args)
+
+
+@intrinsic
 def miss_one_at_most(typing: Any, words: Any, start: Any, wanted: Any) -> Any:
     """Bit i of the result says whether ``words[start + i]`` lacks at most one of the ``wanted`` bits."""
 

@@ -1,5 +1,7 @@
 """Arithmetic on rows of floats, for kernels. Every length is a whole number of vectors."""
 
+from typing import Any
+
 from regions._base import Floats
 from regions._jit.compiler import routine
 from regions._jit.simd import VLEN, load, magnitude, multiply_add, splat, store, total
@@ -54,3 +56,11 @@ def dot(first: Floats, second: Floats, length: int) -> float:
     for j in range(0, length, VLEN):
         sums = multiply_add(load(first, j), load(second, j), sums)
     return total(sums)
+
+
+@routine
+def two_sum(a: Any, b: Any) -> tuple[Any, Any]:
+    """The rounded sum of two floats or vectors, and exactly what it has lost. This is Knuth's method."""
+    rounded = a + b
+    taken = rounded - a
+    return rounded, (a - (rounded - taken)) + (b - taken)

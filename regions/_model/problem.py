@@ -75,6 +75,12 @@ class Problem:
         return self if self.fold is None else self._without_fold
 
     @cached_property
+    def everywhere(self) -> "Problem":
+        """The same stages on all inputs."""
+        endless = np.full(self.dim, np.inf)
+        return replace(self, lower=-endless, upper=endless, A=self.A[:0], b=self.b[:0], flat=None)
+
+    @cached_property
     def digest(self) -> bytes:
         """Of the weights and the domain, to seed whatever is random about them. A fold does not change it."""
         if self.fold is not None:

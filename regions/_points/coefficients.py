@@ -1,62 +1,79 @@
-"""Regions' maps and walls in floats, and which of them rounding has garbled.
+"""Regions' maps and walls in floats, with bounds on their errors.
 
-Slopes and constants are judged apart, since a large one would hide that the other has no good digit.
+A row whose bound is too loose is worked out again: in two floats or, behind a fold, in fixed point from the network
+itself. What is still loose after that is left to the caller's rationals.
 """
 
-from dataclasses import replace
-from itertools import islice
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from regions._base import Bits, Floats
+from regions import _planner as planner
+from regions._base import Floats, Ints, ragged_offsets, ragged_take
 from regions._enumerate.prepared import PreparedProblem
-from regions._enumerate.rebuild import float_rows
+from regions._enumerate.rebuild import float_rows, gate_walls
 from regions._enumerate.table import Columns
 from regions._exact.numbers import Rational, nearest_floats, rational
-from regions._exact.residues import Residues, primes
-from regions._model import Problem, backward
-from regions._rounding import UNDERFLOW
+from regions._exact.vanishing import flat_outputs
+from regions._model import Problem
+from regions._points.bounded_rows import BoundedRows, Flags
+from regions._points.jacobians import backward_maps, refine_by_passes
+from regions._points.unfolded_rows import unfolded_rows
 
-Flags = NDArray[np.bool_]
-
-_BACKWARDS_FROM = 32  # inputs; with fewer, the kernel that shares work between neighbours is faster
-SLOPE_ERROR, _CONSTANT = 1e-4, 1e-2  # as shares; a constant, being one number, is more often small by chance
-_ESTIMATED_ROUNDING = 2.0**-48  # not a bound: a share of the root sum of squares of a sum's terms
+_SAMPLE, _SAMPLE_FROM = 16, 256  # regions
+_MOSTLY_LOOSE = 0.2  # with this share of loose regions, it is quicker to read them all in two floats
 
 
 @np.errstate(all="ignore")
-def float_maps(prepared: PreparedProblem, columns: Columns) -> tuple[Floats, Flags]:
-    """For each region and output the weights, then the bias; and for each region whether it is garbled."""
-    problem, patterns = prepared.problem, prepared.problem.unpack(columns.packed)
-    shape = len(columns), problem.network.output_dim
-    if backwards := problem.dim >= max(_BACKWARDS_FROM, shape[1]):
-        maps = _backwards(problem, patterns, 1)
-        squares = _backwards(problem, patterns, 2)
-        slopes, constants = doubts_of_map(maps, squares[..., :-1].sum(axis=2), squares[..., -1])
+def float_maps(prepared: PreparedProblem, columns: Columns) -> BoundedRows:
+    """A row for each region and output, in all the coordinates."""
+    problem = prepared.problem
+    reader = _Reader(prepared, np.arange(problem.dim), maps=True)
+    if planner.finds_maps_backwards(problem):
+        found = backward_maps(problem, problem.unpack(columns.packed))
     else:
-        rows, *doubts = _forwards(prepared, columns, maps=True)
-        maps, (slopes, constants) = rows.reshape(*shape, problem.dim + 1), (d.reshape(shape) for d in doubts)
-    if len(regions := np.flatnonzero(slopes.any(axis=1))):  # a clamp's slopes cancel in most regions
-        flat = np.zeros_like(slopes)
-        flat[regions] = seem_flat(problem, patterns[regions])
-        maps[flat, :-1], slopes[flat] = 0.0, False
-    garbled = np.logical_or.reduce(slopes | constants, axis=1)
-    if garbled.any() and not backwards and (sharp := prepared.sharpened()):
-        maps[garbled], garbled[np.flatnonzero(garbled)] = float_maps(
-            sharp, columns.take(np.flatnonzero(garbled))
-        )
-    return maps, garbled
+        found = reader.read(columns)
+    flatten_outputs(found, problem.everywhere, columns)
+
+    if planner.finds_maps_backwards(problem) and planner.refines_maps_by_passes(problem):
+        refine_by_passes(found, problem, problem.unpack(columns.packed))
+    else:
+        reader.refine(found, columns)
+    return found
 
 
 @np.errstate(all="ignore")
-def float_walls(prepared: PreparedProblem, columns: Columns) -> tuple[Floats, Flags]:
-    """The rows of the walls that are gates, and whether each is garbled."""
-    rows, slopes, constants = _forwards(prepared, columns, maps=False)
-    if (slopes | constants).any() and (sharp := prepared.sharpened()):
-        return float_walls(sharp, columns)
-    return rows, slopes | constants
+def float_walls(prepared: PreparedProblem, columns: Columns) -> BoundedRows:
+    """The rows of the walls that are gates."""
+    reader = _Reader(prepared, np.arange(prepared.problem.dim), maps=False)
+    found = reader.read(columns)
+    reader.refine(found, columns)
+    return found
+
+
+@np.errstate(all="ignore")
+def refine_free_slopes(found: BoundedRows, prepared: PreparedProblem, columns: Columns) -> None:
+    """For the outputs' slopes along the free axes of a box, with constants of zero."""
+    reader = _Reader(prepared, prepared.problem.free, maps=True, biased=False)
+    reader.retry(found, columns, reader.read)
+    flatten_outputs(found, prepared.problem, columns)
+    reader.refine(found, columns)
+
+
+def flatten_outputs(found: BoundedRows, problem: Problem, columns: Columns) -> None:
+    """Find the outputs with no slope within the domain. No precision shows that, and a clamp makes many."""
+    suspects = found.may_be_flat.reshape(len(columns), problem.network.output_dim)
+    if suspects.any():
+        found.flatten(np.flatnonzero(flat_outputs(problem, problem.unpack(columns.packed), suspects)))
+
+
+def needs_two_floats(columns: Columns, is_loose: Callable[[Columns], Flags]) -> bool:
+    """Whether one float would be wasted on these regions, to judge from a few of them."""
+    if len(columns) < _SAMPLE_FROM:
+        return False
+    sample = columns.take(np.linspace(0, len(columns) - 1, _SAMPLE).astype(np.int64))
+    return bool(is_loose(sample).mean() > _MOSTLY_LOOSE)
 
 
 def rounded_wall(row: list[Rational]) -> Floats:
@@ -67,48 +84,70 @@ def rounded_wall(row: list[Rational]) -> Floats:
     return nearest_floats(row)
 
 
-def doubts_of_map(rows: Floats, slope_squares: Any, constant_squares: Any) -> tuple[Flags, Flags]:
-    """Whether the slopes and the constant of each row are garbled, given the sums of their terms' squares."""
-    slope_errors = _ESTIMATED_ROUNDING * np.sqrt(slope_squares)
-    constant_errors = _ESTIMATED_ROUNDING * np.sqrt(constant_squares)
-    return _doubts(rows, slope_errors, constant_errors)
+@dataclass(frozen=True)
+class _Reader:
+    """Reads the rows of regions' outputs or of their gate walls, along these ``axes``, with the kernel."""
 
+    prepared: PreparedProblem
+    axes: Ints
+    maps: bool
+    biased: bool = True
 
-def _doubts(rows: Floats, slope_errors: Floats, constant_errors: Floats) -> tuple[Flags, Flags]:
-    slopes, constants = abs(rows[..., :-1]).sum(axis=-1), abs(rows[..., -1])
-    return (
-        ~((slope_errors <= SLOPE_ERROR * slopes) & np.isfinite(slopes)),
-        ~((constant_errors <= _CONSTANT * constants) & np.isfinite(constants)),
-    )
+    def read(self, columns: Columns) -> BoundedRows:
+        """In one float, unless that is foreseeably too few."""
+        sharp = self.prepared.everywhere.sharpened() is not None and needs_two_floats(columns, self._is_loose)
+        return self._in_floats(columns, sharp)
 
+    def refine(self, found: BoundedRows, columns: Columns) -> None:
+        """Work out the loose rows again, with more digits."""
+        problem = self.prepared.problem
+        if not problem.noise:
+            self.retry(found, columns, lambda some: self._in_floats(some, sharp=True))
+        elif problem.flat is None:  # a flat polytope's fold has other rows than the network, off its hull
+            self.retry(found, columns, self._unfolded)
 
-def _forwards(prepared: PreparedProblem, columns: Columns, *, maps: bool) -> tuple[Floats, Flags, Flags]:
-    whole, origin = (prepared.along(np.arange(count)) for count in (prepared.problem.dim, 0))
-    rows, errors = float_rows(whole, columns, maps=maps)
-    slopes, constants = _doubts(rows, errors, errors)
-    slope_errors = float_rows(whole, columns, maps=maps, biased=False)[1] if slopes.any() else errors
-    constant_errors = float_rows(origin, columns, maps=maps)[1] if constants.any() else errors
-    return rows, *_doubts(rows, slope_errors, constant_errors)
+    def retry(self, found: BoundedRows, columns: Columns, read: Callable[[Columns], BoundedRows]) -> None:
+        if (loose := found.loose).any():
+            some, places = self._regions_with(columns, loose)
+            found.improve(places, read(some))
 
+    def _in_floats(self, columns: Columns, sharp: bool) -> BoundedRows:
+        """The kernel has one bound for a whole row, so slopes or constants that it fails are read again alone."""
+        along = self._along(self.axes, sharp)
+        rows, errors = float_rows(along, columns, maps=self.maps, biased=self.biased)
+        found = BoundedRows(rows, errors.copy(), errors * self.biased)
+        if self.biased and (loose := found.loose_slopes).any():
+            some, places = self._regions_with(columns, loose)
+            rows, errors = float_rows(along, some, maps=self.maps, biased=False)
+            found.improve_slopes(places, rows[:, :-1], errors)
+        if self.biased and (loose := found.loose_constants).any():
+            some, places = self._regions_with(columns, loose)
+            rows, errors = float_rows(self._along(self.axes[:0], sharp), some, maps=self.maps)
+            found.improve_constants(places, rows[:, -1], errors)
+        return found
 
-def _backwards(problem: Problem, patterns: Bits, power: int) -> Floats:
-    """The maps of the network that has each number raised to ``power``."""
-    stages = problem.stages if power == 1 else [stage.mapped(np.square) for stage in problem.stages]
-    seeds = np.tile(np.eye(problem.network.output_dim), (len(patterns), 1, 1))
-    maps = np.empty((*seeds.shape[:2], problem.dim + 1))
-    held = problem.stage_states(patterns[:, None])
-    floor = 0.0 if power == 1 else UNDERFLOW
-    maps[..., :-1], maps[..., -1] = backward(stages, seeds, held, floor)
-    return maps
+    def _unfolded(self, columns: Columns) -> BoundedRows:
+        return unfolded_rows(self.prepared.along(self.axes), columns, maps=self.maps, biased=self.biased)
 
+    def _along(self, axes: Ints, sharp: bool) -> PreparedProblem:
+        along = self.prepared.along(axes)
+        return (along.sharpened() or along) if sharp else along
 
-def seem_flat(problem: Problem, patterns: Bits) -> Flags:
-    """For each pattern and output, whether the slope in a random direction is zero modulo two large primes."""
-    endless = np.full(problem.dim, np.inf)
-    everywhere, flat = replace(problem, lower=-endless, upper=endless), []
-    for prime in islice(primes(problem), 2):
-        direction = np.append(np.random.default_rng(prime).integers(1, prime, problem.dim), 0)
-        residues = Residues(everywhere, prime, direction[None])
-        batches = np.split(patterns, range(residues.batch, len(patterns), residues.batch))
-        flat.append(np.concatenate([residues.outputs(batch)[:, 0] == 0 for batch in batches]))
-    return flat[0] & flat[1]
+    def _is_loose(self, columns: Columns) -> Flags:
+        """For each region, whether it has a row in one float that a second would help."""
+        found = self._in_floats(columns, sharp=False)
+        counts = ragged_offsets(found.loose & ~found.may_be_flat)
+        return np.diff(counts[self._offsets(columns)]) > 0
+
+    def _offsets(self, columns: Columns) -> Ints:
+        """Where each region's rows start."""
+        problem = self.prepared.problem
+        if self.maps:
+            return np.arange(len(columns) + 1) * problem.network.output_dim
+        return gate_walls(columns, problem.gate_count)[1]
+
+    def _regions_with(self, columns: Columns, marked: Flags) -> tuple[Columns, Ints]:
+        """The regions that have a marked row, and the places of all their rows."""
+        offsets = self._offsets(columns)
+        regions = np.flatnonzero(np.diff(ragged_offsets(marked)[offsets]))
+        return columns.take(regions), ragged_take(offsets, regions)[0]

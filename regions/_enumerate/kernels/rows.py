@@ -3,7 +3,7 @@
 import math
 
 from regions._base import Bits, Floats
-from regions._enumerate.kernels.precise import compute_precisely
+from regions._enumerate.kernels.precise import compute_precisely, write_low_part
 from regions._enumerate.kernels.state import DOUBLES, LARGEST_NORM, PANEL, POOLING, SPARSE, RowState
 from regions._jit.compiler import Kernel, Singles, lowest_bit, routine, tail
 from regions._jit.simd import MANY_REGISTERS, VLEN, load, magnitude, multiply_add, splat, store, where_above
@@ -226,6 +226,8 @@ def _write_row(ws: RowState, node: int, sign: float, place: int) -> None:
     for c in range(ws.dim + 1):
         ws.results[place * (ws.dim + 2) + c] = sign * ws.rows[c * ws.stride + node] + 0.0
     ws.results[place * (ws.dim + 2) + ws.dim + 1] = ws.error[node]
+    if ws.wants_low_parts:
+        write_low_part(ws, node, sign, tail(ws.low_results, place * (ws.dim + 2)))
 
 
 @Kernel

@@ -92,6 +92,8 @@ class RowState(Workspace):
     wall_offsets: Ints
     results: Floats
     wants_maps: int
+    low_results: Floats
+    wants_low_parts: int
     doubtful: Bits
 
 

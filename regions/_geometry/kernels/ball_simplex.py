@@ -14,7 +14,7 @@ from regions._base import Bits, Floats, Ints
 from regions._jit.compiler import Counter, Workspace, lowest_bit, routine, tail
 from regions._jit.simd import VLEN, larger, load, multiply_add, splat, store, total, where_above
 from regions._jit.simplex import WORK_LINES, flipped, pivot, ratio_test
-from regions._jit.vectors import copy_row, dot
+from regions._jit.vectors import clear, copy_row, dot
 
 # What is kept for each column. Its variable is AT its LOWER or UPPER bound, or in the MIDDLE, by the sign of SIDE,
 # and can go so far UP and DOWN. The margin INSETs the bounds of coordinates only. WORK is scratch.
@@ -34,24 +34,31 @@ class Balls(Workspace):
     dim: int
     span: int
     regions: int
-    rows: Floats  # (a, c, e): ``a @ (x / scale) + c >= 0``, off by at most e in the 1-norm
+    # A row (a, c) means ``a @ (x / scale) + c >= 0``. It has a high part, a low part, and their error in the 1-norm.
+    rows: Floats
     offsets: Ints  # of each region's own rows
     shared: Floats
     shared_count: int
     scale: Floats
-    lower: Floats
-    upper: Floats
+    box: Floats  # the lower sides, then the upper ones
+    origins: Floats  # a point near each region, from which its program measures; it may be moved
 
     count: Counter  # of the walls in hand
     walls: Floats  # as distances
-    errors: Floats
+    low_walls: Floats  # what their slopes have lost by rounding
+    lower: Floats
+    upper: Floats
+    errors: Floats  # of each wall, at any point with ``x / scale`` in the unit cube
+    slope_errors: Floats  # of each entry of its normal, and of that normal's length
+    extents: Floats  # how far from the origin a bound is to hold, in each coordinate; then a 0 and a 1
+    weight_errors: Floats  # of the multiplier in each column
     tableau: Floats
     facts: Floats
     basic: Ints
     nonbasic: Ints
 
     radii: Floats
-    centres: Floats
+    centres: Floats  # from the origins
     supports: Bits
     most_walls: int
 
@@ -72,6 +79,35 @@ def fact(ws: Balls, kind: int) -> Floats:
 def solve(ws: Balls, limit: float) -> float:
     """Solve the program on the walls in hand. Returns the radius, which is at most ``limit``."""
     _start(ws, limit)
+    return _optimise(ws, limit)
+
+
+@routine
+def solve_again(ws: Balls, limit: float) -> float:
+    """Likewise from the last basis, once the walls and the box are seen from another origin."""
+    constant = ws.dim + 1
+    values = fact(ws, WORK)  # of the nonbasic variables, where the coordinates and t are zero
+    clear(values, 0, ws.span)
+    for column in range(constant):
+        variable = ws.nonbasic[column]
+        values[column] = _value_at_origin(ws, variable)
+        if variable < ws.dim:
+            _make_nonbasic(ws, column, variable, int(fact(ws, SIDE)[column]))
+    for i in range(ws.count + 1):
+        value = _value_at_origin(ws, ws.basic[i]) if i < ws.count else 0.0
+        line(ws, i)[constant] = value - dot(line(ws, i), values, ws.span)
+    return _optimise(ws, limit)
+
+
+@routine
+def _value_at_origin(ws: Balls, variable: int) -> float:
+    wall = variable - ws.dim - 1
+    return ws.walls[wall * ws.span + ws.dim + 1] if wall >= 0 else 0.0
+
+
+@routine
+def _optimise(ws: Balls, limit: float) -> float:
+    """Pivot until no basic variable is out of bounds."""
     for _ in range(20 + 10 * ws.count):
         radius = _place(ws, limit)
         leaving, gap = _choose_leaving(ws, radius)

@@ -1,23 +1,25 @@
 """The largest ball in each of many polyhedra, with bounds on its radius.
 
-The simplex method is not trusted. Its point is put back into the rows, which bounds the radius from below. Its
-multipliers give a weighted sum of the rows, which by weak duality bounds the radius from above.
+The simplex method is not trusted. Its point is put back into the rows, which bounds the radius from below, and its
+multipliers bound it from above (``ball_bounds``). Each program measures from a point near its region, and the walls'
+distances from there are summed in two floats. So rounding is relative to the region's size, and not to the domain's.
+If that is still too much, the point moves to the centre that was found, and the program goes on from there.
 """
 
 import math
 
 from regions._base import Floats
-from regions._geometry.kernels.ball_simplex import AT, WORK, Balls, fact, line, solve
+from regions._geometry.kernels.ball_bounds import TIGHT, bound_at_centre, bound_on_box, room_at, set_extents
+from regions._geometry.kernels.ball_simplex import AT, Balls, fact, line, solve, solve_again
 from regions._jit.compiler import Kernel, routine, tail
-from regions._jit.simd import VLEN, load, magnitude, store
-from regions._jit.vectors import add_scaled, clear, copy_scaled, dot, one_norm
-from regions._rounding import relative_error
+from regions._jit.simd import VLEN, fused, fused_float, load, multiply_add, splat, store
+from regions._jit.vectors import dot, one_norm, two_sum
+from regions._rounding import SAFETY, UNDERFLOW, relative_error
 
 LOW, RADIUS, HIGH, RESULTS = range(4)
 
 _FAR = 1e9  # times the farthest wall: where t starts if the box sets it no limit
 _OUT_OF_REACH = 1e150
-_CLEAR_COST = 1e-9
 _LEAST_SQUARES, _MOST_SQUARES = 1e-280, 1e280  # beyond these, floats cannot give the length of a normal
 
 
@@ -28,70 +30,128 @@ def largest_balls(ws: Balls) -> None:
     If any of its ``supports`` is set, the upper bound holds only if those walls' normals are dependent.
     """
     widest = math.inf  # the radius that the box allows
-    is_unbounded = False
+    is_bounded = True
     for j in range(ws.dim):
-        width = ws.upper[j] - ws.lower[j]
+        width = ws.box[ws.dim + j] - ws.box[j]
         widest = min(widest, width / 2)
-        is_unbounded |= width == math.inf
+        is_bounded &= width < math.inf
 
     for region in range(ws.regions):
-        farthest = _load_walls(ws, region)
-        radius = solve(ws, widest if widest < math.inf else _FAR * farthest)
-        centre = tail(ws.centres, region * ws.span)
-        _read_centre(ws, centre)
-        reach = _reach(ws, centre, radius)
-
-        radii = tail(ws.radii, region * RESULTS)
-        radii[LOW], radii[RADIUS] = _room_at(ws, centre, reach)
-        radii[HIGH] = widest
-        if not is_unbounded or _keep_clear_costs(ws, region):
-            bound = _dual_bound(ws, centre, reach)
-            if bound < widest:
-                radii[HIGH] = bound
+        origin = tail(ws.origins, region * ws.dim)
+        farthest = _load_region(ws, region, origin)
+        limit = widest if widest < math.inf else _FAR * farthest
+        solve(ws, limit)
+        if not _bound(ws, region, widest, is_bounded):
+            centre = tail(ws.centres, region * ws.span)
+            for j in range(ws.dim):
+                origin[j] += centre[j]
+            _load_region(ws, region, origin)
+            solve_again(ws, limit)
+            _bound(ws, region, widest, is_bounded)
 
 
 @routine
-def _load_walls(ws: Balls, region: int) -> float:
-    """Take the region's own rows and the shared ones in hand. Returns the farthest one's distance, or at least 1."""
+def _bound(ws: Balls, region: int, widest: float, is_bounded: bool) -> bool:
+    """Write the region's centre, radii and supports from the tableau. Returns whether the bounds are tight."""
+    origin = tail(ws.origins, region * ws.dim)
+    centre = tail(ws.centres, region * ws.span)
+    radii = tail(ws.radii, region * RESULTS)
+    _read_centre(ws, centre)
+    reach = set_extents(ws, origin, centre, centre)
+    radii[LOW], radii[RADIUS] = room_at(ws, centre, reach)
+
+    radii[HIGH] = widest * (1 + relative_error(2))
+    if is_bounded:
+        bound = bound_on_box(ws, origin)
+        if bound < radii[HIGH]:
+            radii[HIGH] = bound
+    else:
+        supports = tail(ws.supports, region * ws.most_walls)
+        radii[HIGH] = bound_at_centre(ws, centre, reach, radii[RADIUS], radii[HIGH], supports)
+    return radii[HIGH] <= TIGHT * radii[LOW]
+
+
+@routine
+def _load_region(ws: Balls, region: int, origin: Floats) -> float:
+    """Take the box, the region's own rows and the shared ones in hand, as seen from the origin.
+
+    Returns the farthest wall's distance, or at least 1.
+    """
+    least_scale = math.inf
+    for j in range(ws.dim):
+        ws.lower[j] = ws.box[j] - origin[j]
+        ws.upper[j] = ws.box[ws.dim + j] - origin[j]
+        least_scale = min(least_scale, ws.scale[j])
+
     first = ws.offsets[region]
     own = ws.offsets[region + 1] - first
-    length = ws.dim + 2
+    length = 2 * ws.dim + 3
     ws.count = own + ws.shared_count
     farthest = 1.0
     for i in range(ws.count):
         row = tail(ws.rows, (first + i) * length) if i < own else tail(ws.shared, (i - own) * length)
-        distance = abs(_set_wall(ws, i, row))
+        distance = abs(_set_wall(ws, i, row, origin, least_scale))
         if distance < _OUT_OF_REACH:
             farthest = max(farthest, distance)
     return farthest
 
 
 @routine
-def _set_wall(ws: Balls, i: int, row: Floats) -> float:
+def _set_wall(ws: Balls, i: int, row: Floats, origin: Floats, least_scale: float) -> float:
     """Scale the row so that it gives distances, as wall ``i``. Returns its distance from the origin."""
     dim = ws.dim
-    constant = row[dim]
-    row_error = row[dim + 1]
+    low_part = tail(row, dim + 1)
+    row_error = low_part[dim + 1]
     wall = tail(ws.walls, i * ws.span)
+    low_wall = tail(ws.low_walls, i * ws.span)
     for j in range(dim):
-        wall[j] = row[j]
+        wall[j], low_wall[j] = two_sum(row[j], low_part[j])
     wall[dim + 1] = 0.0
+    low_wall[dim + 1] = 0.0
     size = one_norm(wall, ws.span)
-    error = row_error + relative_error(dim + 8) * (size + abs(constant))
+    height, height_error = _height(ws, row, origin)
 
     for j in range(0, ws.span, VLEN):
         store(wall, j, load(wall, j) / load(ws.scale, j))
     squares = dot(wall, wall, ws.span)
-    if size == 0 and row_error == 0 and constant >= 0:  # it has no slope, and surely holds
+    if size == 0 and row_error == 0 and row[dim] >= 0:  # it has no slope, and surely holds
         factor = 0.0
     elif _LEAST_SQUARES < squares < _MOST_SQUARES:
         factor = 1 / math.sqrt(squares)
     else:
         factor = math.nan
-    copy_scaled(wall, factor, wall, ws.span)
-    wall[dim + 1] = constant * factor if factor != 0 else _OUT_OF_REACH
-    ws.errors[i] = error * factor
+    for j in range(0, ws.span, VLEN):
+        scaled = splat(factor) * load(wall, j)
+        lost = fused(splat(factor), load(wall, j), splat(0.0) - scaled)
+        store(wall, j, scaled)
+        store(low_wall, j, multiply_add(splat(factor), load(low_wall, j) / load(ws.scale, j), lost))
+    wall[dim + 1] = height * factor if factor != 0 else _OUT_OF_REACH
+    ws.errors[i] = (row_error + height_error) * factor * SAFETY + UNDERFLOW
+    ws.slope_errors[i] = row_error * factor / least_scale * SAFETY + relative_error(dim + 8)
     return wall[dim + 1]
+
+
+@routine
+def _height(ws: Balls, row: Floats, origin: Floats) -> tuple[float, float]:
+    """The row's value at the origin, summed in two floats, and a bound on its error before the last rounding."""
+    dim = ws.dim
+    low_part = tail(row, dim + 1)
+    high = row[dim]
+    low = low_part[dim]
+    size = abs(high)
+    low_size = abs(low)
+    underflow = UNDERFLOW
+    for j in range(dim):
+        coordinate = origin[j] / ws.scale[j]
+        product = row[j] * coordinate
+        lost = fused_float(row[j], coordinate, -product)
+        high, lost_in_sum = two_sum(high, product)
+        low += (lost + low_part[j] * coordinate) + lost_in_sum
+        size += abs(product)
+        low_size += abs(low_part[j] * coordinate)
+        underflow += UNDERFLOW * abs(row[j])
+    rounding = relative_error(dim + 3)
+    return high + low, rounding * (rounding * size + low_size) + underflow
 
 
 @routine
@@ -106,102 +166,3 @@ def _read_centre(ws: Balls, centre: Floats) -> None:
             centre[ws.basic[i]] = dot(line(ws, i), at, ws.span)
     centre[dim] = 0.0
     centre[dim + 1] = 1.0
-
-
-@routine
-def _reach(ws: Balls, centre: Floats, radius: float) -> float:
-    """What the rows' errors are multiplied by within the ball: its largest scaled coordinate, or at least 1."""
-    reach = 1.0
-    for j in range(ws.dim):
-        reach = max(reach, (abs(centre[j]) + radius) / ws.scale[j])
-    return reach
-
-
-@routine
-def _room_at(ws: Balls, centre: Floats, reach: float) -> tuple[float, float]:
-    """How far the centre surely is from every wall, and how far it seems."""
-    seems = math.inf
-    for j in range(ws.dim):
-        seems = min(seems, centre[j] - ws.lower[j], ws.upper[j] - centre[j])
-    surely = seems
-    for i in range(ws.count):
-        distance = dot(tail(ws.walls, i * ws.span), centre, ws.span)
-        error = ws.errors[i] * reach
-        if not abs(distance + error) < math.inf:
-            return 0.0, 0.0
-        seems = min(seems, distance)
-        surely = min(surely, distance - error)
-    return surely, seems
-
-
-@routine
-def _wall_of(ws: Balls, column: int) -> int:
-    """The wall whose slack has this column. It is negative if a coordinate or t has it."""
-    return ws.nonbasic[column] - ws.dim - 1
-
-
-@routine
-def _keep_clear_costs(ws: Balls, region: int) -> bool:
-    """Set the costs that may be rounding to zero. Returns whether the others may give a bound on an unbounded box.
-
-    Where the box has no side, the sum of walls must cancel exactly, which floats cannot show. It does if no rounding
-    of the walls could change a cost's sign. Failing that, it does if the walls with clear costs have dependent
-    normals, and these are marked in ``supports``.
-    """
-    dim = ws.dim
-    costs = line(ws, ws.count)
-    sensitivities = fact(ws, WORK)  # how far each cost moves for an error of 1 in the walls
-    worst_error = 0.0
-    for j in range(dim + 1):
-        sensitivities[j] = 1.0
-        if _wall_of(ws, j) >= 0:
-            worst_error = max(worst_error, ws.errors[_wall_of(ws, j)])
-    for i in range(ws.count):
-        if ws.basic[i] < dim:
-            for j in range(0, ws.span, VLEN):
-                store(sensitivities, j, load(sensitivities, j) + magnitude(load(line(ws, i), j)))
-
-    all_clear = True
-    only_walls = True
-    for j in range(dim + 1):
-        if not abs(costs[j]) > _CLEAR_COST + 4 * worst_error * sensitivities[j]:
-            costs[j] = 0.0
-            all_clear = False
-        elif _wall_of(ws, j) < 0:
-            only_walls = False
-
-    if only_walls and not all_clear:
-        for j in range(dim + 1):
-            if costs[j] != 0:
-                ws.supports[region * ws.most_walls + _wall_of(ws, j)] = 1
-    return all_clear or only_walls
-
-
-@routine
-def _dual_bound(ws: Balls, centre: Floats, reach: float) -> float:
-    """An upper bound on the radius r, from the walls weighted by their costs.
-
-    At a centre every wall is at least r, so the weighted sum is at least r times the weights. On the box less a margin
-    of r, the sum is at most its highest value on the box, less r times the 1-norm of its slopes.
-    """
-    dim = ws.dim
-    costs = line(ws, ws.count)
-    combined = fact(ws, WORK)
-    clear(combined, 0, ws.span)
-    highest = 0.0
-    per_radius = 0.0
-    for column in range(dim + 1):
-        wall = _wall_of(ws, column)
-        weight = -costs[column]
-        if wall >= 0 and weight > 0:
-            add_scaled(combined, weight, tail(ws.walls, wall * ws.span), ws.span)
-            highest += weight * ws.errors[wall] * reach
-            per_radius += weight
-    for j in range(dim):
-        side = ws.upper[j] if combined[j] > 0 else ws.lower[j]
-        if abs(side) < math.inf:
-            highest += combined[j] * side
-            per_radius += abs(combined[j])
-        else:  # this slope is only rounding, as ``_keep_clear_costs`` explains
-            highest += combined[j] * centre[j]
-    return (highest + combined[dim + 1]) / per_radius

@@ -9,7 +9,7 @@ import numpy as np
 
 from regions._base import InputError
 from regions._exact.equalities import with_hull
-from regions._exact.residues import agree_modulo_primes
+from regions._exact.vanishing import agree_modulo_primes
 from regions._io.store.arrays import Arrays, present, read_arrays, stage_arrays, stored_stages, write_arrays
 from regions._io.store.fold import read_fold, write_fold
 from regions._io.store.manifest import DOMAIN, NETWORK, Manifest, damage_to

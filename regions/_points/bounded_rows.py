@@ -1,0 +1,80 @@
+"""Affine rows in floats, with bounds on their errors, and the test of whether they may be reported."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regions._base import Floats, Ints
+from regions._rounding import REPORTED_ERROR, relative_error
+
+Flags = NDArray[np.bool_]
+
+# A constant that is small beside its row must still have this much of itself, so that a zero is reported as zero.
+_ERROR_OF_A_SMALL_CONSTANT = 1e-2
+
+
+@dataclass(frozen=True)
+class BoundedRows:
+    """Each row has slopes and then a constant. These have a bound each, since a large one would hide the other's error.
+
+    A bound on slopes is on the 1-norm of their error. The arrays are improved in place.
+    """
+
+    rows: Floats
+    slope_errors: Floats
+    constant_errors: Floats
+
+    @property
+    def slope_sizes(self) -> Floats:
+        return abs(self.rows[:, :-1]) @ np.ones(self.rows.shape[1] - 1)  # faster than a sum along short rows
+
+    @property
+    def loose_slopes(self) -> Flags:
+        return ~is_accurate(self.slope_sizes, self.slope_errors)
+
+    @property
+    def loose_constants(self) -> Flags:
+        sizes = abs(self.rows[:, -1])
+        in_its_row = is_accurate(self.slope_sizes + sizes, self.constant_errors)
+        return ~(in_its_row & (self.constant_errors <= _ERROR_OF_A_SMALL_CONSTANT * sizes))
+
+    @property
+    def loose(self) -> Flags:
+        return self.loose_slopes | self.loose_constants
+
+    @property
+    def may_be_flat(self) -> Flags:
+        """The rows whose slopes may or may not be exactly zero."""
+        return (self.slope_errors != 0) & ~(self.slope_sizes > 2 * self.slope_errors)
+
+    def flatten(self, places: Ints) -> None:
+        """Record that these rows' slopes are exactly zero."""
+        self.rows[places, :-1] = 0.0
+        self.slope_errors[places] = 0.0
+
+    def settle(self, places: Ints, rows: Floats) -> None:
+        """Take these rows, which were rounded from rationals."""
+        self.rows[places] = rows
+        self.slope_errors[places] = relative_error(1) * abs(rows[:, :-1]).sum(axis=1)
+        self.constant_errors[places] = relative_error(1) * abs(rows[:, -1])
+
+    def improve(self, places: Ints, other: "BoundedRows") -> None:
+        """``other`` has the rows at these places again. Take from it whatever has a smaller bound there."""
+        self.improve_slopes(places, other.rows[:, :-1], other.slope_errors)
+        self.improve_constants(places, other.rows[:, -1], other.constant_errors)
+
+    def improve_slopes(self, places: Ints, slopes: Floats, errors: Floats) -> None:
+        better = ~(self.slope_errors[places] <= errors)
+        self.rows[places[better], :-1] = slopes[better]
+        self.slope_errors[places[better]] = errors[better]
+
+    def improve_constants(self, places: Ints, constants: Floats, errors: Floats) -> None:
+        better = ~(self.constant_errors[places] <= errors)
+        self.rows[places[better], -1] = constants[better]
+        self.constant_errors[places[better]] = errors[better]
+
+
+def is_accurate(sizes: Floats, errors: Floats) -> Flags:
+    """Whether numbers of these sizes, with these bounds on their errors, may be reported."""
+    return (errors <= REPORTED_ERROR * sizes) & np.isfinite(sizes)
