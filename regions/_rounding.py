@@ -28,10 +28,9 @@ adding the bound to the value that it is for. Count those among the roundings, o
 
 **What is not here.** Most other small numbers in the searches only steer. They choose a pivot, end an iteration or
 send a doubtful case to rationals, and a bound from here, or rationals, then settle what they proposed. The verifier
-also leaves some room for the checker's rounding, which only weakens its claims. Three numbers are estimates of
+also leaves some room for the checker's rounding, which only weakens its claims. Two numbers are estimates of
 rounding, and prove nothing:
 
-- ``_ESTIMATED_ROUNDING`` in ``_points/distances.py``;
 - ``_FLOAT64_MARGIN`` in ``_queries/stand_in.py``, for answers that say "float64";
 - ``_VOLUME_ERROR`` in ``_api/preimage.py``, for the bounds on a share.
 

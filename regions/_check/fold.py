@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base import Bits, Floats, checkpoint
+from regions._base import Bits, Floats, checkpoint, random_for
 from regions._check.evidence import Claimed
 from regions._check.forms import FloatForms
 from regions._check.layout import Layout
@@ -46,7 +46,8 @@ def trial_points(claimed: Claimed, layout: Layout) -> list[Floats]:
         distances = np.minimum(distances, differences.sum(axis=1, dtype=np.int64))
     if np.isfinite(layout.box).all():
         corners = np.array([*product(*layout.box.T)])
-        points += islice(problem.lifted(np.random.default_rng(0).permutation(corners)), _CORNERS)
+        shuffled = random_for("corners to try", problem.digest).permutation(corners)
+        points += islice(problem.lifted(shuffled), _CORNERS)
 
     # A point that is not in the domain is the partition's fault, and says nothing about the fold.
     rows = problem.domain_rows(problem.bounding_walls)

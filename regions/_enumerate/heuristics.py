@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base import Bits, Floats, Ints
+from regions._base import Bits, Floats, Ints, random_for
 from regions._jit.simd import padded
 from regions._model import Stage, forward
 from regions._rounding import relative_error
@@ -37,7 +37,9 @@ def choose_heuristics(
 @np.errstate(all="ignore")
 def _bound_swamps_values(stages: Sequence[Stage], dim: int, terms: Sequence[Ints]) -> bool:
     """Whether the error bound, which grows with each layer, gets near the values at some typical inputs."""
-    errors, steps = [np.zeros((4, dim))], forward(stages, np.random.default_rng(0).normal(size=(4, dim)))
+    inputs = random_for("typical inputs", stages[-1].bias).normal(size=(4, dim))
+    steps = forward(stages, inputs)
+    errors = [np.zeros(inputs.shape)]
     for (stage, z, states, values), counts in zip(steps, terms, strict=False):
         rounding = relative_error(counts.max(initial=0))
         bounds = (abs(linear).apply(errors[k] + rounding * abs(values[k])) for k, linear in stage.sources)

@@ -27,6 +27,9 @@ from regions._points.unfolded_rows import unfolded_rows
 from regions._rounding import SAFETY, UNDERFLOW, relative_error
 
 _BRIEF = 1 << 26  # steps; less work than this is not worth a thread
+# A fold's rows are accurate beside its window, and each more digit costs a pass through a large network. So there a
+# radius is judged against the window's size, though never against more than this many times its own.
+_SLACK_BEHIND_A_FOLD = 1000
 
 WallReader = Callable[[Columns], Floats]  # like ``split_wall_rows``
 
@@ -60,7 +63,7 @@ def inscribed_balls(
 
 
 def _wall_readers(prepared: PreparedProblem, columns: Columns) -> tuple[WallReader, WallReader | None]:
-    """How to read the walls of all these regions, and then those of the regions left in doubt, if more digits can be had."""
+    """How to read the walls of all these regions, and then with more digits, if any can be had."""
     plain = partial(split_wall_rows, prepared)
     if prepared.problem.noise:
         return plain, partial(_unfolded_wall_rows, prepared)
@@ -76,7 +79,7 @@ def _wall_readers(prepared: PreparedProblem, columns: Columns) -> tuple[WallRead
 def _unfolded_wall_rows(prepared: PreparedProblem, columns: Columns) -> Floats:
     found = unfolded_rows(prepared, columns, maps=False)
     errors = (found.slope_errors + found.constant_errors) * SAFETY
-    return np.column_stack([found.rows, np.zeros_like(found.rows), errors])
+    return np.ascontiguousarray(np.column_stack([found.rows, np.zeros_like(found.rows), errors]))
 
 
 def _in_rationals(problem: Problem, regions: Iterable[RationalRegion]) -> tuple[Floats, Floats]:
@@ -103,7 +106,10 @@ def _in_floats(prepared: PreparedProblem, columns: Columns, read_walls: WallRead
 
     bounds, centres, supports = _solved(rows, offsets, shared, box, frame.scale, origins)
     radii = bounds[:, RADIUS].copy()
-    doubtful = ~(is_accurate(bounds[:, LOW], bounds[:, HIGH] - bounds[:, LOW]) & (bounds[:, LOW] > 0))
+    sizes = bounds[:, LOW]
+    if problem.noise:
+        sizes = np.minimum(_SLACK_BEHIND_A_FOLD * sizes, frame.scale.max())
+    doubtful = ~(is_accurate(sizes, bounds[:, HIGH] - bounds[:, LOW]) & (sizes > 0))
     if np.isinf(box[1] - box[0]).all():
         # Balls of any size fit if one fits in the cone of the directions that never leave the region.
         constants = [frame.dim, 2 * frame.dim + 1]

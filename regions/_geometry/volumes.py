@@ -14,6 +14,7 @@ from regions._base import (
     Result,
     checkpoint,
     counted,
+    random_for,
     whole_number,
 )
 from regions._geometry.cell import Cell
@@ -171,4 +172,4 @@ def _log10_volume(problem: Problem, sides: Floats) -> float:
 
 
 def _generator(seed: int) -> np.random.Generator:
-    return np.random.default_rng(whole_number(seed, "the seed", 0))
+    return random_for("samples of a volume", str(whole_number(seed, "the seed", 0)))

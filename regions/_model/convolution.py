@@ -49,6 +49,17 @@ class Convolution(LinearMap):
         matrices = self.weights.reshape(*self.weights.shape[:2], -1)
         return _correlate(x.reshape(-1, self.input_shape[1], self._positions), self.table, matrices)
 
+    def transposed(self) -> "Convolution":
+        groups, outer, _, inner = self.weights.shape
+        window = [taps.shape[1] for taps in self.taps]
+        kernel = self.weights.transpose(0, 3, 1, 2).reshape(groups * inner, outer, *window)
+        readers = []  # for each axis: the output position that reads each position, by entry of the window
+        for taps, size in zip(self.taps, self.input_shape[2:], strict=True):
+            outputs, entries = np.nonzero(taps >= 0)
+            readers.append(np.full((size, taps.shape[1]), -1))
+            readers[-1][taps[outputs, entries], entries] = outputs
+        return Convolution(kernel, (self.input_shape[0], groups * outer, *map(len, self.taps)), readers)
+
     def _apply_transposed(self, y: Floats) -> Floats:
         """Each position that is not zero adds a patch to the input."""
         groups, outer, window, inner = self.weights.shape

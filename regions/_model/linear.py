@@ -56,6 +56,9 @@ class LinearMap(ABC):
     def _apply_transposed(self, y: Floats) -> Floats:
         return y @ self.matrix()
 
+    def transposed(self) -> "LinearMap":
+        return Sparse(self.matrix().T)
+
     @abstractmethod
     def matrix(self) -> Any:
         """Written out, as a NumPy or CSR array."""
@@ -83,6 +86,9 @@ class Dense(LinearMap):
 
     def arrays(self) -> dict[str, Any]:
         return {"": self.weights}
+
+    def transposed(self) -> "Dense":
+        return Dense(self.weights.T)
 
 
 class Sparse(LinearMap):

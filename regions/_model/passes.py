@@ -50,18 +50,16 @@ def outputs_of(stages: Sequence[Stage], inputs: Floats, held: Held | None = None
     return deque(forward(stages, inputs, held, **options), maxlen=1)[0].z
 
 
-def backward(
-    stages: Sequence[Stage], seeds: Floats, held: Held, floor: float = 0.0
-) -> tuple[Floats | float, Floats]:
-    """The slopes and the constant of each sum ``seeds @ z`` of the last stage. ``floor`` is added at each stage."""
+def backward(stages: Sequence[Stage], seeds: Floats, held: Held) -> tuple[Floats | float, Floats]:
+    """The slopes and the constant of each sum ``seeds @ z`` of the last stage."""
     gradients, constants = {len(stages): seeds}, np.zeros(seeds.shape[:-1])
     cost = math.prod(seeds.shape[:-1]) * max(stage.width for stage in stages) // 20
     for value in paced(range(len(stages), 0, -1), cost):
         if value in gradients:
-            stage, states, gradient = stages[value - 1], held[value - 1], gradients.pop(value) + floor
+            stage, states, gradient = stages[value - 1], held[value - 1], gradients.pop(value)
             if states is not None and value < len(stages):
                 gradient = gradient * stage.gains(states)
             constants = constants + gradient @ stage.bias
             for source, linear in stage.sources:
                 gradients[source] = gradients.get(source, 0) + linear.apply_transposed(gradient)
-    return gradients.get(0, 0.0) + floor, constants
+    return gradients.get(0, 0.0), constants

@@ -5,7 +5,6 @@ Beyond those the true error is measured with random probes, and only rows that f
 """
 
 import math
-import sys
 from collections import deque
 from collections.abc import Iterator
 
@@ -15,7 +14,7 @@ from regions._base import Bits, Floats, Ints, checkpoint, random_for
 from regions._exact.fixed import Fixed
 from regions._exact.fixed_pass import fixed_forward
 from regions._exact.gradients import ExactGradients
-from regions._exact.numbers import nearest_float
+from regions._exact.numbers import nearest_float, nearest_floats
 from regions._exact.probes import PROBES, length_bounds
 from regions._exact.rows import ExactStages
 from regions._exact.transposed import transposed_stages
@@ -166,10 +165,12 @@ def _fixed_gradients(
 
 
 def _exact_gradient(problem: Problem, pattern: Bits, output: int) -> Floats:
-    gradients = ExactGradients(problem.stages, problem.stage_states(pattern), sys.maxsize)
-    slopes = gradients.of(len(problem.stages) - 1, {output: 1})
-    assert slopes is not None
-    return np.array([nearest_float(slopes[axis]) if axis in slopes else 0.0 for axis in range(problem.dim)])
+    gradients = ExactGradients(problem.stages, problem.stage_states(pattern), math.inf)
+    form = gradients.form(len(problem.stages) - 1, {output: 1})
+    assert form is not None
+    slopes = np.zeros(problem.dim)
+    slopes[list(form.slopes)] = nearest_floats(list(form.slopes.values()))
+    return slopes
 
 
 def _precise_constants(problem: Problem, pattern: Bits) -> tuple[Floats, Floats]:

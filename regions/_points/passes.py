@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from regions._base import Bits, Floats, Ints, checkpoint
+from regions._base import Bits, Floats, Ints, checkpoint, random_for
 from regions._model import Problem, forward
 
 _VALUES_PER_CHUNK = 1 << 20
@@ -28,7 +28,8 @@ def states_taken(problem: Problem, points: Floats) -> Bits:
 
 def orthonormal_directions(count: int, dim: int, seed: int) -> Floats:
     """Uniformly distributed up to their signs. Asking for more keeps the first ones."""
-    return np.linalg.qr(np.random.default_rng(seed).normal(size=(count, dim)).T)[0].T
+    random = random_for("directions", str(seed))  # not of the weights, so that checkpoints share them
+    return np.linalg.qr(random.normal(size=(count, dim)).T)[0].T
 
 
 def switching_units(problem: Problem, inputs: Floats, steps: Floats) -> Iterator[Ints]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regions import _planner as planner
-from regions._base import Best, Floats, InputError, Ints, check_choice, checkpoint
+from regions._base import Best, Floats, InputError, Ints, check_choice, checkpoint, random_for
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.run import Run
 from regions._exact.equalities import with_hull
@@ -85,7 +85,8 @@ def differing_share(
 
 def _sampled(problem: Problem, other: Network, sign: int) -> Share | None:
     """Uniformly, with labels from float64 passes. If stopped, from the samples so far."""
-    (lower, sides), random = box_around(problem), np.random.default_rng(0)
+    lower, sides = box_around(problem)
+    random = random_for("samples of a share", problem.digest)
     both, locator = (problem, Problem.of(other, problem.domain)), locator_of(PreparedProblem(problem))
     cost = sum(connections(each.stages) for each in both)
     wanted = int(np.clip(_PRODUCTS_FOR_SAMPLES // cost, _FEWEST_SAMPLES, _MOST_SAMPLES))

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from regions import _planner as planner
-from regions._base import Bits, Floats, Ints, Method, checkpoint
+from regions._base import Bits, Floats, Ints, Method, checkpoint, random_for
 from regions._enumerate.folding import window_of
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.search import Enumerator
@@ -207,7 +207,7 @@ class Survey:
 
 def _samples(problem: Problem) -> tuple[Floats, Floats]:
     """Points inside the domain's box, and corners of it. Extremes lie there, or far out where it has no side."""
-    random = np.random.default_rng(0)
+    random = random_for("samples of states", problem.digest)
     count = min(_SAMPLES, 8 * points_at_once(problem))
     shape = (count, problem.dim)
     lower, upper = problem.lower, problem.upper

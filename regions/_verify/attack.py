@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base import Array, Bits, Floats, Ints, checkpoint, paced
+from regions._base import Array, Bits, Floats, Ints, checkpoint, paced, random_for
 from regions._exact.numbers import Rational, nearest_float
 from regions._model import backward, forward
 from regions._parallel import in_parallel
@@ -117,7 +117,7 @@ class _Ascent:
         thresholds = self._threshold_table(goals)
         balls = self._balls(goals)
 
-        random_shares = np.random.default_rng(goals).random(lower.shape)
+        random_shares = random_for("starts of an attack", goals, lower, upper).random(lower.shape)
         shares = np.where(is_random[:, None], random_shares, 0.5)
         x = np.clip(lower * (1 - shares) + upper * shares, lower, upper)
         velocity = np.zeros_like(x)

@@ -70,6 +70,20 @@ def test_pattern_and_map_match_torch(seed, blocks, outputs, monkeypatch):
     )
 
 
+@pytest.mark.parametrize("options", [{"stride": 2, "padding": 1}, {"groups": 2, "dilation": 2}])
+def test_the_map_of_convolutions_that_nearly_cancel(options, monkeypatch):
+    count_as_large(monkeypatch)
+    torch.manual_seed(0)
+    layers = nn.Conv2d(2, 4, 3, padding=1), nn.ReLU(), nn.Conv2d(4, 6, (3, 2), **options), nn.MaxPool2d(2)
+    module, x = nn.Sequential(*layers, nn.Flatten()).double(), torch.randn(1, *SHAPE).double()
+    net = regions.load(module, input_shape=SHAPE)
+    same = np.eye(net.output_dim)
+    gap = regions.Network([np.hstack([(1 + 2.0**-50) * same, -same])])
+    region = regions.region_at(regions.compose(regions.stack(net, net), gap), x.ravel().numpy())
+    jacobian = torch.autograd.functional.jacobian(module, x).reshape(net.output_dim, -1).numpy()
+    np.testing.assert_allclose(region.weight * 2.0**50, jacobian, rtol=0, atol=1e-12)
+
+
 @pytest.mark.parametrize(("norm", "dual"), [(1, np.inf), (2, 2), ("inf", 1)])
 @pytest.mark.parametrize("seed", range(5))
 def test_distances_match_the_gradients_of_all_units(seed, norm, dual, monkeypatch):
@@ -149,8 +163,7 @@ def test_terms_that_cancel(small, monkeypatch):
     net = regions.Network([[[1.0], [1e-30], [1.0]], [[1, 1, -1]]], [[1, small, 1], None])
     region = regions.region_at(net, [1.0])
     assert region.bias.tolist() == [small]
-    with pytest.warns(RuntimeWarning, match="slopes of output 0"):
-        region.weight  # noqa: B018
+    assert region.weight.tolist() == [[1e-30]]
 
 
 def test_an_image_of_real_size():

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base import Bits, Floats, Stopped
+from regions._base import Bits, Floats, Stopped, random_for
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.walker import Task, Walker
 
@@ -32,7 +32,8 @@ class Descents:
     """Counts are base 2 logarithms, as they can pass the range of floats."""
 
     def __init__(self, prepared: PreparedProblem, engine: str, seed: int, stop: Bits) -> None:
-        self._walker, self._random = Walker(prepared, engine, stop), np.random.default_rng(seed)
+        self._walker = Walker(prepared, engine, stop)
+        self._random = random_for("descents", str(seed))
         self.has_thinned = False
 
     @property

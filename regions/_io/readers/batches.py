@@ -5,7 +5,7 @@ It is if the graph gives the same outputs on all rows together as on each row al
 
 import numpy as np
 
-from regions._base import Floats
+from regions._base import Floats, random_for
 from regions._io.readers.limits import check_shape
 from regions._model import Network
 
@@ -13,7 +13,8 @@ _SCALES = (1.0, 1000.0, 0.001)  # so that a unit that is off for small inputs st
 
 
 def probe_rows(batch: int, dim: int) -> Floats:
-    return np.random.default_rng(0).normal(size=check_shape((batch, dim))) * np.resize(_SCALES, (batch, 1))
+    random = random_for("rows of a batch", batch, dim)
+    return random.normal(size=check_shape((batch, dim))) * np.resize(_SCALES, (batch, 1))
 
 
 def real_outputs(network: Network, rows: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base import Floats, InputError, real_array
+from regions._base import Floats, InputError, random_for, real_array
 from regions._io.readers import json, npz
 from regions._io.readers.batches import real_outputs
 from regions._io.readers.formats import first_bytes
@@ -45,7 +45,8 @@ def check_forward(network: Network, forward: Callable[[Floats], Any], epsilon: f
     ``forward`` takes flat rows and gives the model's real outputs, a row for each. ``epsilon`` is the
     precision that the model computes in, as in ``np.finfo``.
     """
-    rows = np.random.default_rng(0).normal(size=(len(_SPREADS), network.input_dim)) * np.c_[list(_SPREADS)]
+    random = random_for("inputs to confirm", network.stages[-1].bias)
+    rows = random.normal(size=(len(_SPREADS), network.input_dim)) * np.c_[list(_SPREADS)]
     rows = np.round(rows * 8).clip(-255, 255) / 8  # every float type holds these
     given, ours = np.asarray(forward(rows), dtype=float), real_outputs(network, rows)
     if given.size != ours.size:
@@ -67,7 +68,9 @@ def check_forward(network: Network, forward: Callable[[Floats], Any], epsilon: f
 
 def _rounding_scale(network: Network, rows: Floats, epsilon: float) -> Floats:
     """How far each output moves, per unit of precision, when every sum is off by that much of its terms."""
-    random, step, trials = np.random.default_rng(0), max(epsilon, 1e-9), 8
+    random = random_for("rounding of a live model", rows)
+    step = max(epsilon, 1e-9)
+    trials = 8
     tiny = float(np.finfo(np.float16 if epsilon > 1e-4 else np.float32).tiny)  # smaller numbers lose digits
     for value, (stage, z, _, values) in enumerate(
         forward(network.stages, np.tile(rows, (trials, 1))), start=1
