@@ -34,7 +34,7 @@ _SLACK_BEHIND_A_FOLD = 1000
 WallReader = Callable[[Columns], Floats]  # like ``split_wall_rows``
 
 
-class _Found(NamedTuple):
+class _FloatBalls(NamedTuple):
     radii: Floats
     centres: Floats
     doubtful: Flags
@@ -95,7 +95,7 @@ def _in_rationals(problem: Problem, regions: Iterable[RationalRegion]) -> tuple[
     return np.array(radii), np.reshape(centres, (len(radii), problem.dim))
 
 
-def _in_floats(prepared: PreparedProblem, columns: Columns, read_walls: WallReader) -> _Found:
+def _in_floats(prepared: PreparedProblem, columns: Columns, read_walls: WallReader) -> _FloatBalls:
     """Each program measures from the region's point."""
     problem, frame = prepared.problem, prepared.frame
     gates, offsets = gate_walls(columns, problem.gate_count)
@@ -121,7 +121,7 @@ def _in_floats(prepared: PreparedProblem, columns: Columns, read_walls: WallRead
         supports[endless] = 0
     supports[doubtful] = 0
     doubtful |= _unsupported(problem, columns.packed, gates, offsets, supports)
-    return _Found(radii, frame.to_inputs(centres / frame.scale), doubtful)
+    return _FloatBalls(radii, frame.to_inputs(centres / frame.scale), doubtful)
 
 
 def _solved(

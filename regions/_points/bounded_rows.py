@@ -18,7 +18,8 @@ _ERROR_OF_A_SMALL_CONSTANT = 1e-2
 class BoundedRows:
     """Each row has slopes and then a constant. These have a bound each, since a large one would hide the other's error.
 
-    A bound on slopes is on the 1-norm of their error. The arrays are improved in place.
+    A bound on slopes is on the 1-norm of their error, or on its length if it comes from random probes. The arrays are
+    improved in place.
     """
 
     rows: Floats

@@ -29,7 +29,7 @@ _MOSTLY_LOOSE = 0.2  # with this share of loose regions, it is quicker to read t
 def float_maps(prepared: PreparedProblem, columns: Columns) -> BoundedRows:
     """A row for each region and output, in all the coordinates."""
     problem = prepared.problem
-    reader = _Reader(prepared, np.arange(problem.dim), maps=True)
+    reader = _RowReader(prepared, np.arange(problem.dim), maps=True)
     if planner.finds_maps_backwards(problem):
         found = backward_maps(problem, problem.unpack(columns.packed))
     else:
@@ -46,7 +46,7 @@ def float_maps(prepared: PreparedProblem, columns: Columns) -> BoundedRows:
 @np.errstate(all="ignore")
 def float_walls(prepared: PreparedProblem, columns: Columns) -> BoundedRows:
     """The rows of the walls that are gates."""
-    reader = _Reader(prepared, np.arange(prepared.problem.dim), maps=False)
+    reader = _RowReader(prepared, np.arange(prepared.problem.dim), maps=False)
     found = reader.read(columns)
     reader.refine(found, columns)
     return found
@@ -55,7 +55,7 @@ def float_walls(prepared: PreparedProblem, columns: Columns) -> BoundedRows:
 @np.errstate(all="ignore")
 def refine_free_slopes(found: BoundedRows, prepared: PreparedProblem, columns: Columns) -> None:
     """For the outputs' slopes along the free axes of a box, with constants of zero."""
-    reader = _Reader(prepared, prepared.problem.free, maps=True, biased=False)
+    reader = _RowReader(prepared, prepared.problem.free, maps=True, biased=False)
     reader.retry(found, columns, reader.read)
     flatten_outputs(found, prepared.problem, columns)
     reader.refine(found, columns)
@@ -85,7 +85,7 @@ def rounded_wall(row: list[Rational]) -> Floats:
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _RowReader:
     """Reads the rows of regions' outputs or of their gate walls, along these ``axes``, with the kernel."""
 
     prepared: PreparedProblem

@@ -26,8 +26,9 @@ from regions._rounding import SAFETY, UNDERFLOW, factor_sizes, relative_error
 
 _NUMBERS_PER_PASS = 1 << 21  # in the widest stage
 _LIMBS = 16  # about so many floats stand for one number in fixed point
-_BITS_FOR_PROBES = 32
-_BITS_THAT_MAY_CANCEL = (100, 400)  # in a first try, and in a second
+_BITS_FOR_PROBES = 8
+_BITS_FOR_UNEQUAL_ROWS = 40  # the rows of a map may differ much in size
+_BITS_THAT_MAY_CANCEL = (0, 100, 400)  # in successive tries
 
 
 def backward_maps(problem: Problem, patterns: Bits) -> BoundedRows:
@@ -113,16 +114,17 @@ def _refine_slopes(problem: Problem, pattern: Bits, slopes: Floats, errors: Floa
     if not loose.any():
         return
 
-    lengths = _measured_errors(problem, pattern, slopes)
-    errors[loose] = lengths[loose] * math.sqrt(problem.dim) * SAFETY
-    loose &= ~is_accurate(np.array([np.linalg.norm(row) for row in slopes]), lengths)
+    errors[loose] = _measured_errors(problem, pattern, slopes)[loose]
+    lengths = np.array([np.linalg.norm(row) for row in slopes])
+    loose &= ~is_accurate(lengths, errors)
 
-    flat = flat_outputs(problem.everywhere, pattern[None], (loose & ~(sizes > 2 * errors))[None])[0]
+    suspects = loose & ~(lengths > 2 * errors)
+    flat = flat_outputs(problem.everywhere, pattern[None], suspects[None])[0]
     slopes[flat] = 0.0
     errors[flat] = 0.0
     outputs = np.flatnonzero(loose & ~flat)
 
-    for more_bits in _BITS_THAT_MAY_CANCEL:
+    for more_bits in _BITS_THAT_MAY_CANCEL[1:]:  # the probes have shown that some do
         for some, values, entry_errors in _fixed_gradients(problem, pattern, outputs, more_bits):
             slopes[some] = values
             errors[some] = entry_errors.sum(axis=1) * SAFETY
@@ -146,7 +148,7 @@ def _measured_errors(problem: Problem, pattern: Bits, slopes: Floats) -> Floats:
         some = slice(start, start + step)
         finite = np.nan_to_num(slopes[some], posinf=0.0, neginf=0.0)
         stage = Stage(((0, Dense(finite)),), np.zeros(len(finite)))
-        claimed, errors = _last(fixed_forward([stage], probes, [None], False, _BITS_FOR_PROBES))
+        claimed, errors = _last(fixed_forward([stage], probes, [None], False, _BITS_FOR_UNEQUAL_ROWS))
         misses[:, some] += abs(claimed - true[:, some]) + errors
     return length_bounds(misses * SAFETY, CLAIM_RISK)
 
@@ -176,13 +178,15 @@ def _exact_gradient(problem: Problem, pattern: Bits, output: int) -> Floats:
 def _precise_constants(problem: Problem, pattern: Bits) -> tuple[Floats, Floats]:
     """Each output's constant, accurate in itself, and a bound on its error."""
     origin, held = np.zeros(problem.dim), problem.stage_states(pattern)
-    (constants,), (errors,) = _last(
-        fixed_forward(problem.stages, origin, held, True, _BITS_THAT_MAY_CANCEL[0])
-    )
-    loose = ~is_accurate(abs(constants), errors)
-    zero = unbiased_outputs(problem.everywhere, pattern[None], loose[None])[0]
-    constants[zero] = 0.0
-    errors[zero] = 0.0
+    for more_bits in _BITS_THAT_MAY_CANCEL:
+        (constants,), (errors,) = _last(fixed_forward(problem.stages, origin, held, True, more_bits))
+        loose = ~is_accurate(abs(constants), errors)
+        suspects = loose & ~(abs(constants) > 2 * errors)
+        zero = unbiased_outputs(problem.everywhere, pattern[None], suspects[None])[0]
+        constants[zero] = 0.0
+        errors[zero] = 0.0
+        if not (loose & ~zero).any():
+            break
 
     if len(outputs := np.flatnonzero(loose & ~zero)):
         exact = ExactStages(problem.stages).rows(origin[:, None])
