@@ -1,18 +1,18 @@
 """The margins of chosen gates and their gradients in fixed point, each at its own point and under its own pattern.
 
-With its gates held, a backward pass is a forward pass through the transposed maps. So this builds those stages, with
-the points side by side as one wide input, and hands them to ``fixed_forward``.
+With its gates held, a backward pass is a forward pass through the transposed maps. That takes one pattern, so the
+points lie side by side as one wide input.
 """
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regions._base import Bits, Floats, Ints
 from regions._exact.fixed_pass import fixed_forward
+from regions._exact.transposed import transposed_stages
 from regions._model import LinearMap, Sparse, Stage
 
 
@@ -42,38 +42,20 @@ def fixed_margins(
     stages: Sequence[Stage], points: Floats, held: Sequence[Bits | None], seeds: Floats, more_bits: int
 ) -> FixedMargins:
     """The sums ``seeds @ z`` of the last stage. ``points``, ``seeds`` and ``held`` have a row for each sum."""
-    count = len(points)
-    backward_stages: list[Stage] = []
-    backward_held: list[Bits | None] = []
-    terms_of_margin: list[tuple[int, LinearMap]] = []
-    # For each value of the network, the terms of the margins' gradients with respect to it.
-    terms: dict[int, list[tuple[int, LinearMap]]] = {len(stages): [(0, Sparse.identity(seeds.size))]}
+    count, dim = points.shape
+    transposed, transposed_held = transposed_stages(stages, held, dim)
+    wide_stages = [_for_each(stage, count) for stage in transposed]
+    wide_held = [None if states is None else states.ravel() for states in transposed_held]
 
-    for value in range(len(stages), 0, -1):
-        if value not in terms:
-            continue
-        stage = stages[value - 1]
-        states = held[value - 1]
-        gradient = Stage(tuple(terms.pop(value)), np.zeros(count * stage.width))
-        if stage.slopes is None or states is None or value == len(stages):
-            backward_stages.append(gradient)
-            backward_held.append(None)
-        else:
-            backward_stages.append(replace(gradient, slopes=np.tile(stage.slopes, count)))
-            backward_held.append(states.ravel())
-
-        latest = len(backward_stages)
-        for source, linear in stage.sources:
-            terms.setdefault(source, []).append((latest, _Transposes(linear, count)))
+    # A margin is its gradient times the point, plus its gradient in each stage's ``z`` times that stage's bias.
+    terms: list[tuple[int, LinearMap]] = [(len(wide_stages), _row_products(points))]
+    for value, stage in enumerate(reversed(stages)):
         if stage.bias.any():
-            terms_of_margin.append((latest, _row_products(np.tile(stage.bias, (count, 1)))))
+            terms.append((value, _row_products(np.tile(stage.bias, (count, 1)))))
+    wide_stages.append(Stage(tuple(terms), np.zeros(count)))
+    wide_held.append(None)
 
-    backward_stages.append(Stage(tuple(terms.get(0, ())), np.zeros(points.size)))
-    terms_of_margin.append((len(backward_stages), _row_products(points)))
-    backward_stages.append(Stage(tuple(terms_of_margin), np.zeros(count)))
-    backward_held += [None, None]
-
-    steps = fixed_forward(backward_stages, seeds.ravel(), backward_held, more_bits=more_bits)
+    steps = fixed_forward(wide_stages, seeds.ravel(), wide_held, more_bits=more_bits)
     gradients, margins = deque(steps, maxlen=2)
     (values,), (value_errors,) = margins.entries()
     slopes, slope_errors = gradients.entries()
@@ -88,27 +70,40 @@ def _row_products(matrix: Floats) -> Sparse:
     return Sparse((matrix.ravel(), np.arange(matrix.size), offsets), (len(matrix), matrix.size))
 
 
-class _Transposes(LinearMap):
-    """The transpose of a map, applied to each of ``count`` vectors that lie side by side. It is never written out."""
+def _for_each(stage: Stage, count: int) -> Stage:
+    """The stage on so many inputs that lie side by side."""
+    sources = tuple((source, _SideBySide(linear, count)) for source, linear in stage.sources)
+    slopes = None if stage.slopes is None else np.tile(stage.slopes, count)
+    return Stage(sources, np.tile(stage.bias, count), slopes)
+
+
+class _SideBySide(LinearMap):
+    """A map applied to each of ``count`` vectors, with one copy of its weights."""
 
     def __init__(self, linear: LinearMap, count: int) -> None:
         self._linear = linear
+        self._count = count
         self.weights = linear.weights
-        self.shape = (count * linear.shape[1], count * linear.shape[0])
+        self.shape = (count * linear.shape[0], count * linear.shape[1])
 
     @property
     def terms(self) -> int:
-        return min(self._linear.shape[0], self.weights.size)
+        return self._linear.terms
+
+    def _block(self) -> LinearMap:
+        """With the present weights, which ``mapped`` may have changed."""
+        return self._linear.mapped(lambda _: self.weights)
 
     def _apply(self, x: Floats) -> Floats:
-        linear = self._linear.mapped(lambda _: self.weights)
-        return linear.apply_transposed(x.reshape(-1, linear.shape[0]))
+        return self._block().apply(x.reshape(-1, self._linear.shape[1]))
 
     def matrix(self) -> Any:
-        raise TypeError("a transposed map is only for passes")
+        from scipy.sparse import block_diag
+
+        return block_diag([self._block().matrix()] * self._count, format="csr")
 
     def rows(self, units: Ints | None = None) -> Any:
-        return self.matrix()
+        return Sparse(self.matrix()).rows(units)
 
-    def arrays(self) -> Any:
-        return self.matrix()
+    def arrays(self) -> dict[str, Any]:
+        return Sparse(self.matrix()).arrays()

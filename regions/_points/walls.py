@@ -17,9 +17,9 @@ from regions._exact.gradients import ExactGradients
 from regions._exact.numbers import nearest_float, nearest_floats, rational
 from regions._model import Problem
 from regions._points.passes import points_at_once
-from regions._rounding import LEAST_FACTOR, SAFETY, relative_error
+from regions._rounding import LEAST_FACTOR, REPORTED_ERROR, SAFETY, relative_error
 
-_WIDEST = 5e-10  # the share of a distance by which its bounds may differ
+_WIDEST = REPORTED_ERROR / 2  # the share of a distance by which its bounds may differ
 _MORE_BITS = (24, 200)  # for each try in fixed point; a near wall's margin is small beside its terms
 _LIMBS = 4  # about how many floats' room a number takes in fixed point
 
@@ -100,7 +100,7 @@ class Nearest:
     @np.errstate(all="ignore")
     def _in_fixed_point(self, owners: Ints, index: int, units: Ints, more_bits: int) -> Distances:
         stages = self._problem.stages[: index + 1]
-        held = self._problem.stage_states(self._patterns[owners])
+        held = self._problem.stage_states(self._patterns[owners])[: index + 1]
         seeds = margin_seeds(stages[index], held[index], units)
         found = fixed_margins(stages, self._points[owners], held, seeds, more_bits)
         lengths, rounding = lengths_of(found.slopes, self._dual)
