@@ -5,8 +5,9 @@ at all without a fold. Sizes are counted in *connections*: the multiplications o
 """
 
 import math
+from typing import cast
 
-from regions._base import Method
+from regions._base import Arithmetic, Method
 from regions._model import MOST_WRITTEN_OUT, Problem, connections, written_out
 
 MOST_OPEN_GATES = 7000  # a fold has half the square of this in weights
@@ -103,8 +104,10 @@ def questions_a_fold(problem: Problem, method: Method) -> bool:
     return is_large(problem) or (method != "bounds" and may_fold(problem.unfolded))
 
 
-def folds_exactly(problem: Problem, arithmetic: str) -> bool:
-    return arithmetic == "exact" or (arithmetic == "auto" and not is_large(problem))
+def arithmetic_of_fold(problem: Problem, asked: str) -> Arithmetic:
+    if asked == "auto":
+        return "probabilistic" if is_large(problem) else "exact"
+    return cast(Arithmetic, asked)
 
 
 def most_open_gates(problem: Problem) -> int:

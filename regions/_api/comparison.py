@@ -17,6 +17,7 @@ from regions._base import (
     Precision,
     Result,
     check_choice,
+    least_sure,
     non_negative,
 )
 from regions._enumerate.prepared import MAX_VERTEX_DIM, PreparedProblem
@@ -53,7 +54,7 @@ class Comparison(Result):
             unbounded domain.
         share_exact, share_interval: whether it is a sum of regions' volumes; if not, it is an estimate with this
             95% interval.
-        arithmetic: "exact", or "float64" for a large network whose fold was rounded.
+        arithmetic: "exact", or for a large network that of its fold, as for ``analyze``.
     """
 
     max_gap: float
@@ -159,7 +160,7 @@ def _compare(
         share=None if differing is None else differing.value,
         share_interval=None if differing is None else differing.interval,
         share_exact=is_share_exact,
-        arithmetic="float64" if "float64" in (mine.arithmetic, theirs.arithmetic) else "exact",
+        arithmetic=least_sure(mine.arithmetic, theirs.arithmetic),
     )
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from regions import _planner as planner
-from regions._base import IN_FLOATS, Bits, Floats, Ints, counted, html_table
+from regions._base import Bits, Floats, Ints, assurance, counted, html_table
 from regions._geometry.cell import Cell
 from regions._geometry.subdivision import Subdivision
 from regions._model import Problem, Slice
@@ -97,7 +97,7 @@ def _shortened(lines: list[str]) -> list[str]:
 def claim(part: Subdivision) -> str:
     found = counted(len(part), "activation region")
     if part.arithmetic != "exact":
-        return f"{'' if part.complete else 'Incomplete: '}{found} {IN_FLOATS} on {part.domain}"
+        return f"{'' if part.complete else 'Incomplete: '}{found} ({assurance(part.arithmetic)}) on {part.domain}"
     return f"{'Exactly' if part.complete else 'Incomplete: at least'} {found} on {part.domain}"
 
 

@@ -16,6 +16,7 @@ from regions._base import (
     OutputKind,
     Stopped,
     counted,
+    may_stand_for,
 )
 from regions._enumerate.estimate.interval import Estimate, estimate_regions
 from regions._enumerate.prepared import PreparedProblem
@@ -54,8 +55,9 @@ def analyze(
     With ``save_to``, the regions go to that new folder as they are found, and are not kept in memory. With
     ``resume`` too, the folder may hold an earlier part of the same run, which is continued.
 
-    ``arithmetic`` is "exact", "float64", which allows rounded signs where they are much faster, or "auto": exact
-    unless the network is very large. The result's ``arithmetic`` says which was used.
+    ``arithmetic`` says what settles signs in a large network. "exact" proves them, "probabilistic" does so but for a
+    risk below 2**-64, and "float64" proves nothing. "auto" is exact unless the network is very large, and then
+    probabilistic. The result's ``arithmetic`` says which was used.
     """
     if resume and save_to is None:
         raise InputError("resume=True needs save_to, the folder of the run to continue")
@@ -85,7 +87,8 @@ def count(
 ) -> int:
     """The number of activation regions, in constant memory. Raises IncompleteError if a limit stops it.
 
-    It is exact, unless ``arithmetic`` is "float64" or a warning says that "auto" had to use that.
+    ``arithmetic`` is as for ``analyze``. So by default the count of a very large network has a risk of error below
+    2**-64, and any other is exact.
     """
     search = Enumerator(enumerating_workers(workers, client), max_regions, engine, arithmetic)
     known = _known(net, domain, arithmetic)
@@ -183,13 +186,13 @@ def _with_hull_in_time(problem: Problem) -> Problem:
 
 def _known(net: Model, domain: Domain | None, arithmetic: str) -> Partition | None:
     """The partition that stands for the network, if it answers the same question."""
-    if not isinstance(net, Partition) or domain is not None or arithmetic == "exact" != net.arithmetic:
+    if not isinstance(net, Partition) or domain is not None or not may_stand_for(net.arithmetic, arithmetic):
         return None
     return net
 
 
 def _counted_in(used: str, asked: str, found: int) -> int:
-    if asked == "auto" and used != "exact":
+    if asked == "auto" and used == "float64":
         warn(f"the regions were counted in {used} arithmetic, so a sign near zero may be wrong")
     return found
 

@@ -42,7 +42,7 @@ class OutputRange(Result):
         lowest, highest: the most extreme values found, rounded inward.
         argmin, argmax: the inputs that give those; NaN where there is none.
         about: "logits" if this is about the outputs before the model's ``head``, else "model".
-        arithmetic: "exact", or "float64" for a large network whose fold was rounded.
+        arithmetic: "exact", or for a large network that of its fold, as for ``analyze``.
     """
 
     lower: Floats

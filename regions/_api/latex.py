@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base import InputError, checkpoint, whole_number
+from regions._base import InputError, assurance, checkpoint, whole_number
 from regions._geometry.cell import Cell
 from regions._geometry.subdivision import Subdivision
 from regions._model import Problem, Slice
@@ -115,7 +115,7 @@ class _Writer:
             *["$t$ is the place on a slice"] * (self._letter == "t"),
             *[f"$f$ is taken before the {_as_text(network.head or '')}"] * (network.head is not None),
             *["decimals are rounded"] * self._rounded,
-            *["float64 arithmetic, not proved"] * (not exact),
+            *[_as_text(assurance(self._problem.arithmetic))] * (not exact),
         ]
         sign = "=" if exact and not self._rounded else "\\approx"
         lines = [f"f({self._letter}) {sign} {value}", *lines, *(f"\\text{{({text})}}" for text in remarks)]

@@ -29,7 +29,7 @@ class LevelSet(Contour):
         complete: if false, the work was stopped and these are only some of the faces.
         notes: what the loader assumed, and in what ways the set is not simply a surface between two sides.
         head: the model's final activation, or None.
-        arithmetic: "exact" or "float64", as for a partition.
+        arithmetic: how sure it is, as for a partition.
     """
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from regions._api.description import claim, counts_by_layer, describe_region, describe_ties
 from regions._api.latex import partition_latex, region_latex
-from regions._base import IN_FLOATS, Ints, counted
+from regions._base import Ints, assurance, counted
 from regions._enumerate.table import RegionTable
 from regions._exact.equalities import with_hull
 from regions._geometry.cell import Cell
@@ -158,9 +158,8 @@ class Partition(Subdivision[Region]):
     def __repr__(self) -> str:
         found = counted(len(self), "activation region")
         if self.arithmetic != "exact":
-            return (
-                f"<Partition: {'' if self.complete else 'incomplete, '}{found} {IN_FLOATS} on {self.domain}>"
-            )
+            claim = f"{'' if self.complete else 'incomplete, '}{found} ({assurance(self.arithmetic)})"
+            return f"<Partition: {claim} on {self.domain}>"
         return (
             f"<Partition: {'exactly' if self.complete else 'incomplete, at least'} {found} on {self.domain}>"
         )

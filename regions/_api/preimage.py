@@ -39,7 +39,7 @@ class Preimage(Result):
         lower, upper: the preimage's share is between these. ``lower`` is ``share``, and if ``complete`` so is
             ``upper``, but for a fold's margins.
         about: "logits" if this is about the outputs before the model's ``head``, else "model".
-        arithmetic: "exact", or "float64" for a large network whose fold was rounded.
+        arithmetic: "exact", or for a large network that of its fold, as for ``analyze``.
     """
 
     polyhedra: tuple[Polytope, ...]

@@ -43,7 +43,7 @@ class Robustness(Result):
         witness, witness_label: the nearest input found of another class, and that class; or None.
         precision: the lowest precision in which the witness has another class, as for a ``Verdict``.
         about: "model" if the classes are known to be those of the outputs after the model's ``head``, else "logits".
-        arithmetic: "exact", or "float64" for a large network whose fold was rounded.
+        arithmetic: "exact", or for a large network that of its fold, as for ``analyze``.
     """
 
     radius: float

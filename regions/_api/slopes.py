@@ -50,7 +50,7 @@ class Lipschitz(Result):
             ``complete``. The region is None if the time ran out before the first.
         lower, upper: the constant is between these, rounding included. ``lower`` is ``value``.
         about: "logits" if this is about the outputs before the model's ``head``, else "model".
-        arithmetic: "exact", or "float64" for a large network whose fold was rounded.
+        arithmetic: "exact", or for a large network that of its fold, as for ``analyze``.
     """
 
     value: float
@@ -76,7 +76,7 @@ class Monotonicity(Result):
         rising, falling: a region on which the output does so, or None.
         lower, upper: every slope lies between these.
         about: "logits" if this is about the outputs before the model's ``head``, else "model".
-        arithmetic: "exact", or "float64" for a large network whose fold was rounded.
+        arithmetic: "exact", or for a large network that of its fold, as for ``analyze``.
     """
 
     status: Trend

@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 from regions import _planner as planner
 from regions._api.partition import problem_of
-from regions._base import ArithmeticChoice, Method
+from regions._base import ArithmeticChoice, Method, may_stand_for
 from regions._geometry.subdivision import Subdivision
 from regions._io.readers import Model
 from regions._model import Domain, Problem
@@ -33,7 +33,7 @@ def finished_partition(net: Model, domain: Domain | None, arithmetic: Arithmetic
         return None
     if domain is not None and domain is not net.domain:
         return None
-    return None if arithmetic == "exact" and net.arithmetic != "exact" else net
+    return net if may_stand_for(net.arithmetic, arithmetic) else None
 
 
 def answered(

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from regions._api.partition import problem_to_enumerate
 from regions._base import (
-    IN_FLOATS,
     Arithmetic,
     Floats,
     InputError,
     Ints,
     Method,
     Result,
+    assurance,
     check_choice,
     counted,
 )
@@ -34,13 +34,13 @@ class StableUnits(Result):
         dead, always_on: the units that are off, or on, in every region of the ``domain``; with no domain, at each
             of the ``samples``. In a max-pool, the candidates that never win, or always do.
         undecided: those that were neither proved stable nor seen to switch when the work was stopped.
-        basis: "proof", "data", or "float64" for a large network whose signs were rounded.
+        basis: "proof", "data", or else the arithmetic of a large network's fold: "probabilistic" or "float64".
     """
 
     dead: list[Ints]
     always_on: list[Ints]
     undecided: list[Ints]
-    basis: Literal["proof", "data", "float64"]
+    basis: Literal["proof", "data", "probabilistic", "float64"]
     domain: Domain | None
     samples: int | None
 
@@ -48,6 +48,8 @@ class StableUnits(Result):
 
     @property
     def arithmetic(self) -> Arithmetic:
+        if self.basis == "probabilistic":
+            return self.basis
         return "exact" if self.proved else "float64"
 
     @property
@@ -63,7 +65,9 @@ class StableUnits(Result):
         counts = f"{counted(dead, 'unit')} dead and {on:,} always on"
         if self.samples is not None:
             return f"{counts}, as seen on {counted(self.samples, 'sample')} (not proved)"
-        how = f"proved on {self.domain}" if self.proved else f"on {self.domain} {IN_FLOATS}"
+        how = (
+            f"proved on {self.domain}" if self.proved else f"on {self.domain} ({assurance(self.arithmetic)})"
+        )
         return f"{counts}, {how}" + f"; incomplete, with {undecided:,} undecided" * (not self.complete)
 
     def __repr__(self) -> str:
@@ -102,7 +106,7 @@ def stable_units(
             survey.take_as_all(net.tally.seen, net.arithmetic)
         else:
             survey.run(points, threads, method)
-    basis: Any = "proof" if survey.arithmetic == "exact" else "float64"
+    basis: Any = "proof" if survey.arithmetic == "exact" else survey.arithmetic
     return StableUnits(survey.dead, survey.always_on, survey.undecided, basis, problem.domain, None)
 
 

@@ -50,7 +50,7 @@ class Verdict(Result):
             when ``witness`` is only the nearest floats to such an input.
         reason: if unknown, what stopped the search.
         about: "logits" if the condition and ``outputs`` are before the model's ``head``, else "model".
-        arithmetic: "exact", or "float64" for a large network whose fold was rounded.
+        arithmetic: "exact", or for a large network that of its fold, as for ``analyze``.
     """
 
     status: Status

@@ -33,7 +33,7 @@ def cost(net: Model, domain: Domain | None = None, *, arithmetic: ArithmeticChoi
     if not np.isfinite([lower, upper]).all():
         raise InputError("a forecast needs a bounded window; regions.window, or --window N, chooses one")
     outlook = Tangent(plane, lower / 2 + upper / 2).outlook(lower, upper)
-    return outlook.cost(Folding(arithmetic).is_exact(plane))
+    return outlook.cost(Folding(arithmetic).arithmetic_for(plane))
 
 
 def window(

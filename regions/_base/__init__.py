@@ -34,6 +34,8 @@ from regions._base.choices import (
     Precision,
     Status,
     check_choice,
+    least_sure,
+    may_stand_for,
 )
 from regions._base.errors import IncompleteError, InputError, MachineError, RegionsError
 from regions._base.files import (
@@ -52,4 +54,4 @@ from regions._base.seeds import digest_of, random_for
 from regions._base.sequence import LazySequence
 from regions._base.stopping import IN_FORCE, Stopped, checkpoint, off_the_clock, paced, stopped_by
 from regions._base.version import __version__
-from regions._base.wording import IN_FLOATS, counted, duration, percent, power_of_two, rough
+from regions._base.wording import assurance, counted, duration, percent, power_of_two, rough

@@ -4,8 +4,8 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from regions._base.errors import InputError
 
-Arithmetic: TypeAlias = Literal["exact", "float64"]
-ArithmeticChoice: TypeAlias = Literal["auto", "exact", "float64"]
+Arithmetic: TypeAlias = Literal["exact", "probabilistic", "float64"]  # from the surest down
+ArithmeticChoice: TypeAlias = Literal["auto", "exact", "probabilistic", "float64"]
 Best: TypeAlias = Literal["max", "min"]
 Engine: TypeAlias = Literal["auto", "lp", "vertex"]
 Method: TypeAlias = Literal["auto", "bounds", "regions"]
@@ -14,6 +14,20 @@ OutputKind: TypeAlias = Literal["model", "logits"]
 PoolTies: TypeAlias = Literal["count", "ignore"]
 Precision: TypeAlias = Literal["float32", "float64", "rational"]
 Status: TypeAlias = Literal["holds", "violated", "unknown"]
+
+
+def least_sure(*arithmetics: Arithmetic) -> Arithmetic:
+    """That of an answer which rests on answers in all of these."""
+    return max(arithmetics, key=get_args(Arithmetic).index)
+
+
+def may_stand_for(used: str, asked: str) -> bool:
+    """Whether what was found in one arithmetic answers a question that asks for another.
+
+    "auto" never takes bare float64 of its own accord, but a user who hands over such a result has asked for that.
+    """
+    order = get_args(Arithmetic)
+    return asked == "auto" or order.index(used) <= order.index(asked)
 
 
 def check_choice(name: str, value: object, choices: Any) -> None:

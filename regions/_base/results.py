@@ -7,7 +7,7 @@ class Result:
     """An answer that is more than a yes or a no, so ``if result:`` would be a mistake and raises.
 
     The answer of a query has ``complete``, which is false if a limit left anything open, and ``arithmetic``, which is
-    "exact" or "float64". An answer that is a number lies between ``lower`` and ``upper``.
+    "exact", "probabilistic" or "float64". An answer that is a number lies between ``lower`` and ``upper``.
     """
 
     _instead_of_bool: ClassVar[str] = "read one of its attributes"

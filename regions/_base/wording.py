@@ -3,7 +3,16 @@
 import math
 from decimal import Context
 
-IN_FLOATS = "(float64 arithmetic, not proved)"
+_ASSURANCES = {
+    "exact": "exact",
+    "probabilistic": "risk of error below 2^-64",
+    "float64": "float64 arithmetic, not proved",
+}
+
+
+def assurance(arithmetic: str) -> str:
+    """How sure an answer in this arithmetic is, to follow it in brackets."""
+    return _ASSURANCES[arithmetic]
 
 
 def counted(number: int, noun: str) -> str:

@@ -29,7 +29,7 @@ class Copies:
         self._summands: dict[tuple[int, int], list[tuple[int, int]] | None] = {}
 
     def hold(self, states: Bits) -> None:
-        self._pattern[self._fold.gates] = states[: len(self._fold.gates)]
+        self._pattern[self._fold.units] = states[self._fold.sources]
 
     def are_zero(self, margins: Ints) -> list[bool]:
         """Whether each margin compares a value with itself."""

@@ -27,9 +27,9 @@ class Layout:
         self.fixed = np.where(self.flat, chart.lower, 0.0)
         domain = _domain_margins(chart.polytope)
         self.disturbances: tuple[Floats, ...] | None = None  # for each unit, how far its input can be off
-        if problem.fold is not None and problem.noise:
-            self.stages = (*problem.fold.nominal, domain)
-            self.disturbances = (*problem.fold.disturbances, np.zeros(domain.width))
+        if problem.disturbances is not None:
+            self.stages = (*problem.stages, domain)
+            self.disturbances = (*problem.disturbances.on_window(), np.zeros(domain.width))
         else:
             self.stages = (*chart.stages, domain)
         ends = np.cumsum([stage.width * stage.gated for stage in self.stages]).tolist()

@@ -69,7 +69,7 @@ class CheckReport:
     Attributes:
         regions, in_rationals: how many regions were checked, and how many of those floats did not settle alone.
         complete: false if the partition is incomplete, the check was stopped, or it left the verdict open.
-        arithmetic: the partition's, which is "exact" or "float64".
+        arithmetic: the partition's.
         trusted: what was taken from a fold without proof. It is empty if the network itself was checked.
     """
 
@@ -102,7 +102,7 @@ class CheckReport:
     @property
     def provisos(self) -> list[str]:
         """Sentences that must go wherever the claims are shown."""
-        if self.arithmetic != "exact" and not self.trusted:
+        if self.arithmetic == "float64" and not self.trusted:
             return [
                 "The regions were found in float64 arithmetic, and then checked against the network itself."
             ]

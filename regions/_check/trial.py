@@ -75,7 +75,7 @@ def _report(claimed: Claimed, claims: tuple[Claim, ...], in_rationals: int, *, f
     is_decided = "fails" in statuses or "unknown" not in statuses
     complete = finished and claimed.complete and is_decided
     fold = claimed.problem.fold
-    trusted = () if fold is None else trusted_of_fold(fold.exact)
+    trusted = () if fold is None else trusted_of_fold(fold.arithmetic != "float64")
     return CheckReport(claims, len(claimed.packed), in_rationals, complete, claimed.arithmetic, trusted)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from regions._api.enumeration import enumerating_workers
 from regions._api.partition import Partition
-from regions._base import ArithmeticChoice, InputError
+from regions._base import ArithmeticChoice, InputError, may_stand_for
 from regions._cli import options
 from regions._cli.options import combined
 from regions._cli.subject import Subject, loader_options
@@ -20,7 +20,7 @@ enumeration_options = combined(options.limits, options.engine, options.as_json, 
 
 
 def require_arithmetic(saved: Partition, arithmetic: ArithmeticChoice) -> None:
-    if arithmetic == "exact" != saved.arithmetic:
+    if not may_stand_for(saved.arithmetic, arithmetic):
         raise InputError(
             f"the saved regions were found in {saved.arithmetic} arithmetic; analyze the model again"
         )

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, get_args
 import click
 
 from regions._api.partition import Region
-from regions._base import IN_FLOATS, Floats, InputError, Method
+from regions._base import Floats, InputError, Method, assurance
 from regions._cli import options
 from regions._cli.ending import INCOMPLETE
 from regions._cli.options import combined
@@ -120,8 +120,9 @@ def finish(as_json: bool, facts: dict[str, Any], lines: list[str], status: int) 
         click.echo("\n".join(lines))
         if facts.get("about") == "logits":
             click.echo(f"This is about the logits, before the model's final {facts.get('head')}.")
-        if facts.get("arithmetic") == "float64" and "about" in facts:
-            click.echo(f"This is about the network's fold {IN_FLOATS}; --arithmetic exact proves it.")
+        if facts.get("arithmetic", "exact") != "exact" and "about" in facts:
+            how = assurance(facts["arithmetic"])
+            click.echo(f"This is about the network's fold ({how}); --arithmetic exact proves it.")
     raise click.exceptions.Exit(status)
 
 

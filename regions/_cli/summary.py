@@ -8,7 +8,7 @@ import numpy as np
 
 from regions import theory
 from regions._api.partition import Partition
-from regions._base import IN_FLOATS, Ints, counted
+from regions._base import Ints, assurance, counted
 from regions._cli.rounds import stopping
 from regions._model import Network, Problem
 from regions._parallel import current_deadline
@@ -71,7 +71,7 @@ def count_line(found: int, part: Partition, stopped_by: str | None) -> str:
     """``stopped_by`` is None for a complete run."""
     regions, domain = counted(found, "activation region"), part.domain
     if part.arithmetic != "exact":
-        line = f"{regions} on {domain} {IN_FLOATS}"
+        line = f"{regions} on {domain} ({assurance(part.arithmetic)})"
         return line if stopped_by is None else f"INCOMPLETE: {line}; {stopped_by} stopped the run"
     if stopped_by is None:
         return f"{regions} on {domain} (exact count)"
@@ -92,7 +92,7 @@ def piece_line(facts: dict[str, Any]) -> str:
         counted(facts["pieces"], "linear piece"),
         counted(facts["distinct_maps"], "distinct affine map"),
     )
-    how = "(exact counts)" if facts["arithmetic"] == "exact" else IN_FLOATS
+    how = "(exact counts)" if facts["arithmetic"] == "exact" else f"({assurance(facts['arithmetic'])})"
     return f"{pieces} once neighbours with the same map are joined; {maps} {how}"
 
 

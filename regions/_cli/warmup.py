@@ -16,8 +16,9 @@ import numpy as np
 
 import regions
 from regions._cli import options
+from regions._enumerate.folding import fold
 from regions._jit.cache import cache_folder, saving_required
-from regions._model import Box, Network
+from regions._model import Box, Convolution, Network, Problem, Slice, Sparse, Stage
 from regions._parallel import Deadline, Workers, watched
 from regions._verify.batches.rows import compile_products
 
@@ -30,7 +31,7 @@ def command(workers: int | None, time_limit: float | None) -> None:
 
     If it is stopped, the kernels that it has finished are kept.
     """
-    started, jobs = time.monotonic(), (_on_vertices, _by_programs, _queries, _checker, _topology)
+    started, jobs = time.monotonic(), (_on_vertices, _by_programs, _queries, _checker, _topology, _folds)
     click.echo("Compiling whatever is not in the cache yet, which can take a minute.", err=True)
     with Deadline(time_limit), _processes(min(Workers(workers).slots, len(jobs))) as pool:
         for future in [pool.submit(_quietly, job) for job in jobs]:
@@ -83,3 +84,17 @@ def _checker(network: Network) -> object:
 def _topology(network: Network) -> object:
     ball = Network([np.vstack([np.eye(3), -np.eye(3)]), np.ones((1, 6))], [None, [-1]])
     return regions.level_set(ball, Box(-2, 2)).betti, regions.analyze(network, Box(-1, 1)).faces()
+
+
+def _folds(network: Network) -> object:
+    """A convolution and a pool, folded in long numbers."""
+    kernel = np.arange(1.0, 129.0).reshape(8, 8, 2)
+    layer = Convolution(kernel, (1, 8, 3), [np.array([[0, 1], [1, 2]])])
+    pools = np.arange(0, 17, 2)
+    stages = [
+        Stage(((0, layer),), np.zeros(16), np.zeros(16), pools),
+        Stage(((1, Sparse((np.ones(16), np.arange(16), pools), (8, 16))),), np.zeros(8)),
+    ]
+    line = Slice(np.zeros(24), np.arange(24.0), Box(-1, 1))
+    problem = Problem.of(Network.from_stages(stages, (24,)), line)
+    return fold(problem, problem.lower, problem.upper, "probabilistic", threads=1, most_open=16)

@@ -128,7 +128,7 @@ def _levelled(generator: Sequence[int]) -> list[Rational]:
 def _embedded(domain: Domain, point: list[Rational]) -> list[Rational]:
     if not isinstance(domain, Slice):
         return point
-    rows = np.vstack([domain.directions, domain.origin]).tolist()
+    rows = domain.exact_rows().T.tolist()
     return (fmpq_mat([[*point, 1]]) * fmpq_mat([[*map(rational, row)] for row in rows])).entries()
 
 

@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from regions._base import Floats, Ints, paced, ragged_offsets, ragged_owners
+from regions._enumerate.frame import Frame
 from regions._enumerate.heuristics import Heuristics, choose_heuristics
 from regions._enumerate.kernels.state import AFFINE, DOUBLES, PANEL, POOLING, RECTIFYING, SINGLES, SPARSE
 from regions._exact.equal_units import EqualUnits, first_equals
 from regions._exact.numbers import grain
 from regions._jit.simd import padded
 from regions._model import Problem, Stage, require_writable, written_out
-from regions._rounding import LEAST_FACTOR, UNDERFLOW
+from regions._rounding import LEAST_FACTOR, SAFETY, UNDERFLOW
 
 _SPARSE_BELOW = 0.1
 _CACHED_WEIGHTS = 1 << 16  # more than fit in a core's own cache as float64
@@ -26,13 +27,16 @@ class FlatNetwork:
 
     def __init__(self, problem: Problem) -> None:
         require_writable(written_out(problem.stages))
-        self.stages, self._noise = (*problem.stages, problem.polytope), problem.noise
+        self.stages = (*problem.stages, problem.polytope)
+        self._disturbances = problem.disturbances
         self.gates, self.inputs = problem.gate_count, problem.dim
         self._number_nodes(problem.dim)
         self.bias, self.slope = np.zeros(self.first_side), np.ones(self.first_side)
         self.stage_of = np.full(self.first_side, -1, dtype=np.int64)
         self.twin = 2 * np.arange(self.first_side, dtype=np.int64)
         self.unbiased = np.ones(self.first_side, dtype=np.uint8)  # no bias anywhere upstream
+
+        self._is_disturbed = self.disturbances(Frame.along(np.arange(0), problem.dim), biased=True) != 0
 
         reads = [self._reads(stage) for stage in self.stages]
         cost = max(stage.width for stage in self.stages) * 10
@@ -41,7 +45,7 @@ class FlatNetwork:
         self.first_read = ragged_offsets(np.array([len(read) for read in reads]))
         for index, (offsets, columns, _) in enumerate(paced(links, cost)):
             self._describe_nodes(index, offsets, reads[index][columns])
-        self._find_twins()
+        self._find_twins(problem)
         self._store_links(links)
         self._store_panels(links)
         self._describe_stages(links)
@@ -51,10 +55,26 @@ class FlatNetwork:
     def heuristics(self) -> Heuristics:
         terms = [np.diff(self.link_offsets)[self.nodes(index)] for index in range(len(self.stages))]
         chosen = choose_heuristics(self.stages, self.inputs, terms, self.exact_below(0))
-        return chosen._replace(precise=False) if self._noise else chosen  # a second float would be noise
+        return (
+            chosen._replace(precise=False) if self._disturbances else chosen
+        )  # a second float would be noise
 
     def nodes(self, index: int) -> Ints:
         return self.first_node[index] + np.arange(self.stages[index].width, dtype=np.int64)
+
+    def disturbances(self, frame: Frame, *, biased: bool) -> Floats:
+        """For each node, a bound on the L1 distance between a fold's row in this frame and the network's.
+
+        Unless ``biased``, the rows are taken without their constants.
+        """
+        sizes = np.zeros(self.first_side)
+        if self._disturbances is not None:
+            reach = abs(frame.centre - self._disturbances.centre) * biased
+            reach[frame.axes] += frame.scale
+            radii = max(float(biased), (reach / self._disturbances.radius).max())
+            for index, own in enumerate(self._disturbances.sizes(float(biased), radii)):
+                sizes[self.nodes(index)] = own * SAFETY
+        return sizes
 
     def _number_nodes(self, dim: int) -> None:
         self.first_input = padded(self.gates + PANEL, PANEL)
@@ -76,12 +96,17 @@ class FlatNetwork:
         stage, nodes = self.stages[index], self.nodes(index)
         slopes = np.ones(stage.width) if stage.slopes is None else stage.slopes
         self.bias[nodes], self.slope[nodes], self.stage_of[nodes] = stage.bias, slopes, index
-        self.unbiased[nodes] = (stage.bias == 0) & (
-            _row_sums(np.where(self.unbiased[sources], 0.0, 1.0), offsets) == 0
+        self.unbiased[nodes] = (
+            (stage.bias == 0)
+            & ~self._is_disturbed[nodes]
+            & (_row_sums(np.where(self.unbiased[sources], 0.0, 1.0), offsets) == 0)
         )
 
-    def _find_twins(self) -> None:
+    def _find_twins(self, problem: Problem) -> None:
         """Give each node the first of its stage that is the same function, up to sign."""
+        if problem.fold is not None and problem.noise:  # rounded weights prove nothing
+            self.twin[: self.gates] = problem.fold.twins
+            return
         equal = EqualUnits(self.stages, self.inputs)
         for index, stage in enumerate(self.stages):
             numbers = equal.enter()
@@ -130,7 +155,6 @@ class FlatNetwork:
         self.largest_bias = np.array([abs(stage.bias).max(initial=0) for stage in self.stages])
         has_tiny_weights = [(abs(weights) < LEAST_FACTOR).any() for _, _, weights in links]
         self.underflow = np.where(has_tiny_weights, UNDERFLOW, 0.0)
-        self.underflow[: self._noise] = 1.0
         self._grains = [
             (grain(weights), grain(stage.bias), 0 if stage.slopes is None else grain(stage.slopes))
             for stage, (_, _, weights) in zip(self.stages, links, strict=True)

@@ -7,13 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from regions import _planner as planner
-from regions._base import ArithmeticChoice, Floats, InputError, Stopped, check_choice
+from regions._base import Arithmetic, ArithmeticChoice, Floats, InputError, Stopped, check_choice
 from regions._enumerate.few_free import box_of_free_coordinates
 from regions._enumerate.frame import Frame
-from regions._exact.fixed import FixedArithmetic
-from regions._fold.arithmetic import Float64Arithmetic
+from regions._fold.audit import Refuted
 from regions._fold.forecast import Outlook, Tangent
-from regions._fold.network import folded_network
 from regions._fold.window import TooManyOpen, Unfoldable, WindowFolder
 from regions._model import Domain, Fold, Problem, Slice, widened
 from regions._parallel import current_deadline, inform, one_blas_thread, progress, warn
@@ -43,7 +41,7 @@ class Folding:
         if problem.folds_on_a_slice:
             on_slice = self.apply(problem.along_free_coordinates(*box), may_be_long).fold
             return problem.folded(on_slice and widened(on_slice, problem.free, problem.dim))
-        key = _key(problem), self.is_exact(problem)
+        key = _key(problem), self.arithmetic_for(problem)
         fold = problem.network.latest_fold.get(key)
         if fold is not None:
             return problem.folded(fold)
@@ -55,16 +53,16 @@ class Folding:
             problem.network.latest_fold.keep(key, fold)
         return problem.folded(fold)
 
-    def is_exact(self, problem: Problem) -> bool:
-        return planner.folds_exactly(problem, self.arithmetic)
+    def arithmetic_for(self, problem: Problem) -> Arithmetic:
+        return planner.arithmetic_of_fold(problem, self.arithmetic)
 
     def _fold(self, problem: Problem, lower: Floats, upper: Floats, may_be_long: bool) -> Fold | None:
         """The fold, or None if the network is better enumerated as it is. It refuses a window that is too large."""
-        exact = self.is_exact(problem)
+        arithmetic = self.arithmetic_for(problem)
         writable = not planner.is_large(problem)
         outlook = _outlook(problem, lower, upper)
         limited = may_be_long or self.max_regions is not None or current_deadline().seconds_left < math.inf
-        cost = outlook.cost(exact)
+        cost = outlook.cost(arithmetic)
         if self._is_too_large(problem, outlook, limited):
             raise self._refusal(problem, cost.size, lower, upper, outlook, _TRIAL_SECONDS)
         if not self._pays(problem, outlook):
@@ -75,7 +73,7 @@ class Folding:
             inform(str(cost))
         most_open = planner.most_open_gates(problem)
         try:
-            return fold(problem, lower, upper, exact, self.threads, most_open, gives_up=writable)
+            return fold(problem, lower, upper, arithmetic, self.threads, most_open)
         except TooManyOpen:
             if writable:
                 return None
@@ -92,7 +90,7 @@ class Folding:
         if outlook.units > planner.most_open_gates(problem):
             return False
         seconds = min(self._unfolded_seconds(outlook), current_deadline().seconds_left)
-        return planner.fold_pays(problem, outlook.fold_seconds(self.is_exact(problem)), seconds)
+        return planner.fold_pays(problem, outlook.fold_seconds(self.arithmetic_for(problem)), seconds)
 
     def _unfolded_seconds(self, outlook: Outlook) -> float:
         return outlook.unfolded_seconds(min(outlook.regions, self.max_regions or math.inf))
@@ -100,7 +98,7 @@ class Folding:
     def _is_too_large(self, problem: Problem, outlook: Outlook, limited: bool) -> bool:
         """Whether the forecast refuses the window. A ``limited`` run may start on one that it could never finish."""
         if self._pays(problem, outlook):
-            return not limited and outlook.cost(self.is_exact(problem)).seconds > _HOPELESS_SECONDS
+            return not limited and outlook.cost(self.arithmetic_for(problem)).seconds > _HOPELESS_SECONDS
         if planner.is_large(problem):
             return True
         return not limited and problem.dim <= 3 and self._unfolded_seconds(outlook) > _HOPELESS_SECONDS
@@ -134,17 +132,17 @@ class Folding:
     def _accepts(self, problem: Problem, lower: Floats, upper: Floats, trial_seconds: float) -> bool:
         """Whether this window would be accepted: by the forecast and, if there is time for it, by a fold."""
         outlook = _outlook(problem, lower, upper)
-        exact = self.is_exact(problem)
+        arithmetic = self.arithmetic_for(problem)
         if self._is_too_large(problem, outlook, limited=False):
             return False
         if not planner.is_large(problem):  # if its fold fails, it is enumerated as it is
             return True
-        if outlook.fold_seconds(exact) > min(trial_seconds, current_deadline().seconds_left):
+        if outlook.fold_seconds(arithmetic) > min(trial_seconds, current_deadline().seconds_left):
             return True
         most_open = planner.most_open_gates(problem)
         try:
             with suppress(Stopped):
-                fold(problem, lower, upper, exact, self.threads, most_open, gives_up=False)
+                fold(problem, lower, upper, arithmetic, self.threads, most_open)
         except (TooManyOpen, Unfoldable):
             return False
         return True
@@ -167,21 +165,18 @@ def has_too_many_units(problem: Problem, lower: Floats, upper: Floats) -> bool:
 
 
 def fold(
-    problem: Problem,
-    lower: Floats,
-    upper: Floats,
-    exact: bool,
-    threads: int,
-    most_open: int,
-    *,
-    gives_up: bool,
+    problem: Problem, lower: Floats, upper: Floats, arithmetic: Arithmetic, threads: int, most_open: int
 ) -> Fold:
-    """Fold on this box. With ``gives_up``, ties that would each cost an exact pass raise Unfoldable."""
-    arithmetic = FixedArithmetic(problem.stages, lower / 2 + upper / 2) if exact else Float64Arithmetic()
-    with one_blas_thread(), progress("layers") as show, np.errstate(all="ignore"):
-        folder = WindowFolder(problem.stages, arithmetic, threads, most_open, show, stops_at_ties=gives_up)
-        gates, readings = folder.fold(lower, upper)
-    return folded_network(problem, gates, readings, abs(Frame.of(problem).input_rows()).sum(axis=1), exact)
+    """Fold on this box. If probes do not confirm a probabilistic fold, it is made again in exact arithmetic."""
+    try:
+        with one_blas_thread(), progress("layers") as show, np.errstate(all="ignore"):
+            folder = WindowFolder(
+                problem.stages, lambda: problem.digest, arithmetic, threads, most_open, show
+            )
+            return folder.fold(lower, upper)
+    except Refuted:  # its traceback holds the coefficients, so the work goes on outside this clause
+        pass
+    return fold(problem, lower, upper, "exact", threads, most_open)
 
 
 def window_of(problem: Problem) -> tuple[Floats, Floats] | None:
@@ -219,5 +214,5 @@ def window_options(domain: Domain | None, lower: Floats, upper: Floats) -> str:
 
 
 def _key(problem: Problem) -> tuple[bytes, ...]:
-    plane = (problem.domain.origin, problem.domain.directions) if isinstance(problem.domain, Slice) else ()
+    plane = problem.domain.defining_arrays().values() if isinstance(problem.domain, Slice) else ()
     return tuple(array.tobytes() for array in (problem.lower, problem.upper, problem.A, problem.b, *plane))

@@ -19,6 +19,7 @@ from regions._enumerate.kernels.state import (
     SIGN_AT_VERTEX,
     Cells,
     TableauCells,
+    VertexCells,
 )
 from regions._enumerate.prepared import PreparedProblem
 from regions._exact.numbers import integer_row, nearest_floats, rational
@@ -88,9 +89,11 @@ class Oracle:
 
     def _sign_at_vertex(self) -> int:
         ws = self._ws
+        assert isinstance(ws, VertexCells)
         planes = [self._row(node) for node in ws.asked[: ws.asked_count]]
         (ray,) = null_vectors(planes, ws.dim + 1)
         ws.answer[:] = nearest_floats([fmpq(entry, ray[-1]) for entry in ray])
+        ws.answered_face = self._prepared.anchor_ties.face_at(ray)
         height = sum(map(mul, self._row(ws.asked_node), ray)) * ray[-1]
         return (height > 0) - (height < 0)
 

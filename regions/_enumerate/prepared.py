@@ -9,6 +9,7 @@ import numpy as np
 
 from regions import _planner as planner
 from regions._base import Engine, InputError, Ints, check_choice
+from regions._enumerate.anchor_ties import AnchorTies
 from regions._enumerate.flat_network import FlatNetwork
 from regions._enumerate.frame import MAX_VERTEX_DIM, Frame
 from regions._exact.unfolded import ExactWeights, exact_weights
@@ -39,6 +40,10 @@ class PreparedProblem:
     @cached_property
     def frame(self) -> Frame:
         return Frame.of(self.problem)
+
+    @cached_property
+    def anchor_ties(self) -> AnchorTies:
+        return AnchorTies(self.problem, self.frame)
 
     @property
     def chart(self) -> "PreparedProblem":

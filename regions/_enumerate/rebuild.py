@@ -15,7 +15,7 @@ from regions._enumerate.kernels.state import RowState
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.runner import Runner
 from regions._enumerate.table import Columns
-from regions._enumerate.workspaces import with_rows
+from regions._enumerate.workspaces import with_rows, write_disturbances
 from regions._jit.compiler import Kernel
 from regions._parallel import watched
 from regions._rounding import UNDERFLOW, relative_error
@@ -57,7 +57,9 @@ def float_rows(
     Unless ``biased``, the constants are zero, so that the bound is on the slopes alone.
     """
     ws = with_rows(prepared, RowState())
-    ws.bias = ws.bias * biased
+    if not biased:
+        ws.bias = np.zeros_like(ws.bias)
+        write_disturbances(prepared, ws, biased=False)
     _read(prepared, columns, ws, maps=maps)
     if prepared.problem.flat is not None and prepared.problem.flat.exact_gain != 1:
         ws.results /= prepared.problem.flat.gain

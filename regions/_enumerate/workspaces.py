@@ -93,6 +93,7 @@ def _write_frame(prepared: PreparedProblem, ws: RowState) -> None:
     """The rows of the inputs, of the box's sides and of the constant, all exact."""
     frame, dim, inputs = prepared.chart_frame, ws.dim, prepared.flat_net.inputs
     ws.exact_below = prepared.flat_net.exact_below(grain(np.append(frame.centre, frame.scale)))
+    write_disturbances(prepared, ws, biased=True)
     ws.central[: ws.first_side] = prepared.flat_net.unbiased * (not frame.centre.any())
     rows, axes = ws.rows.reshape(-1, ws.stride), np.arange(dim)
     first, sides = prepared.flat_net.first_input, ws.first_side + np.arange(2 * dim)
@@ -113,6 +114,11 @@ def _write_frame(prepared: PreparedProblem, ws: RowState) -> None:
     ws.limit_count = len(ws.limits)
 
 
+def write_disturbances(prepared: PreparedProblem, ws: RowState, *, biased: bool) -> None:
+    sizes = prepared.flat_net.disturbances(prepared.chart_frame, biased=biased)
+    ws.disturbance = np.pad(sizes, (0, ws.stride - len(sizes)))
+
+
 def move_to_box(prepared: PreparedProblem, ws: Cells) -> None:
     """From another bounded frame with the same axes."""
     _write_frame(prepared, ws)
@@ -120,7 +126,12 @@ def move_to_box(prepared: PreparedProblem, ws: Cells) -> None:
     if isinstance(ws, TableauCells):
         _write_bounds(prepared.frame, ws)
     elif isinstance(ws, VertexCells):
-        ws.lower, ws.upper = prepared.frame.lower, prepared.frame.upper
+        _write_box(prepared, ws)
+
+
+def _write_box(prepared: PreparedProblem, ws: VertexCells) -> None:
+    ws.lower, ws.upper = prepared.frame.lower, prepared.frame.upper
+    ws.face_is_known, ws.face_numbers = prepared.anchor_ties.is_known, prepared.anchor_ties.numbers
 
 
 def _cells(prepared: PreparedProblem, ws: Cells, cell_bytes: int, most_asked: int, unknowns: int) -> None:
@@ -166,10 +177,10 @@ def vertex_cells(prepared: PreparedProblem, room: int, words: int) -> VertexCell
     ws.variable_rows, ws.variable_errors = aligned_zeros(FOLD_ROOM * VLEN), np.zeros(FOLD_ROOM)
     ws.room, ws.words = room, words
     _cells(prepared, ws, room * (VLEN + 1 + words) * 8, 64 * words + 1, VLEN)
-    ws.lower, ws.upper = prepared.frame.lower, prepared.frame.upper
+    _write_box(prepared, ws)
     ws.vertex_count, ws.planes = _ints(ws.slots), _ints(ws.slots * 64 * words)
     ws.vertices, ws.radius = aligned_zeros(ws.slots * room * VLEN), np.zeros(ws.slots * room)
-    ws.contacts = _ints(ws.slots * room * words)
+    ws.contacts, ws.vertex_faces = _ints(ws.slots * room * words), _ints(ws.slots * room)
     ws.form, ws.chunk = aligned_zeros(VLEN), aligned_zeros(10 * VLEN)
     ws.heights, ws.doubts = np.zeros((2, room))
     ws.signs, ws.positives, ws.negatives, ws.outer_contacts = _ints(4 * room).reshape(4, room)

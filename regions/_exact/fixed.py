@@ -1,33 +1,46 @@
 """A network's values in fixed point, to as many bits as its depth calls for, with a rigorous error bound.
 
-A bound on rounding grows by the absolute row sums of each layer: by 2**90 through a ResNet-18. Only numbers that
+A bound on rounding grows by the absolute row sums of each layer: by 2**60 through a ResNet-18. Only numbers that
 much longer than floats leave it small enough to settle signs.
+
+Values and weights are cut into *limbs*, so short that floats multiply and add them with no rounding, and BLAS can do
+the work. Only the products of the leading limbs need that. The *tail*, which is all the rest, takes one rounded product
+for each limb of the weights.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from regions._base import Bits, Floats, Ints, checkpoint
-from regions._exact.limbs import carry, limb_bits, split
-from regions._model import LinearMap, Sparse, Stage, forward
-from regions._rounding import LEAST_FACTOR, SAFETY, UNDERFLOW, relative_error
+from regions._base import Bits, Floats, Ints, checkpoint, ragged_offsets
+from regions._exact.kernels.limbs import sparse_product, sum_into_limbs
+from regions._jit.convolve import product_with
+from regions._model import Diagonal, LinearMap, Sparse, Stage, forward
+from regions._rounding import LEAST_FACTOR, SAFETY, UNDERFLOW, factor_sizes, relative_error
 
-_SPARE_BITS = 48  # that are to be right in the last stage
+_SPARE_BITS = 52  # of a typical value, that are to be right in the last stage
 _MOST_BITS = 600
+_LONGEST_LIMB = 24  # bits, which a float32 holds
+_LEAST_EXPONENT = -300  # of a row of weights against the largest, so that no product of limbs underflows
+_NUMBERS_PER_PRODUCT = 3 << 18  # in the rows that go through together
 # Limbs are added from the smallest up. The partial sums grow geometrically, so all their roundings are less than four.
-_TO_FLOAT = relative_error(4)
+_TO_FLOAT_ROUNDINGS = 4
 
 
 @dataclass(frozen=True)
 class Fixed:
-    """A matrix, ``sum(limbs[i] * 2 ** (bits * (place + i)))``. Column j is within ``error[j]`` of the true one."""
+    """A matrix whose row r is ``sum(limbs[i, r] * 2 ** (exponents[r] - bits * i))``.
+
+    No limb is above ``2 ** (bits - 1)`` in size. Column j is within ``error[j]`` of the true one.
+    """
 
     limbs: np.ndarray
-    place: int
+    exponents: Ints
     bits: int
     error: Floats
 
@@ -36,17 +49,16 @@ class Fixed:
         return self.limbs.nbytes
 
     def floats(self) -> tuple[Floats, Floats]:
-        """Each entry is within ``_TO_FLOAT`` of its size, plus its column's error, of the true one."""
-        total = np.zeros(self.limbs.shape[1:])
-        for place, limb in enumerate(self.limbs, self.place):
-            total += np.ldexp(limb, self.bits * place, dtype=np.float64)
-        underflows = self.bits * self.place < math.log2(UNDERFLOW) and self.limbs.any(axis=(0, 1))
-        return total, self.error + LEAST_FACTOR * underflows
+        """Each entry is within four roundings of its size, plus its column's error, of the true one."""
+        total = np.ldexp(_joined(self.limbs, self.bits), self.exponents[:, None].astype(np.int32))
+        is_tiny = self.exponents - self.bits * len(self.limbs) < math.log2(UNDERFLOW)
+        return total, self.error + LEAST_FACTOR * self.limbs[:, is_tiny].any(axis=(0, 1))
 
     def entries(self) -> tuple[Floats, Floats]:
         """With an error for each, which is zero where the float is the true value."""
         values, error = self.floats()
-        return values, error + _at_least(_TO_FLOAT * abs(values) * (np.count_nonzero(self.limbs, axis=0) > 1))
+        is_long = self.limbs[2:].any(axis=0)  # a float holds two limbs
+        return values, error + _at_least(relative_error(_TO_FLOAT_ROUNDINGS) * abs(values) * is_long)
 
     def used_rows(self) -> Bits:
         return np.logical_or(self.limbs.any(axis=(0, 2)), self.error.any())
@@ -55,99 +67,234 @@ class Fixed:
         return self.limbs.any(axis=(0, 1)) | (self.error != 0)
 
     def rows(self, chosen: Bits) -> "Fixed":
-        return replace(self, limbs=self.limbs[:, chosen])
+        return replace(self, limbs=self.limbs[:, chosen], exponents=self.exponents[chosen])
 
     def columns(self, chosen: Ints) -> "Fixed":
         return replace(self, limbs=self.limbs.take(chosen, axis=2), error=self.error[chosen])
 
     def spread(self, places: Ints, width: int) -> "Fixed":
         """Its columns at these places among zeros."""
-        limbs, error = np.zeros((*self.limbs.shape[:2], width), np.float32), np.zeros(width)
-        limbs[:, :, places], error[places] = self.limbs, self.error
-        return replace(self, limbs=limbs, error=error)
+        columns = np.full(width, len(places))
+        columns[places] = np.arange(len(places))
+        with_zeros = replace(
+            self, limbs=np.pad(self.limbs, ((0, 0), (0, 0), (0, 1))), error=np.append(self.error, 0.0)
+        )
+        return with_zeros.columns(columns)
 
 
-@dataclass(frozen=True)
-class _Weights:
-    limbs: list[LinearMap]
-    place: int
+class _WeightLimb(NamedTuple):
+    """It multiplies so many ``exact_limbs`` of a value without rounding, and then the tail."""
+
+    apply: Callable[[Floats], Floats]
+    exact_limbs: int
+    is_on_grid: (
+        bool  # the last may be all that is left. If it is a true limb, a tail of one limb is exact too.
+    )
+    row_sums: Floats  # of its magnitudes
+
+
+class _Weights(NamedTuple):
+    """The map is ``2**exponent`` times the sum of its ``limbs``, unless scaling it underflowed."""
+
+    limbs: list[_WeightLimb]
+    exponent: int
+    has_underflowed: bool
     sizes: LinearMap
-    rest: LinearMap | None  # the sizes of what the limbs leave out
+    copied: Ints | None  # the input of each output, if the map only copies
 
 
 class FixedArithmetic:
-    """For these stages, with a precision that suits inputs like ``x``. Only the speed depends on that."""
+    """For these stages, with a precision that suits inputs like ``x``, or slopes there ``along`` a direction.
 
-    def __init__(self, stages: Sequence[Stage], x: Floats, more_bits: int = 0) -> None:
-        growth = _growth(stages, x)
-        precisions = np.minimum(_SPARE_BITS + more_bits + growth[-1] - np.append(0, growth), _MOST_BITS)
-        terms = max(sum(linear.terms for _, linear in stage.sources) for stage in stages) + 1
-        self.bits = limb_bits(terms * (int(precisions[0]) // 8 + 3))
-        self._lengths = np.ceil(precisions / self.bits).astype(int) + 1  # the top limb may hold a single bit
+    The error bounds hold whatever the precision.
+    """
+
+    def __init__(
+        self, stages: Sequence[Stage], x: Floats, more_bits: int = 0, along: Floats | None = None
+    ) -> None:
+        self._precisions = np.minimum(_SPARE_BITS + more_bits + _guard_bits(stages, x, along), _MOST_BITS)
+        terms = max((linear.terms for stage in stages for _, linear in stage.sources), default=1)
+        self._bits = min(_bits_of_a_product(terms) // 2, _LONGEST_LIMB)
 
     def numbers(self, matrix: Floats) -> Fixed:
-        limbs, place, rest = split(matrix, self.bits, self._lengths[0])
-        return Fixed(np.array(limbs, np.float32), place, self.bits, _at_least(abs(rest).max(axis=0)))
+        _, exponents = np.frexp(abs(matrix).max(axis=1, initial=0))
+        scaled = np.ldexp(matrix, -exponents[:, None])
+        has_underflowed = (np.ldexp(scaled, exponents[:, None]) != matrix).any(axis=0)
+        x = self._summed(scaled[None], exponents[None], self._precisions[0] + self._bits)
+        return replace(x, error=_at_least(x.error + has_underflowed * UNDERFLOW * abs(matrix).max(initial=1)))
 
-    def diagonal(self, entries: Floats) -> Fixed:
-        return self.numbers(np.diag(entries))
+    def scattered(self, rows: Ints, entries: Floats) -> Fixed:
+        matrix = np.zeros((rows.max() + 1, len(entries)))
+        matrix[rows, np.arange(len(entries))] = entries
+        return self.numbers(matrix)
 
     def weights(self, linear: LinearMap, index: int) -> _Weights:
         """For products in the stage with this index."""
-        limbs, place, rest = split(linear.weights, self.bits, self._lengths[index] + 1)
-        maps = [linear.mapped(lambda _, limb=limb: limb) for limb in limbs]  # type: ignore[misc]
-        left_out = linear.mapped(lambda _: _at_least(abs(rest))) if rest.any() else None
-        return _Weights(maps, place, linear.mapped(lambda weights: _at_least(abs(weights))), left_out)
+        exponent = math.frexp(abs(linear.weights).max(initial=0))[1]
+        rest = np.ldexp(linear.weights, -exponent)
+        has_underflowed = not np.array_equal(np.ldexp(rest, exponent), linear.weights)
 
-    def product(self, terms: Sequence[tuple[Any, Fixed]], index: int) -> Fixed:
+        # Each row is cut on a grid of its own, since a layer's filters differ in size by many digits.
+        bits = _bits_of_a_product(linear.terms) - self._bits
+        largest = linear.largest_in_rows(abs(rest))
+        grid = np.ldexp(2.0 ** (1 - bits), np.maximum(np.frexp(largest)[1], _LEAST_EXPONENT))
+        bits_of_a_tail = 55 - 2 * math.log2(linear.terms + 1)
+        wanted = max(self._precisions[index + 1] - bits_of_a_tail, 1)
+
+        limbs: list[_WeightLimb] = []
+        while not limbs or rest.any():
+            on_grid = np.rint(rest / grid) * grid
+            limb = on_grid if wanted > 0 else rest
+            exact_limbs = max(0, math.ceil(wanted / self._bits))
+            row_sums = linear.row_sums(abs(limb))
+            limbs.append(
+                _WeightLimb(_multiplier(linear, limb), exact_limbs, np.array_equal(limb, on_grid), row_sums)
+            )
+            rest = rest - limb
+            grid *= 2.0**-bits
+            wanted -= bits
+        return _Weights(limbs, exponent, has_underflowed, linear.mapped(factor_sizes), _copied_inputs(linear))
+
+    def product(self, terms: Sequence[tuple[_Weights, Fixed]], index: int) -> Fixed:
         """The sum of each of the ``weights`` applied to the rows of its matrix."""
-        low = min(weights.place + x.place for weights, x in terms)
-        high = max(weights.place + len(weights.limbs) + x.place + len(x.limbs) for weights, x in terms)
-        width = terms[0][0].sizes.shape[0]
-        sums, error = (
-            np.zeros((high - low + 53 // self.bits, terms[0][1].limbs.shape[1], width)),
-            np.zeros(width),
-        )
-        for weights, x in terms:
-            limbs = x.limbs.astype(np.float64)
-            for start, linear in enumerate(weights.limbs, weights.place + x.place - low):
+        rows, width = terms[0][1].limbs.shape[1], terms[0][0].sizes.shape[0]
+        if len(terms) == 1 and terms[0][0].copied is not None:
+            return terms[0][1].columns(terms[0][0].copied)
+
+        # Each limb of the weights takes the leading limbs of its matrix, and then their tail.
+        factors = [(weights, limb, x) for weights, x in terms for limb in weights.limbs]
+        ends = ragged_offsets(np.array([min(limb.exact_limbs + 1, len(x.limbs)) for _, limb, x in factors]))
+        step = 1 + _NUMBERS_PER_PRODUCT // max(max(weights.sizes.shape) for weights, _ in terms)
+        scratch = np.empty(ends[-1] * min(step, rows) * width)
+        parts = []
+        for start in range(0, max(rows, 1), step):
+            size = min(step, rows - start)
+            products = scratch[: ends[-1] * size * width].reshape(ends[-1], size, width)
+            shifts = np.empty((ends[-1], size), np.int64)
+            for (weights, limb, x), (first, end) in zip(factors, pairwise(ends), strict=True):
                 checkpoint()
-                sums[start : start + len(limbs)] += linear.apply(limbs)
-            if x.error.any():
-                error += weights.sizes.apply(x.error)
-            if weights.rest is not None:
-                values, underflow = x.floats()
-                error += weights.rest.apply(_at_least(abs(values).max(axis=0) + underflow))
-        carry(sums, self.bits)
-        return self._shortened(sums, low, error, self._lengths[index + 1])
+                leading = _leading_limbs(x.limbs[:, start : start + size], end - first, x.bits)
+                products[first:end] = limb.apply(leading).reshape(end - first, size, width)
+                places = x.bits * np.arange(end - first)[:, None]
+                shifts[first:end] = weights.exponent + x.exponents[start : start + size] - places
+            parts.append(self._summed(products, shifts, self._precisions[index + 1]))
+
+        error = np.maximum.reduce([part.error for part in parts])
+        error += sum(_error_of_product(weights, x) for weights, x in terms)
+        length = max(len(part.limbs) for part in parts)
+        limbs = np.zeros((length, rows, len(error)), np.float32)
+        for start, part in zip(range(0, rows, step), parts, strict=False):
+            limbs[: len(part.limbs), start : start + step] = part.limbs
+        exponents = np.concatenate([part.exponents for part in parts])
+        return Fixed(limbs, exponents, self._bits, _at_least(error * SAFETY))
 
     def scaled(self, x: Fixed, gains: Floats, index: int) -> Fixed:
         """Each column times its gain."""
         if ((gains == 0) | (gains == 1)).all():
             return replace(x, limbs=x.limbs * gains.astype(np.float32), error=np.where(gains, x.error, 0.0))
-        diagonal = Sparse.identity(len(gains)).mapped(lambda _: gains)
-        return self.product([(self.weights(diagonal, index), x)], index)
+        return self.product([(self.weights(Diagonal(gains), index), x)], index)
 
-    def _shortened(self, limbs: Floats, place: int, error: Floats, length: int) -> Fixed:
-        end = next((i + 1 for i in range(len(limbs) - 1, 0, -1) if limbs[i].any()), 1)
-        cut = max(0, end - length)
-        start = next((i for i in range(cut, end) if limbs[i].any()), 0)
-        unit = max(float(np.ldexp(1.0, self.bits * (place + cut))), LEAST_FACTOR)
-        error = _at_least(error * SAFETY + np.where(limbs[:start].any(axis=(0, 1)), unit, 0.0))
-        return Fixed(limbs[start:end].astype(np.float32), place + start, self.bits, error)
+    def _summed(self, terms: Floats, shifts: Ints, precision: float) -> Fixed:
+        """The sum of ``terms[k] * 2**shifts[k]``, where each row has its own shift, to so many bits."""
+        _, rows, width = terms.shape
+        length = math.ceil((precision + 1) / self._bits)
+        limbs = np.empty((length, rows, width), np.float32)
+        exponents = np.empty(rows, np.int64)
+        is_rounded = np.zeros(width, bool)
+        terms = np.require(terms, np.float64, ["C", "W"])
+        sum_into_limbs(terms, shifts.astype(np.int64), self._bits, limbs, exponents, is_rounded)
+
+        error = np.where(is_rounded, _largest_unit(exponents - self._bits * (length - 1)), 0.0)
+        while len(limbs) > 1 and not limbs[-1].any():
+            limbs = limbs[:-1]
+        return Fixed(limbs, exponents, self._bits, error)
+
+
+def _bits_of_a_product(terms: int) -> int:
+    """The most bits that two limbs can have together, signs included, if a sum of so many products is to be exact."""
+    return 55 - math.ceil(math.log2(max(terms, 1)))
+
+
+def _multiplier(linear: LinearMap, weights: Floats) -> Callable[[Floats], Floats]:
+    """The product with this map, but for these weights."""
+    changed = linear.mapped(lambda _: weights)
+    if not isinstance(changed, Sparse) or changed.terms == 1:
+        return product_with(changed)
+    offsets, columns, entries = (np.require(part, None, ["C", "W"]) for part in changed.rows())
+    return partial(sparse_product, offsets, columns, entries)
+
+
+def _copied_inputs(linear: LinearMap) -> Ints | None:
+    if not isinstance(linear, Sparse | Diagonal):
+        return None
+    if linear.terms != 1 or linear.size != linear.shape[0] or (linear.weights != 1).any():
+        return None
+    return linear.rows()[1]
+
+
+def _leading_limbs(limbs: np.ndarray, count: int, bits: int) -> Floats:
+    """So many limbs of some rows, one after another. The last of them takes in all that follow it."""
+    leading = limbs[:count].astype(np.float64)
+    if count < len(limbs):
+        leading[-1] = _joined(limbs[count - 1 :], bits)
+    return leading.reshape(-1, limbs.shape[2])
+
+
+def _error_of_product(weights: _Weights, x: Fixed) -> Floats | float:
+    """What the errors of ``x`` become, plus the rounding of the tails' products."""
+    rounding = np.zeros(weights.sizes.shape[0])
+    is_rounded = weights.has_underflowed
+    for limb in weights.limbs:
+        if limb.exact_limbs + limb.is_on_grid < len(x.limbs):
+            is_rounded = True
+            rounding += limb.row_sums * 2.0 ** (-x.bits * limb.exact_limbs)
+    if not is_rounded:
+        return weights.sizes.apply(x.error) if x.error.any() else 0.0
+
+    error = weights.sizes.apply(x.error + LEAST_FACTOR * x.used_columns())
+    largest = _largest_unit(weights.exponent + x.exponents + x.bits - 1) * (1 + 2.0 ** (1 - x.bits))
+    share = relative_error(weights.sizes.terms + _TO_FLOAT_ROUNDINGS) * rounding + UNDERFLOW
+    return np.where(error != 0, error + share * largest, 0.0)
+
+
+def _joined(limbs: np.ndarray, bits: int) -> Floats:
+    """The sum of some limbs, in units of the first."""
+    total = limbs[-1].astype(np.float64)
+    for limb in limbs[-2::-1]:
+        total *= 2.0**-bits
+        total += limb
+    return total
+
+
+@np.errstate(over="ignore")
+def _largest_unit(exponents: Ints) -> float:
+    return max(float(np.ldexp(1.0, exponents.max(initial=-1074).clip(-1074, 1024))), LEAST_FACTOR)
 
 
 def _at_least(sizes: Floats) -> Floats:
-    return np.where(sizes == 0, 0.0, np.maximum(sizes, LEAST_FACTOR))
+    return np.maximum(sizes, LEAST_FACTOR, out=np.zeros_like(sizes), where=sizes != 0)
 
 
 @np.errstate(all="ignore")
-def _growth(stages: Sequence[Stage], x: Floats) -> Floats:
-    """By how many bits a relative error bound has grown by each stage."""
-    errors, bits = {0: np.ones((1, len(x)))}, []
-    for index, (stage, z, states, values) in enumerate(forward(stages, x[None]), start=1):
-        error = sum((abs(linear).apply(errors[source]) for source, linear in stage.sources), abs(z))
-        bits.append(np.log2(error.sum() / abs(z).sum()))
+def _guard_bits(stages: Sequence[Stage], x: Floats, along: Floats | None) -> Floats:
+    """For the input and each stage, how many bits of its largest value an error bound will have swallowed by the end.
+
+    The values are those at ``x``, or their slopes ``along`` a direction there.
+    """
+    held = None
+    if along is not None:
+        held = [step.states for step in forward(stages, x[None])]
+    steps = forward(stages, x[None]) if along is None else forward(stages, along[None], held, 0.0)
+
+    errors = {0: np.ones((1, len(x)))}
+    growths, peaks = [0.0], [0.0]
+    for index, (stage, z, states, values) in enumerate(steps, start=1):
+        sizes = abs(z)
+        error = sum((abs(linear).apply(errors[source]) for source, linear in stage.sources), sizes)
+        growths.append(np.log2(error.sum() / sizes.sum()))
+        peaks.append(np.log2(sizes.max() / sizes.mean()))
         errors[index] = error if states is None else error * abs(stage.gains(states))
         errors = {value: errors[value] for value in values}
-    return np.maximum.accumulate(np.nan_to_num(bits, posinf=0).clip(0, _MOST_BITS))
+
+    growth = np.maximum.accumulate(np.nan_to_num(growths, posinf=0).clip(0, _MOST_BITS))
+    return growth[-1] - growth + np.nan_to_num(peaks)

@@ -27,11 +27,6 @@ class Split(NamedTuple):
     rest: Floats
 
 
-def limb_bits(terms: int) -> int:
-    """The longest limbs for which a sum of so many products, with a carry, is exact."""
-    return (54 - math.ceil(math.log2(terms))) // 2
-
-
 def split(values: Floats, bits: int, most: int) -> Split:
     """Into at least one limb, and at most ``most``. None is above ``2 ** (bits - 1)`` in size."""
     place = math.frexp(abs(values).max(initial=0))[1] // bits + 1
@@ -41,15 +36,6 @@ def split(values: Floats, bits: int, most: int) -> Split:
         limbs.append(np.rint(np.ldexp(values, -bits * place)))
         values = values - np.ldexp(limbs[-1], bits * place)
     return Split(limbs[::-1], place, values)
-
-
-def carry(sums: Floats, bits: int) -> None:
-    """Make limbs of these, in place. The last must have room for what it gets."""
-    for low, high in pairwise(sums):
-        excess = np.rint(low * 2.0**-bits)
-        high += excess
-        excess *= 2.0**bits
-        low -= excess
 
 
 def exact_product(linear: LinearMap, values: Integers, exponent: int) -> Integers:

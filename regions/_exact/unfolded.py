@@ -23,7 +23,7 @@ class UnfoldedStages:
         return UnfoldedRows(self, self._network.rows(root))
 
     def place(self, stage: int, units: Ints | None) -> tuple[int, Ints | None]:
-        """The network's stage and units. The stages with no gates, the noise apart, end both lists alike."""
+        """The network's stage and units. The stages with no gates end both lists alike."""
         stage %= len(self._stages)
         if not self._stages[stage].gated:
             return stage - len(self._stages), units

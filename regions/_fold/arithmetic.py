@@ -1,12 +1,13 @@
 """What the sweep needs of an arithmetic, and plain float64. The other one is ``_exact/fixed.py``."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from regions._base import Array, Floats, Ints
+from regions._jit.convolve import product_with
 from regions._model import Convolution, LinearMap
 
 
@@ -16,8 +17,8 @@ class FoldArithmetic(Protocol):
     def numbers(self, matrix: Floats) -> Any:
         """These floats as one of its matrices."""
 
-    def diagonal(self, entries: Floats) -> Any:
-        """Likewise for a diagonal matrix. It need only be fit to be spread, and then multiplied."""
+    def scattered(self, rows: Ints, entries: Floats) -> Any:
+        """Likewise with one entry in each column, in these rows. It need only be fit to be spread, and multiplied."""
 
     def weights(self, linear: LinearMap, index: int) -> Any:
         """The map in the form that ``product`` takes. It is made once for all blocks."""
@@ -27,6 +28,11 @@ class FoldArithmetic(Protocol):
 
     def scaled(self, x: Any, gains: Floats, index: int) -> Any:
         """Each column times its gain."""
+
+
+class _FloatWeights(NamedTuple):
+    linear: LinearMap
+    apply: Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -66,30 +72,34 @@ class FloatMatrix:
     def above(self, other: "FloatMatrix") -> "FloatMatrix":
         return FloatMatrix(np.vstack([self.matrix, other.matrix]))
 
-    def through(self, linear: LinearMap) -> Floats:
-        return linear.apply(self.matrix)
+    def through(self, weights: _FloatWeights) -> Floats:
+        return weights.apply(self.matrix)
 
 
 @dataclass(frozen=True)
-class _OneHotRows:
-    """Row i has ``values[i]`` in the column ``places[i]``, so a product only picks columns of the weights."""
+class _ScatteredRows:
+    """A few ``values``, in these ``rows`` and ``columns``, so a product only picks columns of the weights."""
 
+    rows: Ints
+    columns: Ints
     values: Floats
-    places: Ints
 
     @property
     def nbytes(self) -> int:
-        return self.values.nbytes + self.places.nbytes
+        return 3 * self.values.nbytes
 
-    def spread(self, places: Ints, width: int) -> "_OneHotRows":
-        return _OneHotRows(self.values, places[self.places])
+    def spread(self, places: Ints, width: int) -> "_ScatteredRows":
+        return _ScatteredRows(self.rows, places[self.columns], self.values)
 
-    def through(self, linear: LinearMap) -> Floats:
-        if isinstance(linear, Convolution):  # it skips zeros, and is too large to write out
-            rows = np.zeros((len(self.values), linear.shape[1]))
-            rows[np.arange(len(rows)), self.places] = self.values
-            return linear.apply(rows)
-        columns = linear.matrix().T[self.places]
+    def through(self, weights: _FloatWeights) -> Floats:
+        linear = weights.linear
+        count = self.rows.max() + 1
+        # A convolution skips zeros, and is too large to write out.
+        if isinstance(linear, Convolution) or len(self.rows) > count:
+            matrix = np.zeros((count, linear.shape[1]))
+            matrix[self.rows, self.columns] = self.values
+            return weights.apply(matrix)
+        columns = linear.matrix().T[self.columns]
         if not isinstance(columns, np.ndarray):
             columns = columns.toarray(order="C")
         columns *= self.values[:, None]
@@ -102,16 +112,16 @@ class Float64Arithmetic:
     def numbers(self, matrix: Floats) -> FloatMatrix:
         return FloatMatrix(matrix)
 
-    def diagonal(self, entries: Floats) -> _OneHotRows:
-        return _OneHotRows(entries, np.arange(len(entries)))
+    def scattered(self, rows: Ints, entries: Floats) -> _ScatteredRows:
+        return _ScatteredRows(rows, np.arange(len(entries)), entries)
 
-    def weights(self, linear: LinearMap, index: int) -> LinearMap:
-        return linear
+    def weights(self, linear: LinearMap, index: int) -> _FloatWeights:
+        return _FloatWeights(linear, product_with(linear))
 
     def product(
-        self, terms: Sequence[tuple[LinearMap, FloatMatrix | _OneHotRows]], index: int
+        self, terms: Sequence[tuple[_FloatWeights, FloatMatrix | _ScatteredRows]], index: int
     ) -> FloatMatrix:
-        products = (x.through(linear) for linear, x in terms)
+        products = (x.through(weights) for weights, x in terms)
         total = next(products)
         for more in products:
             total += more

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base import Floats, Result, rough
+from regions._base import Arithmetic, Floats, Result, rough
 from regions._fold.window import MEMORY_BUDGET
 from regions._model import Dense, Problem, connections, forward
 from regions._parallel import one_blas_thread
@@ -19,6 +19,7 @@ _DIGITS = 9  # to which two walls must agree to count as one
 # Measured on ResNets and VGGs; docs/large.md compares the forecasts with runs.
 _SHARE_OF_A_PASS = 0.45  # for one variable, since they go through in batches and reach only some units
 _EXACT_SLOWDOWN = 15.0
+_PASSES_OF_PROBES = 80.0
 _EXACT_GROWTH = 3  # of the coefficients' memory
 _SECONDS_PER_WEIGHT = 2e-10  # in the traversal, for each region and weight of the small network
 _SPARSE_SLOWDOWN = 16.0  # for the traversal of a convolution as it is
@@ -34,14 +35,14 @@ class Cost(Result):
     Attributes:
         units: how many switch on the window.
         regions, seconds, memory: for finding and keeping every region; the memory is in bytes.
-        arithmetic: "exact" or "float64".
+        arithmetic: as a partition would have it.
     """
 
     units: int
     regions: int
     seconds: float
     memory: int
-    arithmetic: str
+    arithmetic: Arithmetic
 
     @property
     def size(self) -> str:
@@ -73,23 +74,29 @@ class Outlook:
     coefficient_bytes: float
     is_dense: bool
 
-    def fold_seconds(self, exact: bool) -> float:
-        seconds = self.passes * _SHARE_OF_A_PASS * self.pass_seconds
-        return seconds * _EXACT_SLOWDOWN if exact else seconds
+    def fold_seconds(self, arithmetic: Arithmetic) -> float:
+        passes = self.passes * _SHARE_OF_A_PASS
+        if arithmetic == "exact":
+            passes *= _EXACT_SLOWDOWN
+        if arithmetic == "probabilistic":
+            passes += _PASSES_OF_PROBES
+        return passes * self.pass_seconds
 
     def unfolded_seconds(self, regions: float) -> float:
         """The time to find so many regions without a fold."""
         passes = regions if self.is_dense else _SPARSE_SLOWDOWN * regions + _PASSES_TO_WRITE_OUT
         return passes * self.pass_seconds
 
-    def cost(self, exact: bool) -> Cost:
+    def cost(self, arithmetic: Arithmetic) -> Cost:
         """That of a fold, and then the traversal."""
         traversal_seconds = _SECONDS_PER_WEIGHT * self.regions * self.units**2 / 4
-        seconds = self.fold_seconds(exact) + traversal_seconds
+        seconds = self.fold_seconds(arithmetic) + traversal_seconds
         table_bytes = self.regions * (_BYTES_PER_REGION + self.units // 8)
-        fold_bytes = self.coefficient_bytes * _EXACT_GROWTH if exact else self.coefficient_bytes
+        fold_bytes = (
+            self.coefficient_bytes * _EXACT_GROWTH if arithmetic == "exact" else self.coefficient_bytes
+        )
         memory = max(table_bytes, round(min(fold_bytes, MEMORY_BUDGET)))
-        return Cost(self.units, self.regions, seconds, memory, "exact" if exact else "float64")
+        return Cost(self.units, self.regions, seconds, memory, arithmetic)
 
 
 class Tangent:

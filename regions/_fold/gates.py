@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from regions._base import Floats, Ints, checkpoint, ragged_owners
+from regions._base import Floats, Ints, checkpoint, ragged_owners, ragged_take
 from regions._bounds.intervals import Interval
 from regions._bounds.ranges import FormRanges
 from regions._bounds.relaxation import chord_slope, largest_gap
-from regions._fold.sweep import Forms, StageSums
-from regions._fold.zonotope import GateOutputs, Zonotope
+from regions._exact.equal_units import distinct_candidates, first_equals
+from regions._fold.sweep import Forms, NewVariables, StageSums
+from regions._fold.zonotope import SUM_ROUNDING, GateOutputs, Zonotope
 from regions._model import Stage
-from regions._rounding import relative_error
+from regions._rounding import SAFETY, relative_error
 
 _BLEND_ROUNDING = relative_error(8)  # of a weighted mean of two numbers
 _NUMBERS_PER_CHUNK = 1 << 20
@@ -47,30 +49,91 @@ class Gates:
         return np.where(self.on & self.off, 0.0, stage.gains(self.on.view(np.uint8)))
 
 
-class RectifierBounds:
-    """The ``gates`` of a rectifying stage. The zonotope bounds those that the ``ranges`` of ``z`` leave open."""
+class DistinctGates(NamedTuple):
+    """The open gates of a stage, of which equal ones count once. Pools are equal if all their open candidates are.
 
-    def __init__(self, stage: Stage, z: StageSums, ranges: FormRanges, variables: Zonotope) -> None:
+    Attributes:
+        units: the first of each kind, with ``groups`` as the offsets of each new variable's.
+        output_numbers: the number of each new variable.
+        sources: for each of the stage's open gates, the place in ``units`` of the one that stands for it.
+        outputs: the units whose values are the new variables, and for each the variable among its ``owners``.
+    """
+
+    units: Ints
+    groups: Ints
+    output_numbers: Ints
+    sources: Ints
+    outputs: Ints
+    owners: Ints
+
+    @classmethod
+    def of(cls, stage: Stage, gates: Gates, output_numbers: Ints) -> "DistinctGates":
+        """A later stage sums each pool, so its output can travel with its first open candidate."""
+        offsets = gates.groups(stage)
+        outputs = gates.open[offsets[:-1]]
+        firsts, owners = np.unique(first_equals(output_numbers[outputs]), return_inverse=True)
+        places, groups = ragged_take(offsets, firsts)
+        sources, _ = ragged_take(groups, owners)
+        return cls(gates.open[places], groups, output_numbers[outputs[firsts]], sources, outputs, owners)
+
+    def variables(self, first: int) -> NewVariables:
+        return NewVariables(first, self.outputs, np.ones(len(self.outputs)), self.owners)
+
+
+class GateInputs:
+    """A stage's ``z`` on a window, as forms in its ``variables``. The ``numbers`` prove units equal, or zero."""
+
+    def __init__(self, z: StageSums, numbers: Ints, margin: Floats | None, variables: Zonotope) -> None:
+        self.numbers = numbers
+        self.variables = variables
+        self._z = z
+        self._margin = margin
+
+    @cached_property
+    def ranges(self) -> FormRanges:
+        """Over the variables' box."""
+        ranges = self._z.ranges(self.variables.box, SUM_ROUNDING)
+        if self._margin is not None:
+            ranges.radius[:] += SAFETY * self._margin
+        is_zero = self.numbers == 0
+        ranges.centre[is_zero] = 0.0
+        ranges.radius[is_zero] = 0.0
+        return ranges
+
+    def forms(self, units: Ints) -> Forms:
+        forms = self._z.forms(units, len(self.variables))
+        return with_margin(forms, self.variables.constant, self._margin, units)
+
+
+def with_margin(forms: Forms, constant: int, margin: Floats | None, units: Ints) -> Forms:
+    """The forms of these units, with their margins among the errors of the variable that is the ``constant`` 1."""
+    if margin is not None:
+        forms.errors[constant] += margin[units]
+    return forms
+
+
+class RectifierBounds:
+    """The ``gates`` of a rectifying stage. The zonotope bounds those that the box leaves open."""
+
+    def __init__(self, stage: Stage, z: GateInputs) -> None:
         assert stage.slopes is not None
         self._slopes = stage.slopes
-        self._z = z
-        self._variables = variables
-        self._lower = ranges.lower
-        self._upper = ranges.upper
+        self._lower = z.ranges.lower
+        self._upper = z.ranges.upper
 
         unsure = np.flatnonzero((self._lower <= 0) & (self._upper > 0))
-        for units in _chunks(unsure, variables):
-            self._lower[units], self._upper[units] = variables.bounds(z.forms(units, len(variables)))
+        firsts = unsure[first_equals(z.numbers[unsure])]
+        for units in _chunks(unsure[firsts == unsure], z.variables):
+            self._lower[units], self._upper[units] = z.variables.bounds(z.forms(units))
+        self._lower[unsure] = self._lower[firsts]
+        self._upper[unsure] = self._upper[firsts]
         self.gates = Gates(on=self._upper > 0, off=self._lower <= 0)
-        self.may_have_ties = _may_be_zero(ranges)
 
-    def outputs(self) -> GateOutputs:
-        """Of the open gates, each of which gives ``leak * z + (1 - leak) * relu(z)``."""
-        units = self.gates.open
-        lower = self._lower[units]
-        upper = self._upper[units]
-        leaks = self._slopes[units]
-        forms = self._z.forms(units, len(self._variables))
+    def outputs(self, gates: DistinctGates, forms: Forms) -> GateOutputs:
+        """Of the open gates, whose inputs have these ``forms``. Each gives ``leak * z + (1 - leak) * relu(z)``."""
+        lower = self._lower[gates.units]
+        upper = self._upper[gates.units]
+        leaks = self._slopes[gates.units]
 
         slope = chord_slope(lower, upper)
         gains = leaks + (1 - leaks) * slope
@@ -90,55 +153,50 @@ class PoolBounds:
     is tighter than their two ranges.
     """
 
-    def __init__(self, stage: Stage, z: StageSums, ranges: FormRanges, variables: Zonotope) -> None:
+    def __init__(self, stage: Stage, z: GateInputs) -> None:
         assert stage.pools is not None
-        self._stage = stage
-        self._z = z
-        self._variables = variables
-        self._ranges = ranges
+        self._ranges = ranges = z.ranges
         self._pool_of = pool_of = ragged_owners(stage.pools)
-        leaders = np.flatnonzero(stage.states(ranges.centre[None])[0])
+        is_first = distinct_candidates(stage.pools, z.numbers, np.ones(stage.width, bool))
+        leaders = np.flatnonzero(stage.states(np.where(is_first, ranges.centre, -np.inf)[None])[0])
         self._leader_of = leader_of = leaders[pool_of]
 
-        may_win = _may_win(ranges.upper - ranges.lower[leader_of], np.arange(stage.width), leader_of)
-        zeros = np.flatnonzero(ranges.sizes == 0)
-        later_zeros = zeros[1:][np.diff(pool_of[zeros]) == 0]
-        may_win[later_zeros] = False  # the first of equals wins
-
-        self._least_lead = np.zeros(stage.width)
-        self._most_lead = np.full(stage.width, -np.inf)
-        self.may_have_ties = False
-        for rivals in _chunks(np.flatnonzero(may_win), variables):
-            leads = self._forms(rivals) - self._forms(leader_of[rivals])
-            least, most = variables.bounds(leads)
-            self._least_lead[rivals] = least
-            self._most_lead[rivals] = most
-            self.may_have_ties |= _may_be_zero(variables.on_box(leads))
-            # Of the candidates that equal the leader everywhere, the first takes its place.
-            is_equal = (least == 0) & (most == 0)
-            may_win[rivals] = _may_win(most, rivals, leader_of[rivals]) & ~is_equal
-            np.minimum.at(leaders, pool_of[rivals[is_equal]], rivals[is_equal])
-        self._most_lead[~may_win] = -np.inf
+        may_win = is_first & _may_win(
+            ranges.upper - ranges.lower[leader_of], np.arange(stage.width), leader_of
+        )
+        rivals = np.flatnonzero(may_win)
+        pairs = np.column_stack([z.numbers[rivals], z.numbers[leader_of[rivals]]])
+        firsts = rivals[first_equals(pairs.ravel(), 2 * np.arange(len(rivals) + 1))]
+        least_lead, most_lead = np.zeros((2, stage.width))
+        for units in _chunks(rivals[firsts == rivals], z.variables):
+            least_lead[units], most_lead[units] = z.variables.bounds(
+                z.forms(units) - z.forms(leader_of[units])
+            )
+        least_lead[rivals] = least_lead[firsts]
+        most_lead[rivals] = most_lead[firsts]
+        may_win[rivals] = _may_win(most_lead[rivals], rivals, leader_of[rivals])
+        self._least_lead = least_lead
+        self._most_lead = np.where(may_win, most_lead, -np.inf)
 
         may_win[leaders] = True
         is_contested = np.bincount(pool_of[may_win]) > 1
         self.gates = Gates(on=may_win, off=~may_win | is_contested[pool_of])
 
-    def outputs(self) -> GateOutputs:
+    def outputs(self, gates: DistinctGates, forms: Forms) -> GateOutputs:
         """Of the contested pools: the leader, plus the lead of its strongest rival, plus at most that of the next."""
-        candidates = self.gates.open
-        starts = self.gates.groups(self._stage)[:-1]
-        ranked = candidates[np.lexsort((-self._most_lead[candidates], self._pool_of[candidates]))]
-        strongest = ranked[starts]
-        second = ranked[starts + 1]
+        candidates = gates.units
+        starts = gates.groups[:-1]
+        ranked = np.lexsort((-self._most_lead[candidates], self._pool_of[candidates]))
+        strongest = candidates[ranked[starts]]
+        second = candidates[ranked[starts + 1]]
 
         lower = np.minimum(self._least_lead[strongest], 0)
         upper = np.maximum(self._most_lead[strongest], 0)
         slope = chord_slope(lower, upper)
         gap = largest_gap(1.0, slope, lower, upper) + np.maximum(self._most_lead[second], 0)
 
-        leader = self._forms(self._leader_of[strongest])
-        rival = self._forms(strongest)
+        leader = forms.columns(np.searchsorted(candidates, self._leader_of[strongest]))
+        rival = forms.columns(ranked[starts])
         line = leader.coefficients + slope * (rival.coefficients - leader.coefficients)
         rounding_error = _BLEND_ROUNDING * (abs(leader.coefficients) + abs(rival.coefficients))
         return GateOutputs(
@@ -146,14 +204,6 @@ class PoolBounds:
             gap=Interval(np.zeros(len(starts)), gap),
             bounds=Interval(self._ranges.lower[candidates], self._ranges.upper[candidates]).pooled(starts),
         )
-
-    def _forms(self, units: Ints) -> Forms:
-        return self._z.forms(units, len(self._variables))
-
-
-def _may_be_zero(ranges: FormRanges) -> bool:
-    """Whether some form is zero for all that the arithmetic can tell, but not provably."""
-    return bool((ranges.sizes < 4 * ranges.error).any())
 
 
 def _may_win(most_lead: Floats, candidates: Ints, leaders: Ints) -> NDArray[np.bool_]:

@@ -16,6 +16,7 @@ from regions._fold.arithmetic import FoldArithmetic
 from regions._fold.blocks import BIAS, Block, Coefficients
 from regions._model import Dense, LinearMap, Stage
 from regions._parallel import in_parallel
+from regions._rounding import factor_sizes, relative_error
 
 _NUMBERS_PER_BLOCK = 1 << 21
 _FEWEST_ROWS = 8  # in a block; products of fewer rows waste the weights' traffic
@@ -34,16 +35,32 @@ class Forms(NamedTuple):
     def __sub__(self, other: "Forms") -> "Forms":
         return Forms(self.coefficients - other.coefficients, self.errors + other.errors)
 
+    def columns(self, chosen: Ints) -> "Forms":
+        return Forms(self.coefficients[:, chosen], self.errors[:, chosen])
+
 
 class NewVariables(NamedTuple):
-    """Variables numbered from ``first`` on. Each adds its ``factor`` times itself to one of a value's ``units``."""
+    """Variables numbered from ``first`` on. Each of a value's ``units`` gains its ``factor`` times one of them.
+
+    That is its ``owner``, counted from 0. Equal units have the same one.
+    """
 
     first: int
     units: Ints
     factors: Floats
+    owners: Ints
+
+    @classmethod
+    def one_each(cls, first: int, units: Ints, factors: Floats) -> "NewVariables":
+        return cls(first, units, factors, np.arange(len(units)))
+
+    @property
+    def size(self) -> int:
+        return int(self.owners.max(initial=-1)) + 1
 
     def part(self, start: int, stop: int) -> "NewVariables":
-        return NewVariables(self.first + start, self.units[start:stop], self.factors[start:stop])
+        own = (start <= self.owners) & (self.owners < stop)
+        return NewVariables(self.first + start, self.units[own], self.factors[own], self.owners[own] - start)
 
 
 class Passage(NamedTuple):
@@ -73,6 +90,22 @@ class StageSums:
         for units, ranges in in_parallel(of_block, self._parts, self._threads):
             total.add(units, ranges)
         return total
+
+    def at(self, points: Floats) -> tuple[Floats, Floats]:
+        """Each unit's value in float64, for each row of values of the variables; and a bound on each unit's errors."""
+
+        def of_block(part: tuple[Ints, Coefficients]) -> tuple[Ints | slice, Floats, Floats]:
+            variables, z = part
+            coefficients, _ = z.numbers.floats()
+            sizes = factor_sizes(abs(points[:, variables]).max(axis=0))
+            return z.units, points[:, variables] @ coefficients, sizes @ abs(coefficients)
+
+        values = np.zeros((len(points), self._width))
+        terms = np.zeros(self._width)
+        for units, own_values, own_terms in in_parallel(of_block, self._parts, self._threads):
+            values[:, units] += own_values
+            terms[units] += own_terms
+        return values, relative_error(points.shape[1] + len(self._parts)) * terms
 
     def by_block(self, units: Ints) -> list[tuple[Ints, Forms]]:
         """The variables of each block, and their terms in these units."""
@@ -137,12 +170,12 @@ class StageSweep:
 
     def new_blocks(self, value: int, width: int, new: NewVariables) -> list[Block]:
         """Blocks of equal size for variables that start in this value."""
-        count = len(new.units)
-        if count == 0:
+        if new.size == 0:
             return []
         blocks = []
-        for rows in np.array_split(np.arange(count), math.ceil(count / self.rows_per_block(value))):
-            own = Coefficients(self._arithmetic.diagonal(new.factors[rows]), new.units[rows], width)
+        for rows in np.array_split(np.arange(new.size), math.ceil(new.size / self.rows_per_block(value))):
+            part = new.part(rows[0], rows[-1] + 1)
+            own = Coefficients(self._arithmetic.scattered(part.owners, part.factors), part.units, width)
             blocks.append(Block(self._arithmetic, new.first + rows, {value: own}))
         return blocks
 

@@ -38,12 +38,13 @@ class Zonotope:
     box: Ranges
     centre: Floats
     generators: Floats
+    constant: int  # the variable that is 1
 
     @classmethod
     def of_window(cls, lower: Floats, upper: Floats) -> "Zonotope":
         """For the coordinates, and then the constant 1."""
         box = Ranges.between(np.append(lower, 1.0), np.append(upper, 1.0))
-        return cls(box, box.centre, np.diag(box.radius))
+        return cls(box, box.centre, np.diag(box.radius), len(lower))
 
     def __len__(self) -> int:
         return len(self.centre)
@@ -69,6 +70,7 @@ class Zonotope:
             self.box.joined(Ranges.between(*outputs.bounds)),
             np.append(self.centre, centre + gap.centre),
             np.block([[self.generators, zeros], [generators, new_generators]]),
+            self.constant,
         )
 
     def _image(self, forms: Forms) -> tuple[Floats, Floats, Floats]:

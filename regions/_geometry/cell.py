@@ -127,7 +127,7 @@ class Cell:
 
     def exact(self) -> ExactRegion:
         """The inequalities, the map and an interior point, with nothing rounded."""
-        if self.problem.arithmetic != "exact":
+        if self.problem.arithmetic == "float64":
             raise InputError("this region was found in float64 arithmetic; analyze with arithmetic='exact'")
         region, columns = self.rational, self.problem.dim + 1
         if self.batch.lacks_slopes:

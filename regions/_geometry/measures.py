@@ -49,9 +49,11 @@ def points_inside(part: Subdivision, data: Any) -> Ints:
 def active_units(problem: Problem, patterns: Bits) -> Ints:
     """How many units of each layer are on. A fold's own patterns leave out those that never switch."""
     always = problem.network_patterns(np.zeros((1, problem.gate_count), np.uint8))
-    return counts_in_layers(patterns, problem.layer_offsets) + counts_in_layers(
-        always, problem.network_offsets
+    units = problem.switching_units
+    own = counts_in_layers(
+        problem.states_of(patterns, units), np.searchsorted(units, problem.network_offsets)
     )
+    return own + counts_in_layers(always, problem.network_offsets)
 
 
 def _largest_singular_values(slopes: NDArray[Any]) -> NDArray[Any]:

@@ -9,11 +9,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from regions._base import (
-    IN_FLOATS,
     Floats,
     IncompleteError,
     Ints,
     LazySequence,
+    assurance,
     counted,
     ragged_offsets,
     ragged_owners,
@@ -69,7 +69,8 @@ class Pieces(LazySequence["Piece"]):
             f"{counted(len(self), 'linear piece')}, {counted(self.distinct_maps, 'distinct map')} "
             f"and {counted(len(self.labels), 'activation region')}"
         )
-        claim = f"exactly {counts}" if self._part.arithmetic == "exact" else f"{counts} {IN_FLOATS}"
+        arithmetic = self._part.arithmetic
+        claim = f"exactly {counts}" if arithmetic == "exact" else f"{counts} ({assurance(arithmetic)})"
         return f"<Pieces: {claim} on {self._part.domain}>"
 
     @cached_property

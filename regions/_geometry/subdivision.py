@@ -83,7 +83,7 @@ class Subdivision(LazySequence[View]):
 
     @property
     def arithmetic(self) -> Arithmetic:
-        """What settled the signs: "exact", or "float64", in which a sign near zero may be wrong."""
+        """What settled the signs: "exact", "probabilistic" with a risk below 2**-64, or unproved "float64"."""
         return self.problem.arithmetic
 
     def __len__(self) -> int:

@@ -16,7 +16,7 @@ from regions._model.composition import (
 )
 from regions._model.convolution import Convolution
 from regions._model.domains import Box, Domain, Polytope, Slice, fit_domain
-from regions._model.fold import Fold
+from regions._model.fold import Disturbances, Fold
 from regions._model.free_inputs import MAX_WINDOW_DIM, widened
 from regions._model.head import Head, HeadOutput, joined_head
 from regions._model.layout import InputLayout, input_order, input_rows, names_in
@@ -25,4 +25,5 @@ from regions._model.network import ModelFile, Network
 from regions._model.passes import Step, backward, forward, outputs_of
 from regions._model.problem import Problem
 from regions._model.provenance import provenance, provenance_texts
+from regions._model.span import Span, fractions_of
 from regions._model.stage import Stage, connections, written_out

@@ -45,6 +45,12 @@ class Convolution(LinearMap):
     def _positions(self) -> int:
         return math.prod(self.input_shape[2:])
 
+    def largest_in_rows(self, sizes: Floats) -> Floats:
+        return sizes.max(axis=(2, 3), keepdims=True)
+
+    def row_sums(self, sizes: Floats) -> Floats:
+        return np.tile(np.repeat(sizes.sum(axis=(2, 3)).ravel(), len(self.table)), self.input_shape[0])
+
     def _apply(self, x: Floats) -> Floats:
         matrices = self.weights.reshape(*self.weights.shape[:2], -1)
         return _correlate(x.reshape(-1, self.input_shape[1], self._positions), self.table, matrices)

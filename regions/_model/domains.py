@@ -4,19 +4,20 @@ A domain is made before it meets a model. It stores flat numbers, and remembers 
 with, so that ``fit_domain`` can hold those against the model's.
 """
 
-import math
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from regions._base import Floats, InputError, real_array
+from regions._base import Floats, InputError, Integers, Ints, real_array
 from regions._model.layout import InputLayout, input_order, input_rows, names_in
+from regions._model.linear import Dense
+from regions._model.span import Span, fractions_of, orthonormal_frame
+from regions._model.stage import Stage
 
-# Directions that are dependent to within the rounding of float32 data span no plane worth looking at.
-_COLLINEAR = 1e-7
 _MARGIN = 0.25
 
 
@@ -98,13 +99,15 @@ class Polytope:
 class Slice:
     """The inputs ``origin + t @ directions`` for ``t`` in ``domain``. Results are in ``t``.
 
-    ``anchors`` holds the ``t`` of the inputs given to ``Slice.through``, and is otherwise None.
+    ``anchors`` holds the ``t`` of the inputs given to ``Slice.through``, and is otherwise None. Such a slice goes
+    through those inputs exactly, so its ``directions`` and ``anchors`` are only the nearest that floats come.
     """
 
     origin: Floats
     directions: Floats
     domain: Box | Polytope
     anchors: Floats | None
+    span: Span | None = field(repr=False)
     _given: _Given = field(repr=False)
 
     def __init__(self, origin: Any, directions: Any, domain: Box | Polytope | None = None) -> None:
@@ -118,6 +121,7 @@ class Slice:
         object.__setattr__(self, "directions", axes)
         object.__setattr__(self, "domain", fit_domain(domain, len(axes), "the slice has {} directions"))
         object.__setattr__(self, "anchors", None)
+        object.__setattr__(self, "span", None)
         object.__setattr__(self, "_given", given)
 
     @classmethod
@@ -132,20 +136,55 @@ class Slice:
         if len({point.size for point in points}) > 1:
             raise InputError(f"the slice's points differ in length: {[point.size for point in points]}")
         points, given = _in_one_order(points, [names_in(x) for x in inputs], "the slice's points")
-        directions, anchors = _orthonormal_frame(np.array(points[1:]) - points[0])
+        corners = real_array(points, "the slice's points")
+        directions, anchors = orthonormal_frame(corners)
         if domain is None:
             margin = 0 if r is None else _MARGIN * np.ptp(anchors, axis=0).max()
             domain = Box(anchors.min(axis=0) - margin, anchors.max(axis=0) + margin)
-        plane = cls(points[0], directions, domain)
-        object.__setattr__(plane, "anchors", real_array(anchors, "the slice's points"))
+        # If as few inputs vary as there are directions, any directions span them all.
+        is_rounded = np.count_nonzero(directions.any(axis=0)) > len(directions)
+        plane = cls(corners[0], directions, domain).anchored(
+            real_array(anchors, "the slice's points"), Span.of(corners, anchors) if is_rounded else None
+        )
         object.__setattr__(plane, "_given", given)
         return plane
 
+    def anchored(self, anchors: Floats | None, span: Span | None) -> "Slice":
+        """A copy that goes through some inputs."""
+        plane = Slice(self.origin, self.directions, self.domain)
+        object.__setattr__(plane, "anchors", anchors)
+        object.__setattr__(plane, "span", span)
+        return plane
+
     def within(self, domain: Box | Polytope) -> "Slice":
-        part = Slice(self.origin, self.directions, domain)
-        object.__setattr__(part, "anchors", self.anchors)
+        part = Slice(self.origin, self.directions, domain).anchored(self.anchors, self.span)
         object.__setattr__(part, "_given", self._given)
         return part
+
+    @cached_property
+    def stages(self) -> tuple[Stage, ...]:
+        """From ``t`` to the input, with nothing rounded."""
+        if self.span is not None:
+            return self.span.stages()
+        return (Stage(((0, Dense(self.directions.T)),), self.origin, name="slice"),)
+
+    def generators(self) -> tuple[Integers, Floats]:
+        """Weights and vectors such that the input is exactly ``(weights @ [*t, 1]) @ vectors``."""
+        if self.span is not None:
+            return self.span.barycentric(), self.span.points
+        return fractions_of(np.eye(len(self.directions) + 1)), np.vstack([self.directions, self.origin])
+
+    def exact_rows(self, inputs: Ints | slice = slice(None)) -> Integers:
+        """For each of these inputs, the fractions that multiply ``t`` and then 1."""
+        weights, vectors = self.generators()
+        return fractions_of(vectors[:, inputs]).T @ weights
+
+    def defining_arrays(self) -> dict[str, Floats]:
+        """All that fixes the input at each ``t``."""
+        arrays = {"origin": self.origin, "directions": self.directions}
+        if self.span is not None:
+            arrays |= {"points": self.span.points, "to_shares": self.span.to_shares}
+        return arrays
 
     @property
     def axes(self) -> list[int] | None:
@@ -198,39 +237,16 @@ def fit_domain(
     return _reordered(domain, order)
 
 
-def _orthonormal_frame(spans: Floats) -> tuple[Floats, Floats]:
-    """Orthonormal directions for one or two spans, and the coordinates of the origin and of each span's end.
-
-    This is Gram-Schmidt, which does the same arithmetic on every input, so inputs that are equal stay equal. A
-    Householder QR does not, and the last bits in which it parts a flat background would become regions.
-    """
-    directions = np.zeros_like(spans)
-    anchors = np.zeros((len(spans) + 1, len(spans)))
-    for index, span in enumerate(spans):
-        rest = span
-        for _ in range(2):  # the second round removes what rounding left of the earlier directions
-            for axis in range(index):
-                along = rest @ directions[axis]
-                rest = rest - along * directions[axis]
-                anchors[index + 1, axis] += along
-        height = math.hypot(*rest.tolist())
-        if height <= _COLLINEAR * math.hypot(*span.tolist()):
-            raise InputError(
-                "the two points coincide, so they fix no line"
-                if len(spans) == 1
-                else "the three points are collinear, so they fix no plane; give two of them for a line"
-            )
-        directions[index] = rest / height
-        anchors[index + 1, index] = height
-    return directions, anchors
-
-
 def _reordered(domain: Domain, order: list[int]) -> Domain:
     over_inputs = {Box: ("lower", "upper"), Polytope: ("A",), Slice: ("origin", "directions")}
     moved = copy(domain)
     for name in over_inputs[type(domain)]:
         values = real_array(getattr(domain, name)[..., order], name, allow_infinite=True)
         object.__setattr__(moved, name, values)
+    if isinstance(moved, Slice):
+        vars(moved).pop("stages", None)  # they were cached for the old order
+        if moved.span is not None:
+            object.__setattr__(moved, "span", replace(moved.span, points=moved.span.points[:, order]))
     names = domain._given.layout.names
     assert names is not None  # nothing else moves numbers
     object.__setattr__(moved, "_given", _Given(InputLayout((len(order),), tuple(names[k] for k in order))))

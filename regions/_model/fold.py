@@ -2,70 +2,84 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from regions._base import Bits, Floats, Ints
+from regions._base import Arithmetic, Bits, Floats, Ints
 from regions._model.stage import Stage
+
+
+class Disturbances(NamedTuple):
+    """How far the input of each unit of a fold is from the network's, with an array for each stage.
+
+    Under any pattern the difference is an affine form. Write it in the coordinates ``(x - centre) / radius``, in
+    which the window lies in the unit cube. It is then the sum of a number no larger than ``of_constants``, and a form
+    whose coefficients add up in size to at most ``of_slopes``.
+    """
+
+    of_constants: tuple[Floats, ...]
+    of_slopes: tuple[Floats, ...]
+    centre: Floats
+    radius: Floats
+
+    def on_window(self) -> tuple[Floats, ...]:
+        """How far each unit's input can be off, at any point of the window."""
+        return self.sizes(1.0, 1.0)
+
+    def sizes(self, constant: float, reach: float) -> tuple[Floats, ...]:
+        """For rows whose constants are multiplied by ``constant``, and whose coordinates ``reach`` so many radii."""
+        pairs = zip(self.of_constants, self.of_slopes, strict=True)
+        return tuple(constant * constants + reach * slopes for constants, slopes in pairs)
+
+    def padded(self, widths: list[int]) -> "Disturbances":
+        """With more stages, which are not disturbed."""
+        zeros = tuple(np.zeros(width) for width in widths)
+        return self._replace(of_constants=self.of_constants + zeros, of_slopes=self.of_slopes + zeros)
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """A small network with the ``gates`` of a large one, as places in its pattern. The rest of that is ``common``.
+    """A small network that has the gates of a large one which may switch.
 
-    The small network's weights are rounded. If the fold is ``exact``, each unit's input is off by a *disturbance*:
-    an unknown affine form, whose coefficients in the window's frame add up to at most a known size. There are two
-    ways to read that.
-
-    - ``stages`` begins with ``noise`` stages. Each of their nodes stands for one unknown form of size at most 1, and
-      a unit reads its node with the disturbance's size as the weight. The traversal's error bounds take that in, and
-      close calls go back to the network itself.
-    - ``nominal`` has the stages without the noise, and ``disturbances`` the size for each of their units.
-
-    A fold that is not exact claims no disturbances, and its stages are taken as they are.
+    Attributes:
+        units: the places in the large network's pattern that may change. The rest of it is ``common``.
+        sources: for each of those, the small network's gate. Units that are equal share one.
+        twins: for each gate, twice the first in its stage that has the same input up to sign, plus 1 if it is negated.
+        disturbances: the bounds on what rounding has changed. The traversal's error bounds take them in, and close
+            calls go back to the network itself. None if nothing was rounded, and in bare float64, whose stages are
+            taken as they are.
     """
 
     stages: tuple[Stage, ...]
-    gates: Ints
+    units: Ints
+    sources: Ints
+    twins: Ints
     common: Bits
-    exact: bool
-    noise: int
+    arithmetic: Arithmetic
+    disturbances: Disturbances | None
 
     @cached_property
-    def nominal(self) -> tuple[Stage, ...]:
-        stages = []
-        for stage in self.stages[self.noise :]:
-            sources = [
-                (source and source - self.noise, linear)
-                for source, linear in stage.sources
-                if not self._is_noise(source)
-            ]
-            stages.append(replace(stage, sources=tuple(sources)))
-        return tuple(stages)
-
-    @cached_property
-    def disturbances(self) -> tuple[Floats, ...]:
-        """For each of the ``nominal`` stages, how far each unit's input can be off on the window."""
-        sizes = []
-        for stage in self.stages[self.noise :]:
-            size = np.zeros(stage.width)
-            for source, linear in stage.sources:
-                if self._is_noise(source):
-                    size += abs(linear).apply(np.ones(linear.shape[1]))  # one weight a unit, so this is exact
-            sizes.append(size)
-        return tuple(sizes)
-
-    def _is_noise(self, value: int) -> bool:
-        return 0 < value <= self.noise
+    def gates(self) -> Ints:
+        """For each of its gates, the first of the network's that it stands for."""
+        return self.units[np.unique(self.sources, return_index=True)[1]]
 
     def patterns(self, own: Bits) -> Bits:
         """The network's, from one pattern of the stages or rows of them."""
         whole = np.tile(self.common, (*own.shape[:-1], 1))
-        whole[..., self.gates] = own
+        whole[..., self.units] = own[..., self.sources]
         return whole
 
     def extended(self, stages: tuple[Stage, ...]) -> "Fold":
         """With these stages, which are its own and then some that the network has too."""
-        more = np.arange(sum(stage.width for stage in stages[len(self.stages) :] if stage.gated))
-        gates = np.append(self.gates, len(self.common) + more)
-        return replace(self, stages=stages, gates=gates, common=np.pad(self.common, (0, len(more))))
+        added = stages[len(self.stages) :]
+        more = np.arange(sum(stage.width for stage in added if stage.gated))
+        return replace(
+            self,
+            stages=stages,
+            units=np.append(self.units, len(self.common) + more),
+            sources=np.append(self.sources, len(self.twins) + more),
+            twins=np.append(self.twins, 2 * (len(self.twins) + more)),
+            common=np.pad(self.common, (0, len(more))),
+            disturbances=self.disturbances and self.disturbances.padded([stage.width for stage in added]),
+        )

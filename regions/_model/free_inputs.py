@@ -19,7 +19,12 @@ def widened(fold: Fold, free: Ints, dim: int) -> Fold:
         offsets, columns, weights = linear.rows()
         return Sparse((weights, free[columns], offsets), (linear.shape[0], dim))
 
-    return _with_input_maps(fold, widen)
+    disturbances = fold.disturbances
+    if disturbances is not None:
+        centre, radius = np.zeros(dim), np.full(dim, np.inf)
+        centre[free], radius[free] = disturbances.centre, disturbances.radius
+        disturbances = disturbances._replace(centre=centre, radius=radius)
+    return replace(_with_input_maps(fold, widen), disturbances=disturbances)
 
 
 def narrowed(fold: Fold, free: Ints) -> Fold:
@@ -31,7 +36,12 @@ def narrowed(fold: Fold, free: Ints) -> Fold:
         matrix[ragged_owners(offsets), np.searchsorted(free, columns)] = weights
         return Dense(matrix)
 
-    return _with_input_maps(fold, narrow)
+    disturbances = fold.disturbances
+    if disturbances is not None:
+        disturbances = disturbances._replace(
+            centre=disturbances.centre[free], radius=disturbances.radius[free]
+        )
+    return replace(_with_input_maps(fold, narrow), disturbances=disturbances)
 
 
 def _with_input_maps(fold: Fold, change: Callable[[LinearMap], LinearMap]) -> Fold:

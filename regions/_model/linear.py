@@ -50,6 +50,14 @@ class LinearMap(ABC):
     def __abs__(self) -> Self:
         return self.mapped(np.abs)
 
+    def largest_in_rows(self, sizes: Floats) -> Floats:
+        """For ``sizes`` that are laid out like the weights: for each, a bound on those in the rows that it is in."""
+        return sizes.max(initial=0, keepdims=True)
+
+    def row_sums(self, sizes: Floats) -> Floats:
+        """For each row, at least the sum of such ``sizes`` over its entries."""
+        return self.mapped(lambda _: sizes).apply(np.ones(self.shape[1]))
+
     def _apply(self, x: Floats) -> Floats:
         return x @ self.matrix().T
 
@@ -75,6 +83,9 @@ class LinearMap(ABC):
 class Dense(LinearMap):
     def __init__(self, matrix: Floats) -> None:
         self.weights, self.shape = np.ascontiguousarray(matrix), (len(matrix), matrix.shape[1])
+
+    def largest_in_rows(self, sizes: Floats) -> Floats:
+        return sizes.max(axis=1, initial=0, keepdims=True)
 
     def matrix(self) -> Floats:
         return self.weights
@@ -124,10 +135,20 @@ class Sparse(LinearMap):
         return slice(None) if np.array_equal(columns, np.arange(self.shape[1])) else columns
 
     def _apply(self, x: Floats) -> Floats:
-        return super()._apply(x) if self._selection is None else x[:, self._selection] * self.weights
+        if self._selection is None:
+            return super()._apply(x)
+        if isinstance(self._selection, slice):
+            return x * self.weights
+        return x.take(self._selection, axis=1) * self.weights
 
     def _apply_transposed(self, y: Floats) -> Floats:
         return y * self.weights if isinstance(self._selection, slice) else super()._apply_transposed(y)
+
+    def largest_in_rows(self, sizes: Floats) -> Floats:
+        if self._selection is not None:
+            return sizes
+        offsets = self._pattern.indptr
+        return np.repeat(np.maximum.reduceat(np.append(sizes, 0.0), offsets[:-1]), np.diff(offsets))
 
     def mapped(self, change: Callable[[Floats], Floats]) -> Self:
         self._selection  # noqa: B018  # worked out once, for all the copies
@@ -165,6 +186,9 @@ class Diagonal(LinearMap):
 
     def _apply_transposed(self, y: Floats) -> Floats:
         return y * self.weights
+
+    def largest_in_rows(self, sizes: Floats) -> Floats:
+        return sizes
 
     def _as_sparse(self) -> Sparse:
         return Sparse((self.weights, np.arange(self.size), np.arange(self.size + 1)), self.shape)

@@ -9,7 +9,7 @@ from regions._base import Arithmetic, Bits, Floats, InputError, Integers, Ints, 
 from regions._model.affine_hull import AffineHull
 from regions._model.composition import attached, homogeneous
 from regions._model.domains import Box, Domain, Polytope, Slice, fit_domain
-from regions._model.fold import Fold
+from regions._model.fold import Disturbances, Fold
 from regions._model.free_inputs import MAX_WINDOW_DIM, narrowed
 from regions._model.layout import InputLayout
 from regions._model.linear import Dense
@@ -50,8 +50,7 @@ class Problem:
         domain = fit_domain(domain, network.input_layout)
         stages, inner = network.stages, domain
         if isinstance(domain, Slice):
-            embedding = Stage(((0, Dense(domain.directions.T)),), domain.origin, name="slice")
-            stages, inner = attached([embedding], stages, 1), domain.domain
+            stages, inner = attached(domain.stages, stages, len(domain.stages)), domain.domain
         if isinstance(inner, Box):
             no_rows = np.empty((0, len(inner.lower)))
             return cls(network, domain, stages, inner.lower, inner.upper, no_rows, np.empty(0))
@@ -94,12 +93,16 @@ class Problem:
 
     @property
     def arithmetic(self) -> Arithmetic:
-        return "exact" if self.fold is None or self.fold.exact else "float64"
+        return "exact" if self.fold is None else self.fold.arithmetic
 
     @property
-    def noise(self) -> int:
-        """How many leading stages only stand for errors. If any do, exact numbers need the network itself."""
-        return 0 if self.fold is None else self.fold.noise
+    def disturbances(self) -> Disturbances | None:
+        return None if self.fold is None else self.fold.disturbances
+
+    @property
+    def noise(self) -> bool:
+        """Whether the stages are a fold's that was rounded, so that exact numbers need the network itself."""
+        return self.disturbances is not None
 
     @property
     def exact_stages(self) -> tuple[Stage, ...]:
@@ -114,12 +117,18 @@ class Problem:
     def network_patterns(self, patterns: Bits) -> Bits:
         return patterns if self.fold is None else self.fold.patterns(patterns)
 
+    @property
+    def switching_units(self) -> Ints:
+        """The places in the network's pattern that its own gates stand for."""
+        return np.arange(self.gate_count) if self.fold is None else self.fold.units
+
     def states_of(self, patterns: Bits, units: Ints) -> Bits:
         """``network_patterns(patterns)[:, units]``, without the rest of a large network's."""
         if self.fold is None:
             return patterns[:, units]
-        states, is_own = np.tile(self.fold.common[units], (len(patterns), 1)), np.isin(units, self.fold.gates)
-        states[:, is_own] = patterns[:, np.searchsorted(self.fold.gates, units[is_own])]
+        states = np.tile(self.fold.common[units], (len(patterns), 1))
+        is_own = np.isin(units, self.fold.units)
+        states[:, is_own] = patterns[:, self.fold.sources[np.searchsorted(self.fold.units, units[is_own])]]
         return states
 
     @property
@@ -144,7 +153,12 @@ class Problem:
     @property
     def input_value(self) -> int:
         """The value of ``stages`` that is the network's input."""
-        return int(isinstance(self.domain, Slice))
+        return len(self.domain.stages) if isinstance(self.domain, Slice) else 0
+
+    @property
+    def is_in_slice_coordinates(self) -> bool:
+        """Whether its inputs are the ``t`` of its domain. Those of a chart or of a cone are not."""
+        return isinstance(self.domain, Slice) and self.unfolded.stages[0] is self.domain.stages[0]
 
     @property
     def free(self) -> Ints:

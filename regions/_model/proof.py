@@ -82,7 +82,7 @@ def claim_digest(problem: Problem, unsafe: Formula) -> str:
         return f"{formula.word}({','.join(map(spelled, formula.parts))})"
 
     domain = problem.domain
-    plane = (domain.origin, domain.directions) if isinstance(domain, Slice) else ()
+    plane = domain.defining_arrays().values() if isinstance(domain, Slice) else ()
     return _digest([problem.lower, problem.upper, problem.A, problem.b, *plane], spelled(unsafe))
 
 

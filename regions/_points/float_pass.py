@@ -83,8 +83,8 @@ class FloatPass:
             error += _scaled_up(abs(bias), rounding)
         for (source, _), sizes in zip(stage.sources, weight_sizes, strict=True):
             error += sizes.apply(errors[source] + _scaled_up(abs(values[source]), rounding))
-        if index < self._problem.noise:  # its nodes stand for a fold's errors, which are scaled to 1
-            error += 1
+        if self._problem.disturbances is not None:
+            error += self._problem.disturbances.on_window()[index]
         return _scaled_up(error, SAFETY)
 
 

@@ -22,6 +22,7 @@ from regions._base import (
     Method,
     check_choice,
     checkpoint,
+    may_stand_for,
 )
 from regions._enumerate.frame import MAX_VERTEX_DIM, Frame
 from regions._enumerate.search import Enumerator
@@ -88,7 +89,7 @@ class StandIn:
         """In the window's coordinates, whether or not a fold pays."""
         original = problem.unfolded
         window, free_inputs = _without_fixed_inputs(with_hull(original))
-        has_fold = problem.fold is not None and arithmetic in ("auto", problem.arithmetic)
+        has_fold = problem.fold is not None and may_stand_for(problem.arithmetic, arithmetic)
         if has_fold and free_inputs is None:
             fold = problem.fold
         else:
@@ -97,10 +98,11 @@ class StandIn:
             checkpoint()
             return cls(original, _plain_problem(window, window.stages), window, free_inputs)
 
-        small = _plain_problem(window, fold.nominal)
-        if fold.exact:
-            margins = _spread(small.stages, np.zeros(small.dim), fold.disturbances)
-            return cls(original, small, window, free_inputs, margins, "exact")
+        small = _plain_problem(window, fold.stages)
+        if fold.arithmetic != "float64":
+            sizes = fold.disturbances.on_window() if fold.disturbances else [np.zeros(1)] * len(fold.stages)
+            margins = _spread(small.stages, np.zeros(small.dim), sizes)
+            return cls(original, small, window, free_inputs, margins, fold.arithmetic)
         centre, radii = _output_box(small)
         margins = np.full(len(centre), _FLOAT64_MARGIN * (abs(centre) + radii).max())
         return cls(original, small, window, free_inputs, margins, "float64")
@@ -246,12 +248,13 @@ def _steepest_gain(stage: Stage) -> Floats | float:
 def _substituted(atom: Atom, plane: Slice) -> Formula:
     terms: dict[f.Variable, Fraction] = {}
     for (letter, index), coefficient in atom.terms:
-        parts = {(letter, index): 1.0}
+        parts = {(letter, index): Fraction(1)}
         if letter == "x":
-            parts = {("x", axis): step for axis, step in enumerate(plane.directions[:, index].tolist())}
-            parts[ONE] = float(plane.origin[index])
+            *steps, start = plane.exact_rows(np.array([index]))[0]
+            parts = {("x", axis): step for axis, step in enumerate(steps)}
+            parts[ONE] = start
         for variable, factor in parts.items():
-            terms[variable] = terms.get(variable, Fraction(0)) + coefficient * Fraction(factor)
+            terms[variable] = terms.get(variable, Fraction(0)) + coefficient * factor
     terms = {variable: coefficient for variable, coefficient in terms.items() if coefficient}
     if terms.keys() - {ONE}:
         return Atom.of(terms, atom.strict)

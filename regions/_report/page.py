@@ -7,7 +7,7 @@ from string import Template
 
 from regions import _planner as planner
 from regions._api.description import claim, counts_by_layer
-from regions._base import IN_FLOATS, __version__, html_table, paragraphs
+from regions._base import __version__, assurance, html_table, paragraphs
 from regions._check.report import CheckReport
 from regions._geometry.pieces import linear_pieces
 from regions._geometry.subdivision import Subdivision
@@ -65,7 +65,7 @@ def _summary(part: Subdivision, scene: Scene, rule: Rule | None) -> str:
     rows: list[tuple[str, object]] = [("Network", part.network.widths_in_words), ("Domain", part.domain)]
     if part.network.source_file is not None:
         rows += zip(("Model file", "SHA-256"), part.network.source_file, strict=True)
-    how = "(exact)" if part.arithmetic == "exact" else IN_FLOATS
+    how = f"({assurance(part.arithmetic)})"
     rows.append(
         ("Activation regions", f"{len(part):,} {how}" if part.complete else f"at least {len(part):,}")
     )
@@ -96,7 +96,7 @@ def _check(part: Subdivision, check: CheckReport | None) -> str:
     style = ""
     if check.failed:
         style = "failed"
-    elif check.ok and check.arithmetic == "exact":
+    elif check.ok and check.arithmetic != "float64":
         style = "passed"
     rows = [(item.status, item.name, item.detail) for item in check.claims]
     return html_table((), rows, style) + paragraphs(check.provisos)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from regions._base import IN_FLOATS, Floats, IncompleteError, InputError, Ints, Result, counted
+from regions._base import Floats, IncompleteError, InputError, Ints, Result, assurance, counted
 from regions._model import Problem
 from regions._topology.homology import betti_numbers
 from regions._topology.level_sets import Level
@@ -80,7 +80,7 @@ class Contour(Result):
     def summary(self) -> str:
         faces = counted(self.surface.faces.size, "face") if self.surface.is_bounded else "an unbounded set"
         if self.arithmetic != "exact":
-            return f"{'' if self.complete else 'incomplete, '}{faces} {IN_FLOATS}"
+            return f"{'' if self.complete else 'incomplete, '}{faces} ({assurance(self.arithmetic)})"
         return f"{faces} (exact)" if self.complete else f"incomplete, at least {faces}"
 
     def __repr__(self) -> str:

@@ -11,12 +11,12 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from regions._base import (
-    IN_FLOATS,
     Floats,
     IncompleteError,
     InputError,
     Ints,
     Result,
+    assurance,
     checkpoint,
     ragged_owners,
 )
@@ -68,7 +68,7 @@ class Decision(Result):
         names: the name of each class.
         cells: the activation regions cut along the boundary, so that each lies in one class.
         classes: the class of each cell.
-        arithmetic: "exact" or "float64", as for a partition.
+        arithmetic: how sure it is, as for a partition.
     """
 
     complete = True  # a stopped run raises instead
@@ -212,7 +212,7 @@ class Decision(Result):
 
     def __repr__(self) -> str:
         present = ", ".join(self.names[index] for index in np.unique(self.classes))
-        how = "(exact)" if self.arithmetic == "exact" else IN_FLOATS
+        how = f"({assurance(self.arithmetic)})"
         return f"<Decision on {self.cells.domain}: {len(self.cells):,} cells {how} in the classes {present}>"
 
 

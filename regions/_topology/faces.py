@@ -5,7 +5,7 @@ import operator
 import numpy as np
 from scipy.sparse import csr_array
 
-from regions._base import IN_FLOATS, InputError, Result
+from regions._base import InputError, Result, assurance
 from regions._geometry.subdivision import Subdivision
 from regions._topology.lattice import lattice_of
 
@@ -16,7 +16,7 @@ class Faces(Result):
     Attributes:
         counts: the number of faces of each dimension, from 0 to that of the domain. Unbounded ones count too.
         vertices: a row for each face of dimension 0.
-        arithmetic: "exact" or "float64", as for the partition.
+        arithmetic: how sure it is, as for the partition.
     """
 
     complete = True  # a stopped run raises instead
@@ -43,5 +43,5 @@ class Faces(Result):
         return csr_array((0, *self.counts, 0)[k : k + 2], dtype=np.int64)
 
     def __repr__(self) -> str:
-        counts, how = ", ".join(f"{count:,}" for count in self.counts), "(exact)"
-        return f"<Faces on {self._domain}: {counts} by dimension {how if self.arithmetic == 'exact' else IN_FLOATS}>"
+        counts = ", ".join(f"{count:,}" for count in self.counts)
+        return f"<Faces on {self._domain}: {counts} by dimension ({assurance(self.arithmetic)})>"

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from regions._base import IN_FLOATS, Arithmetic, Floats, InputError, Ints, Result, counted, paced
+from regions._base import Arithmetic, Floats, InputError, Ints, Result, assurance, counted, paced
 from regions._enumerate.rebuild import float_rows
 from regions._exact.numbers import nearest_floats
 from regions._geometry.subdivision import Subdivision
@@ -33,7 +33,7 @@ class Persistence(Result):
             ``y <= t`` is the number of bars of its dimension with ``birth <= t < death``.
         head: the final activation that the output comes before, or None.
         notes: what the loader assumed.
-        arithmetic: "exact" or "float64", as for a partition.
+        arithmetic: how sure it is, as for a partition.
     """
 
     bars: Floats
@@ -46,7 +46,7 @@ class Persistence(Result):
     complete = True  # a stopped run raises instead
 
     def __repr__(self) -> str:
-        how = "(exact)" if self.arithmetic == "exact" else IN_FLOATS
+        how = f"({assurance(self.arithmetic)})"
         name = f"logit y{self.output}" if self.head else f"y{self.output}"
         return f"<Persistence of {name} on {self.domain}: {counted(len(self.bars), 'bar')} {how}>"
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.lines import Line2D
 
-from regions._base import IN_FLOATS, InputError, counted, whole_number
+from regions._base import InputError, assurance, counted, whole_number
 from regions._topology.persistence import Persistence
 from regions.plot._colours import class_colours
 from regions.plot._frame import add_legend, axes_for, entitle, name_axes
@@ -42,7 +42,7 @@ def barcode(persistence: Persistence, *, ax: Any = None, most: int = 50, legend:
     ax.set_yticklabels([subscripted("H", k) for k in present.tolist()])
     ax.tick_params(axis="y", length=0, labelsize=10)
     ax.grid(False)
-    bars = counted(len(every), "bar") + (" (exact)" if persistence.arithmetic == "exact" else f" {IN_FLOATS}")
+    bars = f"{counted(len(every), 'bar')} ({assurance(persistence.arithmetic)})"
     entitle(
         ax,
         f"Sublevel sets of {output}: " + f"the {len(shown):,} longest of " * (len(shown) < len(every)) + bars,

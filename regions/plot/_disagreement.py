@@ -9,11 +9,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from regions._base import (
-    IN_FLOATS,
     ArithmeticChoice,
     Best,
     IncompleteError,
     InputError,
+    assurance,
     checkpoint,
     percent,
 )
@@ -86,7 +86,7 @@ def disagreement(
     claim = (
         f"The labels differ on {percent(share_of(cells, differs))}" if differs.any() else "The labels agree"
     )
-    entitle(ax, f"{claim} {'(exact)' if cells.arithmetic == 'exact' else IN_FLOATS}", scene.place)
+    entitle(ax, f"{claim} ({assurance(cells.arithmetic)})", scene.place)
     if legend:
         add_legend(ax, keys + data_keys)
         add_colour_bars(ax, data_scales)

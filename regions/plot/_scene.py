@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from regions import _planner as planner
 from regions._base import (
-    IN_FLOATS,
     ArithmeticChoice,
     Floats,
     InputError,
+    assurance,
     checkpoint,
+    may_stand_for,
     real_array,
 )
 from regions._exact.equalities import with_hull
@@ -127,7 +128,8 @@ class Scene:
     def headline(self, count: int, noun: str = "activation region") -> str:
         amount = f"{count:,} {noun}{'' if count == 1 else 's'}"
         if self.part.arithmetic != "exact":
-            return f"{amount} {IN_FLOATS}" if self.part.complete else f"Incomplete: {amount} {IN_FLOATS}"
+            claim = f"{amount} ({assurance(self.part.arithmetic)})"
+            return claim if self.part.complete else f"Incomplete: {claim}"
         return f"{amount} (exact)" if self.part.complete else f"At least {amount} (incomplete)"
 
 
@@ -164,7 +166,7 @@ def scene_of(
         return source
     given = own = source if isinstance(source, Subdivision) else None
     network, limits = load(source), limits | {"arithmetic": arithmetic}
-    if given is not None and arithmetic == "exact" != given.arithmetic:
+    if given is not None and not may_stand_for(given.arithmetic, arithmetic):
         domain, given = domain or given.domain, None
     problem = (
         given.problem if given is not None and domain is None else with_hull(Problem.of(network, domain))

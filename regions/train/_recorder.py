@@ -138,7 +138,7 @@ class Recorder:
         self._rows.append(row)
         self._origin = provenance(network)
         if "regions" in self._names:
-            self._origin["arithmetic"] = "exact" if Folding().is_exact(problem) else "float64"
+            self._origin["arithmetic"] = Folding().arithmetic_for(problem)
         return dict(row)
 
     def table(self) -> "pyarrow.Table":

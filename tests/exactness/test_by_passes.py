@@ -186,13 +186,13 @@ def test_an_image_of_real_size():
 @pytest.mark.parametrize("function", [regions.region_at, regions.boundary_distances])
 def test_ctrl_c_stops_a_pass(function, monkeypatch):
     count_as_large(monkeypatch)
-    (_, net, x), carry, calls = loaded(0, 10), fixed.carry, []
+    (_, net, x), summed, calls = loaded(0, 10), fixed.sum_into_limbs, []
 
     def interrupted(*arguments):
         calls.append(signal.raise_signal(signal.SIGINT))
-        carry(*arguments)
+        summed(*arguments)
 
-    monkeypatch.setattr(fixed, "carry", interrupted)
+    monkeypatch.setattr(fixed, "sum_into_limbs", interrupted)
     with pytest.raises(KeyboardInterrupt):
         function(net, x)
     assert not calls

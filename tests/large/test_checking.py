@@ -37,15 +37,9 @@ def on_fold(part, fold):
 
 
 def with_disturbances(part, factor):
-    """The noise nodes' weights are the disturbances."""
-    fold, stages = part.problem.fold, []
-    for stage in fold.stages:
-        sources = [
-            (source, linear.mapped(lambda weights: weights * factor) if 0 < source <= fold.noise else linear)
-            for source, linear in stage.sources
-        ]
-        stages.append(replace(stage, sources=tuple(sources)))
-    return on_fold(part, replace(fold, stages=tuple(stages)))
+    fold = part.problem.fold
+    larger = tuple(sizes * factor for sizes in fold.disturbances.on_window())
+    return on_fold(part, replace(fold, disturbances=fold.disturbances._replace(of_slopes=larger)))
 
 
 @both
@@ -87,7 +81,7 @@ def test_damage_to_the_partition_is_found(arithmetic):
 
 def test_what_the_disturbances_could_explain_is_unknown():
     part = folded("exact")
-    largest = max(sizes.max() for sizes in part.problem.fold.disturbances)
+    largest = max(sizes.max() for sizes in part.problem.disturbances.on_window())
 
     def report_on_maps(factor):
         blurred = with_disturbances(part, factor)
@@ -115,7 +109,7 @@ def test_a_wrong_fold_is_caught_though_its_regions_are_its_own(arithmetic, mutat
     elif mutation == "too few gates":
         fold = regions.analyze(problem.network, Box(0.1, 0.4), arithmetic=arithmetic).problem.fold
     else:
-        index = -1 if mutation == "output" else fold.noise
+        index = -1 if mutation == "output" else 0
         stages[index] = replace(stages[index], bias=stages[index].bias + 1e-5)
         fold = replace(fold, stages=tuple(stages))
     report = Partition(Subdivision.of_problem(problem.unfolded.folded(fold)).region_table).check()

@@ -39,14 +39,22 @@ def test_float64_is_only_a_permission():
     assert regions.analyze(network(0), plane(0, 2, 0.05), arithmetic="float64").arithmetic == "exact"
 
 
-def test_auto_says_when_it_falls_back(huge):
+@pytest.mark.parametrize(("arithmetic", "words"), [("auto", "below 2^-64"), ("float64", "not proved")])
+def test_a_result_says_how_sure_it_is(huge, arithmetic, words):
+    given = {"net": network(0), "domain": plane(0, 2, 0.05), "arithmetic": arithmetic}
+    part = regions.analyze(**given)
+    shown = repr(part), part._repr_html_(), repr(part.pieces()), repr(regions.decision(**given))
+    for text in (*shown, regions.plot.partition(part).get_title()):
+        assert words in text and "exact" not in text.lower().split("<img")[0]
+
+
+def test_bare_float64_is_only_taken_on_request(huge):
     net, domain = network(0), plane(0, 2, 0.05)
-    part = regions.analyze(net, domain)
-    shown = repr(part), part._repr_html_(), repr(part.pieces()), repr(regions.decision(net, domain))
-    for text in (*shown, regions.plot.partition(net, domain).get_title()):
-        assert "float64" in text and "exact" not in text.lower().split("<img")[0]
+    part = regions.analyze(net, domain, arithmetic="float64")
+    assert regions.analyze(net, domain).arithmetic == "probabilistic"
+    assert regions.analyze(part, arithmetic="probabilistic").arithmetic == "probabilistic"
     with pytest.warns(RuntimeWarning, match="float64"):
-        assert regions.count(net, domain) == len(part)
+        assert regions.count(part) == len(part)
     with pytest.raises(regions.InputError, match="float64"):
         part[0].exact()
     assert regions.analyze(part) is part

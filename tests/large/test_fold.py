@@ -30,7 +30,7 @@ def assert_same(folded, plain):
     assert folded.layer_counts == plain.layer_counts
 
 
-@pytest.mark.parametrize("arithmetic", ["exact", "float64"])
+@pytest.mark.parametrize("arithmetic", ["exact", "probabilistic", "float64"])
 @pytest.mark.parametrize("ties", [False, True])
 @pytest.mark.parametrize("dim", [1, 2, 3])
 @pytest.mark.parametrize("seed", range(4))
@@ -148,7 +148,7 @@ def test_the_checker_accepts_a_folded_partition(folding):
     assert part.problem.fold is not None and part.check(exact=True).ok
 
 
-@pytest.mark.parametrize("arithmetic", ["exact", "float64"])
+@pytest.mark.parametrize("arithmetic", ["exact", "probabilistic", "float64"])
 @pytest.mark.parametrize("ties", [False, True])
 @pytest.mark.parametrize("dim", [2, 3])
 def test_level_sets_and_bars_are_those_of_the_unfolded_network(request, dim, ties, arithmetic):

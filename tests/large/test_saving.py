@@ -38,7 +38,7 @@ def test_a_stopped_run_goes_on_with_its_own_fold(huge, tmp_path, arithmetic):
 
 def test_a_float64_run_is_not_resumed_as_exact(huge, tmp_path):
     given = {"net": network(1), "domain": plane(1, 2, 0.1), "save_to": tmp_path / "p.regions"}
-    regions.analyze(**given, max_regions=7)
+    regions.analyze(**given, max_regions=7, arithmetic="float64")
     with pytest.raises(regions.InputError, match="begun in float64"):
         regions.analyze(**given, resume=True, arithmetic="exact")
 
@@ -86,11 +86,11 @@ def run(huge, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("verb", ["analyze", "count", "plot", "report"])
 def test_every_verb_says_which_arithmetic(run, verb):
-    assert "float64 arithmetic" in run(verb).stdout
+    assert "risk of error below 2^-64" in run(verb).stdout
     rounded, exact = (
         json.loads(run(verb, "--json", *more).stdout) for more in ([], ["--arithmetic", "exact"])
     )
-    assert (rounded["arithmetic"], exact["arithmetic"]) == ("float64", "exact")
+    assert (rounded["arithmetic"], exact["arithmetic"]) == ("probabilistic", "exact")
     assert 30 < rounded["regions"] == exact["regions"] < 120
 
 
@@ -98,18 +98,20 @@ def test_files_say_so_too(run):
     for name in ("p.regions", "p.json", "p.csv", "p.npz", "p.parquet", "p.graphml", "p.mat"):
         run("analyze", "-o", name)
     run("report", "-o", "p.html")
-    assert "float64" in run("info", given=["p.regions"]).stdout
-    assert "float64" in run("count", "--arithmetic", "exact", given=["p.regions"], status=2).stderr
-    assert all(b"float64" in Path(f"p.{suffix}").read_bytes() for suffix in ("csv", "graphml", "html", "mat"))
+    assert "2^-64" in run("info", given=["p.regions"]).stdout
+    assert "probabilistic" in run("count", "--arithmetic", "exact", given=["p.regions"], status=2).stderr
+    assert all(b"probabilistic" in Path(f"p.{suffix}").read_bytes() for suffix in ("csv", "graphml", "mat"))
+    assert "risk of error below 2^-64" in Path("p.html").read_text()
     assert (
         np.load("p.npz")["arithmetic"]
         == pq.read_schema("p.parquet").metadata[b"arithmetic"].decode()
-        == "float64"
+        == "probabilistic"
     )
     listing, part = json.loads(Path("p.json").read_text()), regions.load_partition("p.regions")
     listed = [[*map(int, region["pattern"])] for region in listing["regions"]]
     assert (
-        listing["arithmetic"] == "float64" and listed == part.patterns[:, listing["pattern_units"]].tolist()
+        listing["arithmetic"] == "probabilistic"
+        and listed == part.patterns[:, listing["pattern_units"]].tolist()
     )
 
 

@@ -124,7 +124,7 @@ def test_a_saved_partition_lends_its_fold(huge, tmp_path, monkeypatch):
     monkeypatch.setattr("regions._enumerate.folding.Folding.apply", lambda *_: pytest.fail("it folded again"))
     assert regions.output_range(part).upper == pytest.approx(expected[0])
     assert regions.lipschitz(part).value == pytest.approx(expected[1])
-    assert regions.verify(part, Property(part.domain, "y0 <= 99")).arithmetic == "float64"
+    assert regions.verify(part, Property(part.domain, "y0 <= 99")).arithmetic == "probabilistic"
 
 
 def test_a_vnnlib_file_that_frees_few_pixels_is_a_window(huge, tmp_path):
@@ -136,7 +136,7 @@ def test_a_vnnlib_file_that_frees_few_pixels_is_a_window(huge, tmp_path):
         lines += [f"(assert (>= X_{k} {low!r}))", f"(assert (<= X_{k} {high!r}))"]
     (path := tmp_path / "p.vnnlib").write_text("\n".join([*lines, f"(assert (>= Y_0 {level - 1e-3!r}))"]))
     verdict = regions.verify(net, path)
-    assert (verdict.status, verdict.arithmetic) == ("violated", "float64")
+    assert (verdict.status, verdict.arithmetic) == ("violated", "probabilistic")
     assert (box.lower <= verdict.witness).all() and (verdict.witness <= box.upper).all()
     assert net(verdict.witness)[0] >= level - 1e-3
 

@@ -30,7 +30,12 @@ def _block(rng, inputs, outputs):
         norm.running_var.copy_(torch.tensor(rng.uniform(0.5, 2, outputs)))
         layers.append(norm)
     gates = [nn.ReLU(), nn.ReLU(), nn.Hardtanh(), nn.Hardtanh(0, 0.7), nn.LeakyReLU(0.1)]
-    pools = [nn.MaxPool2d(2), nn.MaxPool2d(2, 1), nn.MaxPool2d(3, 2, 1), nn.AvgPool2d(2, 1)]
+    pools = [
+        nn.MaxPool2d(2, ceil_mode=True),
+        nn.MaxPool2d(2, 1, 1),
+        nn.MaxPool2d(3, 2, 1),
+        nn.AvgPool2d(2, 1, 1),
+    ]
     after = [gates[rng.integers(len(gates))], pools[rng.integers(len(pools))]]
     return layers + (after if rng.random() < 0.8 else after[::-1])
 

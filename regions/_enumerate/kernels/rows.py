@@ -150,6 +150,7 @@ def compute_columns(ws: RowState, stage: int, columns: int) -> None:
         for c in range(columns):
             norm = norm + magnitude(load(ws.rows, c * ws.stride + node))
         error = multiply_add(magnitude(bias), splat(rounding), load(ws.error, node))
+        error = error + load(ws.disturbance, node)
         error = multiply_add(error, splat(SAFETY), splat(ws.underflow[stage]))
         store(ws.norm, node, norm)
         store(ws.error, node, where_above(splat(LARGEST_NORM), norm + error, error, splat(math.inf)))

@@ -56,6 +56,7 @@ class RowState(Workspace):
     # For each node.
     bias: Floats
     slope: Floats
+    disturbance: Floats  # in a fold, the L1 distance between what the weights give and the network's row
     stage_of: Ints  # -1 for inputs, sides and margins
     pool_of: Ints
     twin: Ints  # 2 * (the first node with the same row up to sign) + (whether it is negated)
@@ -163,6 +164,12 @@ class VertexCells(Cells):
     radius: Floats  # no coordinate is further than this from the true vertex
     contacts: Ints  # bit s: the vertex lies exactly on the cell's s-th plane
     planes: Ints  # the node of each of a cell's 64 * words planes
+
+    # ``anchor_ties`` explains these.
+    vertex_faces: Ints  # a face that the vertex is known to lie on, or 0
+    answered_face: Counter
+    face_is_known: Bits
+    face_numbers: Ints
 
     # Scratch, left by ``classify`` for ``divide``.
     form: Floats

@@ -42,7 +42,7 @@ def ancestor(ws: Cells, node: int) -> int:
             node = winner
     while True:
         node = ws.twin[node] >> 1
-        if ws.stage_of[node] < 0 or ws.bias[node] != 0:
+        if ws.stage_of[node] < 0 or ws.bias[node] != 0 or ws.disturbance[node] != 0:
             return node
         reads, only = tail(ws.reads, ws.first_read[ws.stage_of[node]]), -1
         for link in range(ws.link_offsets[node], ws.link_offsets[node + 1]):
@@ -54,6 +54,41 @@ def ancestor(ws: Cells, node: int) -> int:
         if only < 0:
             return node
         node = only
+
+
+@routine
+def _value_at_vertex(ws: Cells, gate: int, count: int) -> int:
+    """A name for the gate's input where the first ``count`` asked rows vanish. That of zero is -1."""
+    if ws.norm[gate] + ws.error[gate] == 0:
+        return -1
+    source = ancestor(ws, gate)
+    for i in range(count):
+        if ancestor(ws, ws.asked[i]) == source:
+            return -1
+    return ws.twin[gate]
+
+
+@routine
+def is_chained(ws: Cells, count: int, margin: int) -> bool:
+    """Whether a pool's margin vanishes where the first ``count`` asked rows do, because they chain its two candidates.
+
+    Each asked margin says that two values are equal. Overlapping pools compare the same two, and three candidates
+    meet in a point.
+    """
+    names = ws.residues  # those of the two values in each asked margin, and last in this one
+    size = 0
+    for i in range(count + 1):
+        node = ws.asked[i] if i < count else margin
+        if ws.rival[node] >= 0:
+            names[size] = _value_at_vertex(ws, ws.wall[node], count)
+            names[size + 1] = _value_at_vertex(ws, ws.rival[node], count)
+            size += 2
+    for pair in range(0, size - 2, 2):
+        old, new = names[pair], names[pair + 1]
+        for later in range(pair + 2, size):
+            if names[later] == old:
+                names[later] = new
+    return names[size - 2] == names[size - 1]
 
 
 @routine
@@ -83,7 +118,7 @@ def funnels_through(ws: Cells, count: int, rank: int) -> bool:
             break
         reads = tail(ws.reads, ws.first_read[stage])
         for node in range(ws.first_node[stage], ws.first_node[stage] + ws.width[stage]):
-            if ws.spanning[node]:
+            if ws.spanning[node] and ws.disturbance[node] == 0:
                 size += (_mark(ws, constant) if ws.bias[node] else 0) - 1
                 for link in range(ws.link_offsets[node], ws.link_offsets[node + 1]):
                     source = reads[ws.link_columns[link]]

@@ -28,6 +28,7 @@ def start_cell(ws: VertexCells, cell: int) -> None:
             contacts |= 1 << (2 * c + high)
         ws.vertices[place * VLEN + ws.dim] = 1.0
         ws.radius[place] = 0.0
+        ws.vertex_faces[place] = 0
         for word in range(ws.words):
             ws.contacts[place * ws.words + word] = 0 if word else contacts
 
@@ -36,6 +37,7 @@ def start_cell(ws: VertexCells, cell: int) -> None:
 def copy_vertex(ws: VertexCells, source: int, target: int) -> None:
     store(ws.vertices, target * VLEN, load(ws.vertices, source * VLEN))
     ws.radius[target] = ws.radius[source]
+    ws.vertex_faces[target] = ws.vertex_faces[source]
     ws.contacts[target * ws.words] = ws.contacts[source * ws.words]
     word = 1
     while word < ws.words:
@@ -110,6 +112,7 @@ def _cross_edge(ws: VertexCells, cell: int, p: int, q: int, target: int, node: i
     radius = (1 - t) * ws.radius[first] + t * ws.radius[second] + relative_error(6)
     radius = (radius + off_plane / drop * (length + ws.radius[first] + ws.radius[second])) * SAFETY
     ws.radius[target] = radius if drop > 0 and radius < _ANYWHERE else _ANYWHERE
+    ws.vertex_faces[target] = ws.vertex_faces[first] & ws.vertex_faces[second]
 
 
 @routine

@@ -2,7 +2,13 @@
 
 from regions._base import Ints
 from regions._enumerate.kernels.state import ABOVE, BELOW, CROSSES, SIGN_AT_VERTEX, ZERO, VertexCells
-from regions._enumerate.kernels.ties import ancestor, distance_to_solution, is_zero, rank_is_at_most
+from regions._enumerate.kernels.ties import (
+    ancestor,
+    distance_to_solution,
+    is_chained,
+    is_zero,
+    rank_is_at_most,
+)
 from regions._jit.compiler import call_back, lowest_bit, routine, tail
 from regions._jit.simd import VLEN, above, larger, load, multiply_add, smaller, splat, total
 from regions._rounding import SAFETY, UNDERFLOW, UNIT_ROUNDOFF, relative_error
@@ -51,9 +57,23 @@ def tighten(ws: VertexCells, cell: int, vertex: int) -> None:
 
 
 @routine
+def _ties_on_face(ws: VertexCells, face: int, node: int) -> bool:
+    """Whether the node is known to vanish all over this face of the slice. The network is continuous, so its row
+    then vanishes on the part of the face that touches the cell.
+    """
+    if not ws.face_is_known[face] or not 0 <= ws.wall[node] < ws.gates:
+        return False
+    numbers = tail(ws.face_numbers, face * ws.gates)
+    return numbers[ws.wall[node]] == (numbers[ws.rival[node]] if ws.rival[node] >= 0 else 0)
+
+
+@routine
 def _close_sign(ws: VertexCells, cell: int, vertex: int, node: int, floor: float, slope: float) -> int:
     """The sign where the first bound could not tell. May improve the vertex, its height and its doubt."""
-    place, count = cell * ws.room + vertex, list_contacts(ws, cell, vertex)
+    place = cell * ws.room + vertex
+    if _ties_on_face(ws, ws.vertex_faces[place], node):
+        return 0
+    count = list_contacts(ws, cell, vertex)
     central = ws.central[node]
     for i in range(count):
         central &= ws.central[ws.asked[i]]
@@ -63,6 +83,8 @@ def _close_sign(ws: VertexCells, cell: int, vertex: int, node: int, floor: float
     for i in range(count):
         if ancestor(ws, ws.asked[i]) == source:
             return 0
+    if ws.rival[node] >= 0 and is_chained(ws, count, node):
+        return 0
     ws.asked[count] = node
     if rank_is_at_most(ws, count + 1, ws.dim):
         return 0
@@ -76,6 +98,7 @@ def _close_sign(ws: VertexCells, cell: int, vertex: int, node: int, floor: float
     for c in range(ws.dim):
         ws.vertices[place * VLEN + c] = ws.answer[c]
     ws.radius[place] = UNIT_ROUNDOFF
+    ws.vertex_faces[place] = ws.answered_face
     ws.heights[vertex] = total(load(ws.form, 0) * load(ws.vertices, place * VLEN))
     ws.doubts[vertex] = floor + slope * UNIT_ROUNDOFF
     return sign

@@ -20,7 +20,7 @@ def migrated_manifest(facts: dict[str, Any]) -> dict[str, Any]:
     """The keys of a manifest of any version, as the current version has them."""
     if facts["version"] == 1:
         return facts | _ADDED_IN_VERSION_2
-    return facts  # version 3 added only kinds of partition, so a file of version 2 is one of version 3
+    return facts  # version 3 changed only the files beside it
 
 
 def migrated_network(arrays: dict[str, Any]) -> dict[str, Any]:

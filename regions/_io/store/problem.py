@@ -14,6 +14,7 @@ from regions._io.store.arrays import Arrays, present, read_arrays, stage_arrays,
 from regions._io.store.fold import read_fold, write_fold
 from regions._io.store.manifest import DOMAIN, NETWORK, Manifest, damage_to
 from regions._io.store.migration import migrated_network
+from regions._io.store.problem_migration import is_rounded_form_of
 from regions._model import (
     Box,
     Convolution,
@@ -25,6 +26,7 @@ from regions._model import (
     Polytope,
     Problem,
     Slice,
+    Span,
 )
 
 
@@ -93,20 +95,23 @@ def read_domain(folder: Path, manifest: Manifest) -> Domain:
         inner = Polytope(arrays["A"], arrays["b"]) if "A" in arrays else Box(arrays["lower"], arrays["upper"])
         if "origin" not in arrays:
             return inner
-        plane = Slice(arrays["origin"], arrays["directions"], inner)
-        object.__setattr__(plane, "anchors", arrays.get("anchors"))
-        return plane
+        span = Span(arrays["points"], arrays["to_shares"]) if "points" in arrays else None
+        return Slice(arrays["origin"], arrays["directions"], inner).anchored(arrays.get("anchors"), span)
 
 
-def require_same(folder: Path, manifest: Manifest, problem: Problem) -> None:
-    """Names and notes may differ; no number may."""
+def problem_to_resume(folder: Path, manifest: Manifest, problem: Problem) -> Problem:
+    """The problem, if it is the one in the folder. Names and notes may differ; no number may."""
     if not _same_network(read_network(folder, manifest), problem.network):
         raise InputError(f"cannot resume {folder}: it was made with a different network")
-    if not _equal(_domain_arrays(read_domain(folder, manifest)), _domain_arrays(problem.domain)):
+    saved = read_domain(folder, manifest)
+    if is_rounded_form_of(saved, problem.domain):
+        return with_hull(Problem.of(problem.network, saved))
+    if not _equal(_domain_arrays(saved), _domain_arrays(problem.domain)):
         other = "" if manifest.domain == str(problem.domain) else f", not {problem.domain}"
         raise InputError(
             f"cannot resume {folder}: it was made on a different domain, {manifest.domain}{other}"
         )
+    return problem
 
 
 def _same_network(first: Network, second: Network) -> bool:
@@ -128,7 +133,7 @@ def _same_network(first: Network, second: Network) -> bool:
 
 def _domain_arrays(domain: Domain) -> Arrays:
     if isinstance(domain, Slice):
-        return {"origin": domain.origin, "directions": domain.directions} | _domain_arrays(domain.domain)
+        return domain.defining_arrays() | _domain_arrays(domain.domain)
     if isinstance(domain, Box):
         return {"lower": domain.lower, "upper": domain.upper}
     return {"A": domain.A, "b": domain.b}

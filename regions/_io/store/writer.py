@@ -21,6 +21,7 @@ from regions._base import (
     MachineError,
     counted,
     file_error,
+    may_stand_for,
     remove_abandoned,
     whole_file,
 )
@@ -30,7 +31,7 @@ from regions._enumerate.table import Columns, RegionTable
 from regions._geometry.subdivision import Subdivision
 from regions._io.store.fold import read_fold, write_fold
 from regions._io.store.manifest import SHARDS, Manifest, shard_name
-from regions._io.store.problem import require_same, write_problem
+from regions._io.store.problem import problem_to_resume, write_problem
 from regions._io.store.reader import check_shards, table_in
 from regions._io.store.shards import write_shard
 from regions._model import Problem
@@ -98,21 +99,25 @@ def record(search: Enumerator, problem: Problem, folder: Path, resume: bool) -> 
     """Like ``search.start(problem).collect()``, but into a folder."""
     if not resume:
         _require_new(folder)  # before a long fold
-    stored = _stored_problem(folder, problem, search.arithmetic) if resume else None
-    run = search.start_as_is(stored or search.folded(problem, may_be_long=True))
+    if resume and os.path.exists(folder):
+        problem = _resumed(search, problem, folder)
+    else:
+        problem = search.folded(problem, may_be_long=True)
+    run = search.start_as_is(problem)
     with writer_at(folder, run.prepared.problem, resume) as writer:
         return writer.record(run)
 
 
-def _stored_problem(folder: Path, problem: Problem, arithmetic: str) -> Problem | None:
-    """As the regions in the folder refer to it: folded or not. None if there are no regions yet."""
-    if not os.path.exists(folder):
-        return None
-    require_same(folder, manifest := Manifest.read(folder), problem)
+def _resumed(search: Enumerator, problem: Problem, folder: Path) -> Problem:
+    """As the regions in the folder refer to it: folded or not."""
+    manifest = Manifest.read(folder)
+    problem = problem_to_resume(folder, manifest, problem)
     if not manifest.shards:
-        return None
-    if arithmetic == "exact" != manifest.arithmetic:
-        raise InputError(f"cannot resume {folder} in exact arithmetic: it was begun in {manifest.arithmetic}")
+        return search.folded(problem, may_be_long=True)
+    if not may_stand_for(manifest.arithmetic, search.arithmetic):
+        raise InputError(
+            f"cannot resume {folder} in {search.arithmetic} arithmetic: it was begun in {manifest.arithmetic}"
+        )
     return problem.folded(read_fold(folder, manifest, problem))
 
 

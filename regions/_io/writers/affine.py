@@ -9,7 +9,7 @@ from regions import _planner as planner
 from regions._base import InputError
 from regions._geometry.measures import Measures
 from regions._geometry.subdivision import Subdivision
-from regions._io.writers.listing import export_facts, require_finite
+from regions._io.writers.listing import export_facts, listed_patterns, require_finite
 from regions._model import Slice, provenance_texts
 
 _MAT_BYTES = 1 << 31  # for one variable of a version 5 file
@@ -37,7 +37,10 @@ def write_mat(part: Subdivision, path: Path, measures: Measures) -> None:
 def _arrays(part: Subdivision, measures: Measures) -> dict[str, Any]:
     H, k, units, offsets = part.inequalities()
     require_finite(H, k, part.weights, part.biases, part.points)
-    patterns = part.problem.unpack(part.packed) if planner.is_large(part.problem) else part.patterns
+    if planner.is_large(part.problem):
+        patterns = listed_patterns(part.problem, part.problem.unpack(part.packed))
+    else:
+        patterns = part.patterns  # which refuses more than fit in memory
     arrays: dict[str, Any] = {"H": H, "k": k, "units": units, "offsets": offsets}
     arrays |= {"F": part.weights, "g": part.biases, "patterns": patterns, "points": part.points}
     return arrays | measures | context(part)

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from regions import _planner as planner
-from regions._base import Floats, InputError, checkpoint
+from regions._base import Bits, Floats, InputError, checkpoint
 from regions._geometry.batch import RegionBatch
 from regions._geometry.measures import Measures
 from regions._geometry.subdivision import Subdivision
-from regions._model import provenance
+from regions._model import Problem, provenance
 
 
 def require_finite(*columns: Floats) -> None:
@@ -29,19 +29,21 @@ def finite_batches(part: Subdivision) -> Iterator[RegionBatch]:
 
 
 def pattern_texts(batch: RegionBatch) -> Iterator[str]:
-    """Of a very large network only the units that may switch, which ``export_facts`` names."""
-    listed = (
-        map(batch.problem.network_patterns, batch.patterns)
-        if not planner.is_large(batch.problem)
-        else batch.patterns
-    )
-    return ((pattern + ord("0")).tobytes().decode() for pattern in listed)
+    rows = (listed_patterns(batch.problem, pattern[None])[0] for pattern in batch.patterns)
+    return ((pattern + ord("0")).tobytes().decode() for pattern in rows)
+
+
+def listed_patterns(problem: Problem, patterns: Bits) -> Bits:
+    """The network's patterns. Of a very large one only the units that may switch, which ``export_facts`` names."""
+    if problem.fold is not None and planner.is_large(problem):
+        return patterns[:, problem.fold.sources]
+    return problem.network_patterns(patterns)
 
 
 def export_facts(part: Subdivision) -> dict[str, Any]:
     problem, facts = part.problem, provenance(part.network) | {"arithmetic": part.arithmetic}
     if problem.fold is not None and planner.is_large(problem):
-        facts["pattern_units"] = problem.fold.gates.tolist()
+        facts["pattern_units"] = problem.fold.units.tolist()
     return facts
 
 

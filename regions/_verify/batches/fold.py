@@ -68,7 +68,7 @@ def fold_box(network: NumberedStages, top: Stage, goal: Goal, threads: int, reco
     rule = _CrownRule(network, top, free, centre, inputs, threads, recording)
     sweep = StageSweep((*network.stages, top), Float64Arithmetic(), threads, _MOST_ROWS)
     constant = sweep.input_block(0, centre[None, 1:], np.ones(1))
-    offsets = sweep.new_blocks(0, network.dim, NewVariables(1, free - 1, np.ones(len(free))))
+    offsets = sweep.new_blocks(0, network.dim, NewVariables.one_each(1, free - 1, np.ones(len(free))))
     sweep.run([constant, *offsets], rule)
     return BoxFold(free, centre, rule.gates, rule.layers, rule.targets, rule.limits, rule.signs)
 
@@ -152,7 +152,7 @@ class _CrownRule:
         self.signs[nodes] = signs
         leaks = self._network.slopes[nodes]
         units = self._open_units(nodes, bounds)
-        new = NewVariables(len(self._box.centre), units, 1 - leaks[units])
+        new = NewVariables.one_each(len(self._box.centre), units, 1 - leaks[units])
         if len(units):
             high = bounds.high[units]
             self.layers.append(self._rows(z, units, row_errors))

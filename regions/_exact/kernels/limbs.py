@@ -1,0 +1,115 @@
+"""The loops behind ``fixed``."""
+
+import math
+
+import numpy as np
+
+from regions._base import Floats, Ints
+from regions._jit.cache import Loop
+from regions._jit.compiler import routine
+
+_CHUNK = 512  # columns, whose sums stay in the cache
+_MOST_CANCELLED = 28  # bits by which a sum may be smaller than its terms, and still fill its first limb
+_LEAST_SIZE = 2.0**-950
+_NO_EXPONENT = -(1 << 20)  # of a row of zeros
+
+
+@routine
+def _largest_size(values: Floats) -> float:
+    """Magnitudes are in the order of their bits, and a loop over those can use vectors."""
+    largest = 0
+    for word in values.view(np.int64):
+        largest = max(largest, word & 0x7FFFFFFFFFFFFFFF)
+    return float(np.int64(largest).view(np.float64))
+
+
+@Loop
+def sum_into_limbs(
+    terms: Floats, shifts: Ints, bits: int, limbs: np.ndarray, exponents: Ints, is_rounded: np.ndarray
+) -> None:
+    """Write the sum over k of ``terms[k, row] * 2**shifts[k, row]`` as ``limbs[:, row]`` and ``exponents[row]``.
+
+    The sum is exact, except in the columns that this marks. There it is off by less than a unit of the last limb.
+    """
+    count, rows, width = terms.shape
+    length = len(limbs)
+    base = 2.0**bits
+    sums = np.empty((length + 1, _CHUNK))  # the last limb is dropped
+    rest = np.empty(_CHUNK)
+    sizes = np.empty(count)
+    factors = np.empty(count)
+
+    for row in range(rows):
+        # Terms and their sum are measured against the largest term, so that nothing overflows.
+        top = _NO_EXPONENT
+        for k in range(count):
+            largest = _largest_size(terms[k, row])
+            sizes[k] = max(largest, _LEAST_SIZE) if largest else 0.0
+            if largest:
+                top = max(top, math.frexp(sizes[k])[1] + shifts[k, row])
+        for k in range(count):
+            factors[k] = math.ldexp(1.0, shifts[k, row] - top) if sizes[k] else 0.0
+        largest = 0.0
+        for start in range(0, width, _CHUNK):
+            size = min(_CHUNK, width - start)
+            rest[:] = 0.0
+            for k in range(count):
+                term, factor = terms[k, row, start : start + size], factors[k]
+                for i in range(size):
+                    rest[i] += term[i] * factor
+            largest = max(largest, _largest_size(rest))
+        total = max(largest * (1 + 2.0**-10), 2.0**-_MOST_CANCELLED)
+        scale = bits - 1 - math.frexp(total)[1]
+        exponents[row] = top - scale
+
+        for start in range(0, width, _CHUNK):
+            size = min(_CHUNK, width - start)
+            rounded = is_rounded[start : start + size]
+            sums[:] = 0.0
+            for k in range(count):
+                if sizes[k] == 0:
+                    continue
+                term = terms[k, row, start : start + size]
+                shift = shifts[k, row] - top + scale
+                first = min(
+                    max(0, -(math.frexp(sizes[k])[1] + shift) // bits), length
+                )  # limbs that it misses
+                factor = math.ldexp(1.0, shift + bits * first)
+                for i in range(size):
+                    rest[i] = term[i] * factor
+                    rounded[i] |= (rest[i] == 0) & (term[i] != 0)
+                for place in range(first, length + 1):
+                    limb = sums[place]
+                    for i in range(size):
+                        whole = np.rint(rest[i])
+                        limb[i] += whole
+                        rest[i] = (rest[i] - whole) * base
+                for i in range(size):
+                    rounded[i] |= rest[i] != 0
+
+            for place in range(length, 0, -1):
+                low, high = sums[place], sums[place - 1]
+                for i in range(size):
+                    carry = np.rint(low[i] * (1 / base))
+                    high[i] += carry
+                    low[i] -= carry * base
+            for i in range(size):
+                rounded[i] |= sums[length, i] != 0
+            for place in range(length):
+                limb, written = sums[place], limbs[place, row, start : start + size]
+                for i in range(size):
+                    written[i] = limb[i]
+
+
+@Loop
+def sparse_product(offsets: Ints, columns: Ints, weights: Floats, x: Floats) -> Floats:
+    """A sparse matrix times each row of ``x``. SciPy would first copy those to columns, and the result back."""
+    result = np.empty((len(x), len(offsets) - 1))
+    for row in range(len(x)):
+        read, written = x[row], result[row]
+        for unit in range(len(written)):
+            total = 0.0
+            for entry in range(np.uint64(offsets[unit]), np.uint64(offsets[unit + 1])):
+                total += weights[entry] * read[np.uint64(columns[entry])]
+            written[unit] = total
+    return result
