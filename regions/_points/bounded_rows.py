@@ -20,11 +20,15 @@ class BoundedRows:
 
     A bound on slopes is on the 1-norm of their error, or on its length if it comes from random probes. The arrays are
     improved in place.
+
+    With ``as_wholes`` both are judged against the whole row. That is for the fold of a large network, where working a
+    row out again takes seconds, and one of a thousand outputs is bound to have small slopes.
     """
 
     rows: Floats
     slope_errors: Floats
     constant_errors: Floats
+    as_wholes: bool = False
 
     @property
     def slope_sizes(self) -> Floats:
@@ -32,12 +36,17 @@ class BoundedRows:
 
     @property
     def loose_slopes(self) -> Flags:
-        return ~is_accurate(self.slope_sizes, self.slope_errors)
+        sizes = self.slope_sizes
+        if self.as_wholes:
+            sizes = sizes + abs(self.rows[:, -1])
+        return ~is_accurate(sizes, self.slope_errors)
 
     @property
     def loose_constants(self) -> Flags:
         sizes = abs(self.rows[:, -1])
         in_its_row = is_accurate(self.slope_sizes + sizes, self.constant_errors)
+        if self.as_wholes:
+            return ~in_its_row
         return ~(in_its_row & (self.constant_errors <= _ERROR_OF_A_SMALL_CONSTANT * sizes))
 
     @property

@@ -115,7 +115,9 @@ class _RowReader:
         """The kernel has one bound for a whole row, so slopes or constants that it fails are read again alone."""
         along = self._along(self.axes, sharp)
         rows, errors = float_rows(along, columns, maps=self.maps, biased=self.biased)
-        found = BoundedRows(rows, errors.copy(), errors * self.biased)
+        problem = self.prepared.problem
+        as_wholes = problem.noise and planner.is_large(problem)
+        found = BoundedRows(rows, errors.copy(), errors * self.biased, as_wholes)
         if self.biased and (loose := found.loose_slopes).any():
             some, places = self._regions_with(columns, loose)
             rows, errors = float_rows(along, some, maps=self.maps, biased=False)
