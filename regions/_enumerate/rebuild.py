@@ -50,24 +50,25 @@ def _load(ws: RowState, columns: Columns, done: int = 0) -> None:
 
 
 def float_rows(
-    prepared: PreparedProblem, columns: Columns, *, maps: bool, biased: bool = True
+    prepared: PreparedProblem, columns: Columns, *, maps: bool, biased: bool = True, tight: bool = False
 ) -> tuple[Floats, Floats]:
     """The rows of each region's outputs, or of its gate walls; and a bound on the L1 error of each.
 
-    Unless ``biased``, the constants are zero, so that the bound is on the slopes alone.
+    Unless ``biased``, the constants are zero, so that the bound is on the slopes alone. A ``tight`` bound
+    on two floats takes a backward pass for each row.
     """
     ws = with_rows(prepared, RowState())
     if not biased:
         ws.bias = np.zeros_like(ws.bias)
         write_disturbances(prepared, ws, biased=False)
-    _read(prepared, columns, ws, maps=maps)
+    _read(prepared, columns, ws, maps=maps, tight=tight)
     if prepared.problem.flat is not None and prepared.problem.flat.exact_gain != 1:
         ws.results /= prepared.problem.flat.gain
         ws.results[:, -1] += relative_error(3) * abs(ws.results).sum(axis=1) + UNDERFLOW
     return ws.results[:, :-1], ws.results[:, -1]
 
 
-def split_wall_rows(prepared: PreparedProblem, columns: Columns) -> Floats:
+def split_wall_rows(prepared: PreparedProblem, columns: Columns, *, tight: bool = False) -> Floats:
     """The rows of each region's gate walls, as sums of two floats. The domain must not be a flat polytope.
 
     Each has its high part, its low part, and a bound on the L1 error of their sum. The low part is zero unless
@@ -75,12 +76,14 @@ def split_wall_rows(prepared: PreparedProblem, columns: Columns) -> Floats:
     """
     ws = with_rows(prepared, RowState())
     ws.wants_low_parts = True
-    _read(prepared, columns, ws, maps=False)
+    _read(prepared, columns, ws, maps=False, tight=tight)
     return np.hstack([ws.results[:, :-1], ws.low_results])
 
 
-def _read(prepared: PreparedProblem, columns: Columns, ws: RowState, *, maps: bool) -> None:
+def _read(prepared: PreparedProblem, columns: Columns, ws: RowState, *, maps: bool, tight: bool) -> None:
     _load(ws, columns)
+    ws.wants_tight_bounds = tight and ws.precise
+    ws.derivatives, ws.derivative_errors = np.zeros((2, ws.stride if tight else 0))
     count = len(columns) * prepared.problem.network.output_dim if maps else len(ws.walls)
     ws.wants_maps = maps
     ws.results = np.empty((count, ws.dim + 2))

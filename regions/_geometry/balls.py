@@ -52,28 +52,33 @@ def inscribed_balls(
         return _in_rationals(problem, map(exactly, range(len(columns))))
 
     prepared = prepared.with_idle_axes()  # distances depend on them, though the regions do not
-    first, second = _wall_readers(prepared, columns)
+    first, *others = _wall_readers(prepared, columns)
     radii, centres, doubtful = _in_floats(prepared, columns, first)
-    if second is not None and len(again := np.flatnonzero(doubtful)):
-        radii[again], centres[again], doubtful[again] = _in_floats(prepared, columns.take(again), second)
+    for read_walls in others:
+        if len(again := np.flatnonzero(doubtful)):
+            found = _in_floats(prepared, columns.take(again), read_walls)
+            radii[again], centres[again], doubtful[again] = found
     again = np.flatnonzero(doubtful)
     radii[again], centres[again] = _in_rationals(problem, map(exactly, again.tolist()))
     centres[np.isinf(radii)] = np.nan
     return radii, centres
 
 
-def _wall_readers(prepared: PreparedProblem, columns: Columns) -> tuple[WallReader, WallReader | None]:
-    """How to read the walls of all these regions, and then with more digits, if any can be had."""
+def _wall_readers(prepared: PreparedProblem, columns: Columns) -> list[WallReader]:
+    """The ways to read these regions' walls that are worth trying, from the cheapest to the most accurate."""
     plain = partial(split_wall_rows, prepared)
     if prepared.problem.noise:
-        return plain, partial(_unfolded_wall_rows, prepared)
+        return [plain, partial(_unfolded_wall_rows, prepared)]
     sharpened = prepared.sharpened()
-    if sharpened is None:
-        return plain, None
-    sharp = partial(split_wall_rows, sharpened)
-    if needs_two_floats(columns, lambda sample: _in_floats(prepared, sample, plain).doubtful):
-        return sharp, None
-    return plain, sharp
+    sharp = partial(split_wall_rows, sharpened or prepared)
+    tight = partial(sharp, tight=True)
+
+    def is_doubtful(some: Columns) -> Flags:
+        return _in_floats(prepared, some, plain).doubtful
+
+    if sharpened is None or needs_two_floats(columns, is_doubtful):
+        return [sharp, tight]
+    return [plain, sharp, tight]
 
 
 def _unfolded_wall_rows(prepared: PreparedProblem, columns: Columns) -> Floats:

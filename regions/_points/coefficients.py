@@ -6,6 +6,7 @@ itself. What is still loose after that is left to the caller's rationals.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -102,7 +103,8 @@ class _RowReader:
         """Work out the loose rows again, with more digits."""
         problem = self.prepared.problem
         if not problem.noise:
-            self.retry(found, columns, lambda some: self._in_floats(some, sharp=True))
+            self.retry(found, columns, partial(self._in_floats, sharp=True))
+            self.retry(found, columns, partial(self._in_floats, sharp=True, tight=True))
         elif problem.flat is None:  # a flat polytope's fold has other rows than the network, off its hull
             self.retry(found, columns, self._unfolded)
 
@@ -111,20 +113,21 @@ class _RowReader:
             some, places = self._regions_with(columns, loose)
             found.improve(places, read(some))
 
-    def _in_floats(self, columns: Columns, sharp: bool) -> BoundedRows:
+    def _in_floats(self, columns: Columns, sharp: bool, tight: bool = False) -> BoundedRows:
         """The kernel has one bound for a whole row, so slopes or constants that it fails are read again alone."""
+        read = partial(float_rows, maps=self.maps, tight=tight)
         along = self._along(self.axes, sharp)
-        rows, errors = float_rows(along, columns, maps=self.maps, biased=self.biased)
+        rows, errors = read(along, columns, biased=self.biased)
         problem = self.prepared.problem
         as_wholes = problem.noise and planner.is_large(problem)
         found = BoundedRows(rows, errors.copy(), errors * self.biased, as_wholes)
         if self.biased and (loose := found.loose_slopes).any():
             some, places = self._regions_with(columns, loose)
-            rows, errors = float_rows(along, some, maps=self.maps, biased=False)
+            rows, errors = read(along, some, biased=False)
             found.improve_slopes(places, rows[:, :-1], errors)
         if self.biased and (loose := found.loose_constants).any():
             some, places = self._regions_with(columns, loose)
-            rows, errors = float_rows(self._along(self.axes[:0], sharp), some, maps=self.maps)
+            rows, errors = read(self._along(self.axes[:0], sharp), some)
             found.improve_constants(places, rows[:, -1], errors)
         return found
 

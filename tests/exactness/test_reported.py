@@ -117,9 +117,10 @@ def test_a_thin_slab_in_many_dimensions_needs_no_rationals(no_rationals):
     assert part.inradii.min() == pytest.approx(2.0**-31 / np.linalg.norm(normal), rel=1e-9, abs=0)
 
 
-def test_a_deep_network_needs_no_rationals(request):
-    net = construct.random_network(2, [16] * 14, 2, bias_scale=0.1)
-    part = regions.analyze(net, Box(-1, 1), max_regions=400)
+@pytest.mark.parametrize("depth", [14, 60])
+def test_a_deep_network_needs_no_rationals(depth, request):
+    net = construct.random_network(2, [16] * depth, 2, bias_scale=0.1)
+    part = regions.analyze(net, Box(-1, 1), max_regions=4200 // depth)
     thinnest = np.argsort(part.volumes)[:3]
     expected = [true_inradius(part[int(index)]) for index in thinnest]
     request.getfixturevalue("no_rationals")
@@ -127,8 +128,9 @@ def test_a_deep_network_needs_no_rationals(request):
     assert_rows_are_accurate(net, part[int(thinnest[0])])
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_two_floats_are_within_their_bound(seed):
+@pytest.mark.parametrize("tight", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_two_floats_are_within_their_bound(seed, tight):
     random = np.random.default_rng(seed)
     sizes = [1 + 3 * seed, 11, 9, 10, 1]
     shapes = zip(sizes[1:], sizes, strict=False)
@@ -138,7 +140,7 @@ def test_two_floats_are_within_their_bound(seed):
     net = Network.from_stages([*leaky, stages[-1]], (sizes[0],))
     part = regions.analyze(net, Box(-1, 1), max_regions=4)
     prepared = PreparedProblem(part.problem)
-    rows = split_wall_rows(prepared.sharpened() or prepared, part.columns)
+    rows = split_wall_rows(prepared.sharpened() or prepared, part.columns, tight=tight)
     walls, offsets = gate_walls(part.columns, part.problem.gate_count)
     for index, region in enumerate(part):
         own = slice(offsets[index], offsets[index + 1])

@@ -3,7 +3,8 @@
 What the high parts lose in a sum is caught, so only the sum of those losses is rounded. A sparse stage catches it by
 Knuth's two-sum. A dense stage has a cheaper way: each sum starts from an *offset* of four times the size S of its
 terms. Every partial sum is then between 3 S and 5 S, so the difference of two is exact, and one fused multiply-add
-gives what a step has lost. That is at most 5 u S for each term and each column.
+gives what a step has lost. That is at most 5 u S for each term and each column, so adding up n losses rounds
+away less than 3 (n + 3)**2 u**2 S.
 """
 
 import math
@@ -20,11 +21,15 @@ _BLURRED = 1e-6  # only steers: rows with errors of this share are refreshed fro
 
 
 @routine
-def _gather(ws: RowState, stage: int, span: int, rounding: float) -> int:
-    """Write each source's gated row: its high part, that part's norm, and after ``span`` floats its low part.
+def stage_rounding(ws: RowState, stage: int, terms: int) -> float:
+    """The share of their size by which a sum of so many of the stage's terms is off, in the 1-norm."""
+    squared = relative_error(terms + 3) ** 2
+    return 4 * squared if ws.storage[stage] == SPARSE else 3 * (ws.dim + 1) * squared
 
-    One that is exactly zero gets an error of zero. The others are listed in ``source_columns``, and counted.
-    """
+
+@routine
+def _list_sources(ws: RowState, stage: int) -> int:
+    """List in ``source_columns`` the sources that are not exactly zero, and count them. The rest get no error."""
     reads = tail(ws.reads, ws.first_read[stage])
     live = 0
     for k in range(ws.first_read[stage + 1] - ws.first_read[stage]):
@@ -33,7 +38,13 @@ def _gather(ws: RowState, stage: int, span: int, rounding: float) -> int:
         ws.source_errors[k] = 0.0
         ws.source_columns[live] = k
         live += passes & (ws.norm[node] + ws.error[node] != 0)
+    return live
 
+
+@routine
+def _gather(ws: RowState, stage: int, live: int, span: int, rounding: float) -> None:
+    """Write each listed source's gated row: its high part, that part's norm, and after ``span`` floats its low part."""
+    reads = tail(ws.reads, ws.first_read[stage])
     for place in range(live):
         k = ws.source_columns[place]
         node = reads[k]
@@ -49,7 +60,6 @@ def _gather(ws: RowState, stage: int, span: int, rounding: float) -> int:
             store(source, c, factor * high)
             store(source, span + c, multiply_add(factor, load(source, span + c), lost))
         source[ws.dim + 1] = abs(gain) * ws.norm[node]
-    return live
 
 
 @routine
@@ -150,9 +160,9 @@ def _finish(ws: RowState, stage: int, rounding: float) -> None:
 def compute_precisely(ws: RowState, stage: int) -> None:
     """Writes up to 7 nodes past the stage, which are padding or belong to a stage that is still to come."""
     span = whole_vectors(ws.dim + 2)
-    rounding = relative_error(ws.most_terms[stage] + 3) ** 2
-    rounding *= 4 if ws.storage[stage] == SPARSE else 6 * (ws.dim + 1)
-    live = _gather(ws, stage, span, rounding)
+    live = _list_sources(ws, stage)
+    rounding = stage_rounding(ws, stage, min(live, ws.most_terms[stage]))
+    _gather(ws, stage, live, span, rounding)
     if ws.storage[stage] == SPARSE:
         _multiply_sparse(ws, stage, span)
     elif ws.storage[stage] == DOUBLES:

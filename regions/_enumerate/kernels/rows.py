@@ -4,6 +4,7 @@ import math
 
 from regions._base import Bits, Floats
 from regions._enumerate.kernels.precise import compute_precisely, write_low_part
+from regions._enumerate.kernels.sensitivity import tighten
 from regions._enumerate.kernels.state import DOUBLES, LARGEST_NORM, PANEL, POOLING, SPARSE, RowState
 from regions._jit.compiler import Kernel, Singles, lowest_bit, routine, tail
 from regions._jit.simd import MANY_REGISTERS, VLEN, load, magnitude, multiply_add, splat, store, where_above
@@ -223,7 +224,19 @@ def gate_node(ws: RowState, gate: int) -> int:
 
 
 @routine
+def _tighten_row(ws: RowState, node: int) -> None:
+    if ws.stage_of[node] >= 0:
+        tighten(ws, node)
+    else:  # a pool's margin
+        tighten(ws, ws.wall[node])
+        tighten(ws, ws.rival[node])
+        compute_margin(ws, ws.wall[node], ws.rival[node])
+
+
+@routine
 def _write_row(ws: RowState, node: int, sign: float, place: int) -> None:
+    if ws.wants_tight_bounds:
+        _tighten_row(ws, node)
     for c in range(ws.dim + 1):
         ws.results[place * (ws.dim + 2) + c] = sign * ws.rows[c * ws.stride + node] + 0.0
     ws.results[place * (ws.dim + 2) + ws.dim + 1] = ws.error[node]

@@ -95,6 +95,9 @@ class RowState(Workspace):
     wants_maps: int
     low_results: Floats
     wants_low_parts: int
+    wants_tight_bounds: int
+    derivatives: Floats  # scratch: of the row in hand, in each node's output
+    derivative_errors: Floats
     doubtful: Bits
 
 
