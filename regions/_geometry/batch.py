@@ -16,9 +16,10 @@ from regions._enumerate.table import Columns
 from regions._exact.numbers import nearest_floats
 from regions._exact.region import RationalRegion
 from regions._geometry.balls import inscribed_balls
+from regions._geometry.ranks import slope_ranks
 from regions._geometry.slopes import slopes_within
 from regions._geometry.unfolding import columns_on_chart, unfolded_columns, whole_points
-from regions._points.bounded_rows import BoundedRows
+from regions._points.bounded_rows import BoundedRows, is_accurate
 from regions._points.coefficients import float_maps, float_walls, rounded_wall
 from regions._points.jacobians import constant_terms, fill_slopes
 from regions._rounding import REPORTED_ERROR
@@ -147,6 +148,18 @@ class RegionBatch:
             return self.own_maps[:, :, :-1]
         slopes = slopes_within(self.prepared, self.columns, self._bounded_maps)
         return slopes.reshape(len(self), self.problem.network.output_dim, len(self.problem.free))
+
+    @property
+    def slope_ranks(self) -> Ints:
+        if self.problem.flat is None and self.lacks_slopes:
+            return self.on_chart().slope_ranks
+        slopes = self.slopes
+        if len(self.problem.free) == self.problem.dim:
+            # A row that is accurate only beside its constant could make the rank seem higher.
+            maps = self._bounded_maps
+            accurate = is_accurate(maps.slope_sizes, maps.slope_errors)
+            slopes = np.where(accurate.reshape(*slopes.shape[:2], 1), slopes, 0.0)
+        return slope_ranks(self.problem, self.patterns, slopes)
 
     def on_chart(self) -> "RegionBatch":
         """For a box that ``lacks_slopes``: the same regions, of the slice along its free inputs."""

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regions._base import Bits, InputError, Ints
-from regions._geometry.ranks import slope_ranks
 from regions._geometry.subdivision import Subdivision
 from regions._model import Problem, Slice, input_rows
 from regions._points.passes import counts_in_layers
@@ -18,7 +17,7 @@ _OF_A_BATCH = {
     "inradius": lambda batch: batch.balls[0],
     "facets": lambda batch: np.diff(batch.facets[1]),
     "slope_norm": lambda batch: _largest_singular_values(batch.slopes),
-    "slope_rank": lambda batch: slope_ranks(batch.problem, batch.patterns, batch.slopes),
+    "slope_rank": lambda batch: batch.slope_ranks,
     "active_units": lambda batch: active_units(batch.problem, batch.patterns),
 }
 MEASURES = tuple(_OF_A_BATCH)

@@ -24,7 +24,7 @@ _CLEAR = 100 * REPORTED_ERROR  # leaves room for the rounding of the singular va
 
 @np.errstate(all="ignore")
 def slope_ranks(problem: Problem, patterns: Bits, slopes: Floats) -> Ints:
-    """``slopes`` has a matrix for each pattern, whose rows are accurate. Floats show most to have full rank."""
+    """``slopes`` has a matrix for each pattern, whose rows are accurate or zero. Floats show most to have full rank."""
     sizes = abs(slopes).sum(axis=2, keepdims=True)
     usable = (sizes > UNDERFLOW) & np.isfinite(sizes)
     rows = np.where(usable, slopes / sizes, 0.0)

@@ -6,6 +6,7 @@ from exactness.digits import assert_rows_are_accurate, true_inradius
 
 import regions
 from regions import Box, Network
+from regions._geometry.measures import region_measures
 
 
 @pytest.mark.parametrize("inputs", [2, 10])
@@ -30,3 +31,12 @@ def test_rows_and_radii_that_cancel_behind_a_fold(inputs, folding, monkeypatch):
     np.testing.assert_allclose(part.inradii, expected, rtol=1e-6)
     for region in part:
         assert_rows_are_accurate(net, region)
+
+
+def test_rounding_in_the_fold_of_a_large_network_does_not_raise_a_rank(huge):
+    """Both outputs are multiples of one unit, but the second's slopes are small beside its constant and its terms."""
+    first = np.array([[0.375, 0.875], [1.125, 2.625]])
+    net = Network([first, [[1, 0], [1e-13 - 0.3, 0.1]]], [[0.25, 0.75], [0, 1e6]])
+    part = regions.analyze(net, Box(-1, 1), arithmetic="exact")
+    assert part.problem.noise
+    assert region_measures(part, names=("slope_rank",))["slope_rank"].tolist() == [0, 1]
