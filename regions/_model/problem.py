@@ -30,6 +30,9 @@ class Problem:
     The last ``conditions`` gates, a stage of their own, mark a set: where the first is zero and no other is
     positive. A run then leaves out regions that the set does not need.
 
+    With ``boundary_only``, the last gated stage picks a class, and a run may leave out the regions on whose closure
+    one class is strictly ahead of the rest.
+
     ``flat`` is the affine hull of a flat polytope. Enumerating needs it, and bounds do not, so ``Problem.of``
     leaves it to ``regions._exact.equalities.with_hull``.
     """
@@ -44,6 +47,7 @@ class Problem:
     fold: Fold | None = None
     conditions: int = 0
     flat: AffineHull | None = None
+    boundary_only: bool = False
 
     @classmethod
     def of(cls, network: Network, domain: Domain | None) -> "Problem":
@@ -280,7 +284,11 @@ class Problem:
         if self.fold is None or not self.folds_on_a_slice:
             return self
         plane = self.unfolded.along_free_coordinates(self.lower[self.free], self.upper[self.free])
-        return replace(plane.folded(narrowed(self.fold, self.free)), conditions=self.conditions)
+        return replace(
+            plane.folded(narrowed(self.fold, self.free)),
+            conditions=self.conditions,
+            boundary_only=self.boundary_only,
+        )
 
     @property
     def folds_on_a_slice(self) -> bool:
@@ -387,6 +395,7 @@ class _Chart(Problem):
             problem.b[:0],
             problem.fold,
             problem.conditions,
+            boundary_only=problem.boundary_only,
             original=problem,
         )
 
