@@ -19,7 +19,7 @@ _RUN = 16  # positions, whose results are written together
 _FEWEST_IMAGES = 3  # with fewer, most of a block would be padding
 
 
-class _Batch(Workspace):
+class _ImageBlock(Workspace):
     channels: int
     positions: int
     filters: int
@@ -38,7 +38,7 @@ class _Batch(Workspace):
 
 
 @routine
-def _is_live(ws: _Batch, place: int) -> bool:
+def _is_live(ws: _ImageBlock, place: int) -> bool:
     is_live = False
     for image in range(ws.count):
         is_live |= ws.images[image * ws.channels * ws.positions + place] != 0
@@ -46,7 +46,7 @@ def _is_live(ws: _Batch, place: int) -> bool:
 
 
 @routine
-def _list_inputs(ws: _Batch) -> None:
+def _list_inputs(ws: _ImageBlock) -> None:
     """Sort the inputs that are not zero by their positions, by counting."""
     for position in range(ws.positions + 2):
         ws.starts[position] = 0
@@ -70,7 +70,7 @@ def _list_inputs(ws: _Batch) -> None:
 
 
 @routine
-def _sum_patch(ws: _Batch, panel: Floats, output: int, sums: Floats) -> bool:
+def _sum_patch(ws: _ImageBlock, panel: Floats, output: int, sums: Floats) -> bool:
     """One position of the result, for a panel of filters. Returns whether its patch holds anything."""
     a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = e0 = e1 = f0 = f1 = g0 = g1 = h0 = h1 = splat(0.0)
     is_used = False
@@ -98,7 +98,7 @@ def _sum_patch(ws: _Batch, panel: Floats, output: int, sums: Floats) -> bool:
 
 
 @Kernel
-def convolve_block(ws: _Batch) -> None:
+def convolve_block(ws: _ImageBlock) -> None:
     """The results must be zero on entry."""
     _list_inputs(ws)
     for first_filter in range(0, ws.filters, _FILTERS):
@@ -145,7 +145,7 @@ class _BlockConvolution:
         if len(images) < _FEWEST_IMAGES:
             return linear.apply(x)
 
-        ws = _Batch()
+        ws = _ImageBlock()
         ws.channels, ws.positions = channels, images.shape[1] // channels
         ws.filters, ws.outputs, ws.window = filters, len(linear.table), window
         ws.table, ws.panels = np.ascontiguousarray(linear.table), self._panels
