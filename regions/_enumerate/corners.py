@@ -9,6 +9,7 @@ from regions._enumerate.frame import Frame
 from regions._model import Problem
 
 _WORDS_AT_ONCE = 1 << 21  # in the zeros of one call
+_ENDS_PER_REGION = 10  # a region of a plane has four edges on average
 
 
 class Corners(NamedTuple):
@@ -29,6 +30,33 @@ class Corners(NamedTuple):
     @property
     def nbytes(self) -> int:
         return sum(column.nbytes for column in self)
+
+
+class Edges(NamedTuple):
+    """Those of some consecutive regions of a plane, in no order within a region.
+
+    ``ends`` has two rows for each edge, in the free coordinates. Each region's rows start at its place in ``offsets``.
+    """
+
+    ends: Floats
+    offsets: Ints
+
+    @property
+    def nbytes(self) -> int:
+        return self.ends.nbytes + self.offsets.nbytes
+
+
+def make_room_for_edges(ws: Any, regions: int) -> None:
+    ws.capacity = min(regions, _WORDS_AT_ONCE // (2 * _ENDS_PER_REGION))
+    ws.corner_capacity = _ENDS_PER_REGION * ws.capacity
+    ws.corners = np.empty((ws.corner_capacity + 2 * ws.room, 2))
+    ws.corner_offsets = np.zeros(ws.capacity + 1, dtype=np.int64)
+
+
+def read_edges(ws: Any, frame: Frame, regions: int) -> Edges:
+    offsets = ws.corner_offsets[: regions + 1]
+    ends = frame.centre[frame.axes] + ws.corners[: offsets[-1]] * frame.scale
+    return Edges(ends, offsets)
 
 
 def zero_words(problem: Problem) -> int:

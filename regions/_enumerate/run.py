@@ -12,7 +12,7 @@ from regions._base import whole_number
 from regions._enumerate.estimate.forecast import Forecast
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.table import Columns, RegionTable
-from regions._enumerate.walker import Task, TaskResult, Walker
+from regions._enumerate.walker import Keep, Task, TaskResult, Walker
 from regions._parallel import Deadline, Workers, finished, progress, warn
 
 _TASK_SECONDS, _REMOTE_TASK_SECONDS = 0.1, 1.0
@@ -45,7 +45,7 @@ class Run:
         max_regions: int | None = None,
         engine: str = "auto",
         *,
-        keep: bool = True,
+        keep: Keep = True,
         quiet: bool = False,
     ) -> None:
         self.prepared, self._engine = prepared, prepared.choose_engine(engine)
@@ -199,5 +199,5 @@ class Run:
 
 def _size(batch: TaskResult) -> int:
     return _BATCH_OVERHEAD_BYTES + sum(
-        part.nbytes for part in (batch.columns, batch.corners) if part is not None
+        part.nbytes for part in (batch.columns, batch.corners, batch.edges) if part is not None
     )

@@ -6,6 +6,7 @@ from regions._base import whole_number
 from regions._enumerate.folding import Folding
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.run import Run
+from regions._enumerate.walker import Keep
 from regions._model import Problem
 from regions._parallel import Workers
 
@@ -27,9 +28,9 @@ class Enumerator:
         """The problem itself, unless its network is large and its window small."""
         return self._folding.apply(problem, may_be_long or self.workers.client is not None)
 
-    def start(self, problem: Problem, *, keep: bool = True) -> Run:
+    def start(self, problem: Problem, *, keep: Keep = True) -> Run:
         return self.start_as_is(self.folded(problem), keep=keep)
 
-    def start_as_is(self, problem: Problem, *, keep: bool = True) -> Run:
+    def start_as_is(self, problem: Problem, *, keep: Keep = True) -> Run:
         self.run = Run(PreparedProblem(problem), self.workers, self.max_regions, self.engine, keep=keep)
         return self.run

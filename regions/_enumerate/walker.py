@@ -1,12 +1,19 @@
 """Work items of the traversal, and what they yield."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from regions._base import Bits, InputError
-from regions._enumerate.corners import Corners, make_room_for_corners, read_corners
+from regions._enumerate.corners import (
+    Corners,
+    Edges,
+    make_room_for_corners,
+    make_room_for_edges,
+    read_corners,
+    read_edges,
+)
 from regions._enumerate.kernels.state import FINISHED, NO_DOMAIN, PAUSED, Cells, LevelCells
 from regions._enumerate.kernels.traversal import walk
 from regions._enumerate.prepared import PreparedProblem
@@ -15,6 +22,9 @@ from regions._enumerate.table import Columns
 from regions._model import Problem
 
 _BATCH_BYTES = 1 << 25
+
+# Whether to keep each region or only count it. With "edges", the vertex engine keeps just its edges, on a plane.
+Keep = bool | Literal["edges"]
 
 
 class Task(NamedTuple):
@@ -56,6 +66,7 @@ class TaskResult:
     rational: int
     dropped: int = 0
     corners: Corners | None = None
+    edges: Edges | None = None
 
 
 class Walker(Runner):
@@ -64,9 +75,11 @@ class Walker(Runner):
         walk.prepare(self.ws)
         self._trail = b""  # for each 0 in this path, the other child waits on the stack
 
-    def run(self, task: Task, budget: int, keep: bool = True) -> TaskResult:
+    def run(self, task: Task, budget: int, keep: Keep = True) -> TaskResult:
         """Visit up to ``budget`` regions; fewer if stopped. Without ``keep``, only count them."""
         ws = self.ws
+        ws.keeps_edges = lists_edges = keep == "edges"
+        keep = bool(keep) and not lists_edges
         ws.path[: len(task.path)] = np.frombuffer(task.path, dtype=np.uint8)
         ws.floor, ws.given, ws.regions, ws.decisions = task.floor, len(task.path), 0, 0
         ws.capacity, ws.keeps_regions, ws.dropped = budget, keep, 0
@@ -76,6 +89,8 @@ class Walker(Runner):
             _make_room(ws, budget)
         if lists_corners:
             make_room_for_corners(ws, self.prepared.problem, ws.capacity)
+        if lists_edges:
+            make_room_for_edges(ws, budget)
         asked_before = self.oracle.calls
         status, ws = self.call(walk)
         if status == NO_DOMAIN:
@@ -96,7 +111,8 @@ class Walker(Runner):
             )
         rational = self.oracle.calls - asked_before
         corners = read_corners(ws, self.prepared.frame, 0, count) if lists_corners else None
-        return TaskResult(task, count, columns, rest, ws.decisions, rational, ws.dropped, corners)
+        edges = read_edges(ws, self.prepared.frame, count) if lists_edges else None
+        return TaskResult(task, count, columns, rest, ws.decisions, rational, ws.dropped, corners, edges)
 
     def _shortcut(self, path: bytes) -> int:
         """How much of the path need not be replayed, because the stack still has that node."""

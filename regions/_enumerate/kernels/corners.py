@@ -30,6 +30,24 @@ def write_corner(ws: VertexCells, cell: int, vertex: int, place: int) -> None:
 
 
 @routine
+def record_edges(ws: VertexCells, cell: int, region: int) -> bool:
+    """Write both ends of each edge of a polygon. Returns whether there may be no room for another region's."""
+    contacts = tail(ws.contacts, cell * ws.room * ws.words)
+    place = ws.corner_offsets[region]
+    for first in range(ws.vertex_count[cell]):
+        for second in range(first):
+            shared = 0
+            for word in range(ws.words):
+                shared |= contacts[first * ws.words + word] & contacts[second * ws.words + word]
+            if shared:
+                write_corner(ws, cell, first, place)
+                write_corner(ws, cell, second, place + 1)
+                place += 2
+    ws.corner_offsets[region + 1] = place
+    return place > ws.corner_capacity
+
+
+@routine
 def _note_zeros(ws: VertexCells, cell: int, node: int, zeros: Ints) -> None:
     word, bit = tail(zeros, ws.wall[node] >> 6), 1 << (ws.wall[node] & 63)
     for vertex in range(ws.vertex_count[cell]):

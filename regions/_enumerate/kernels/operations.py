@@ -45,6 +45,7 @@ find_centre = _either(vertex_cells.find_centre, tableau_cells.find_centre)
 describe = _either(vertex_cells.describe, tableau_cells.describe)
 misses = _on_level_cells(bounds.misses)
 record_corners = _on_level_cells(corners.record_met_corners)
+record_edges = _either(corners.record_edges, _nothing)
 
 
 @routine

@@ -130,6 +130,7 @@ class Cells(RowState):
     given: Counter  # it starts at ``path[:given]``; zero once it has moved on
     depth: Counter
     keeps_regions: int
+    keeps_edges: int  # on a plane: only the ends of each region's edges, for a picture
     is_last_cut: Counter  # both sides of the cut in hand are regions, so they need only be described
     points: Floats
     wall_capacity: int

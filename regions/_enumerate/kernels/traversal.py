@@ -15,6 +15,7 @@ from regions._enumerate.kernels.operations import (
     home,
     misses,
     record_corners,
+    record_edges,
     sift,
     start_domain,
 )
@@ -242,6 +243,8 @@ def walk(ws: Cells) -> int:
         event = _advance(ws, level, resume_from)
         if event == _REGION and ws.keeps_regions:
             _record(ws, level)
+        if event == _REGION and ws.keeps_edges:
+            ws.is_full = record_edges(ws, home(ws, level), ws.regions)
         if halted(ws):
             return PAUSED
         if event == _BRANCHED:
