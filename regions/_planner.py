@@ -187,11 +187,17 @@ def regions_for_corners(problem: Problem) -> int:
     """How many regions are worth visiting, to read every output's extremes from their corners.
 
     The search asks about one output at a time, and cuts the regions at a level for each, so its cost grows at least
-    with the square of their number. A trial of very few regions is not worth setting up.
+    with the square of their number. On a line or a plane each output alone is worth a trial, and max-pools are worth
+    any: the search bounds them loosely, and settles each of their ties in rationals. A trial of very few regions is
+    not worth setting up.
     """
-    worth = problem.network.output_dim**2
+    outputs = problem.network.output_dim
+    worth: float = outputs**2
+    if len(problem.free) <= _UNITS_BY_REGIONS_UP_TO:
+        has_pools = any(stage.pools is not None for stage in problem.stages)
+        worth = math.inf if has_pools else max(worth, _FEWEST_TRIAL_REGIONS * outputs)
     affordable = _CORNER_PRODUCTS // max(1, connections(problem.stages))
-    regions = min(worth, affordable)
+    regions = int(min(worth, affordable))
     return regions if regions >= _FEWEST_TRIAL_REGIONS else 0
 
 
