@@ -8,11 +8,12 @@ import math
 from typing import cast
 
 from regions._base import Arithmetic, Method
-from regions._model import MOST_WRITTEN_OUT, Problem, connections, written_out
+from regions._model import MOST_WRITTEN_OUT, Dense, Problem, connections, written_out
 
 MOST_OPEN_GATES = 7000  # a fold has half the square of this in weights
+SPARSE_SLOWDOWN = 16  # of the traversal, for a connection of a convolution or a pool
 
-_FOLD_FROM = 1_000_000  # connections; a smaller network is quick as it is
+_FOLD_FROM = 1_000_000  # dense connections; a smaller network is quick as it is
 _FOLD_WEIGHTS_PER_CONNECTION = 0.5
 _JACOBIAN_PRODUCTS = 1 << 35
 _JACOBIAN_INPUTS = 8192
@@ -83,7 +84,7 @@ def finds_maps_backwards(problem: Problem) -> bool:
 
     Only the kernel allows for the noise of a fold.
     """
-    return not problem.noise and problem.dim >= max(_BACKWARDS_FROM, problem.network.output_dim)
+    return not problem.is_disturbed and problem.dim >= max(_BACKWARDS_FROM, problem.network.output_dim)
 
 
 def refines_maps_by_passes(problem: Problem) -> bool:
@@ -96,7 +97,14 @@ def refines_maps_by_passes(problem: Problem) -> bool:
 
 def may_fold(problem: Problem) -> bool:
     """Whether a fold is worth a forecast."""
-    return problem.gate_count > 0 and connections(problem.stages) >= _FOLD_FROM
+    maps = [linear for stage in problem.stages for _, linear in stage.sources]
+    work = sum(linear.size * (1 if isinstance(linear, Dense) else SPARSE_SLOWDOWN) for linear in maps)
+    return problem.gate_count > 0 and work >= _FOLD_FROM
+
+
+def measures_balls_unfolded(problem: Problem) -> bool:
+    """Whether the network behind a fold is small enough to give each region's walls all the digits that it can."""
+    return connections(problem.unfolded.stages) < _FOLD_FROM
 
 
 def questions_a_fold(problem: Problem, method: Method) -> bool:

@@ -104,7 +104,7 @@ class FlatNetwork:
 
     def _find_twins(self, problem: Problem) -> None:
         """Give each node the first of its stage that is the same function, up to sign."""
-        if problem.fold is not None and problem.noise:  # rounded weights prove nothing
+        if problem.fold is not None and problem.is_disturbed:  # rounded weights prove nothing
             self.twin[: self.gates] = problem.fold.twins
             return
         equal = EqualUnits(self.stages, self.inputs)

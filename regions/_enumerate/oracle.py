@@ -16,16 +16,18 @@ from regions._enumerate.kernels.state import (
     IS_ZERO,
     LARGEST_NORM,
     REFRESH_STAGE,
+    SIGN_ALONE,
     SIGN_AT_VERTEX,
     Cells,
     TableauCells,
     VertexCells,
 )
 from regions._enumerate.prepared import PreparedProblem
+from regions._exact.close_rows import CloseRow, close_rows, sign_at_vertex
 from regions._exact.numbers import integer_row, nearest_floats, rational
 from regions._exact.polyhedra import null_vectors
 from regions._exact.simplex import interior_point
-from regions._exact.unfolded import ExactForms
+from regions._exact.unfolded import ExactForms, UnfoldedRows
 from regions._rounding import LEAST_FACTOR, SAFETY, UNIT_ROUNDOFF
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
@@ -90,12 +92,34 @@ class Oracle:
     def _sign_at_vertex(self) -> int:
         ws = self._ws
         assert isinstance(ws, VertexCells)
+        if sign := self._sign_in_fixed_point([*ws.asked[: ws.asked_count], ws.asked_node]):
+            return SIGN_ALONE * sign
         planes = [self._row(node) for node in ws.asked[: ws.asked_count]]
         (ray,) = null_vectors(planes, ws.dim + 1)
         ws.answer[:] = nearest_floats([fmpq(entry, ray[-1]) for entry in ray])
         ws.answered_face = self._prepared.anchor_ties.face_at(ray)
         height = sum(map(mul, self._row(ws.asked_node), ray)) * ray[-1]
         return (height > 0) - (height < 0)
+
+    def _sign_in_fixed_point(self, nodes: list[int]) -> int:
+        """That of the last node where the others meet, if their exact rows would be dear and this shows it; else 0."""
+        ws, chart = self._ws, self._prepared.chart
+        if not isinstance(self._exact, UnfoldedRows) or len(nodes) != ws.dim + 1:
+            return 0
+        pairs = [(ws.wall[node], ws.rival[node]) if ws.rival[node] >= 0 else (node,) for node in nodes]
+        gates = np.array(sorted({node for pair in pairs for node in pair if node < ws.gates}), np.int64)
+        if not len(gates) or not self._exact.needs_whole_layers(gates[-1]):
+            return 0
+        found = close_rows(chart.problem, self._prepared.chart_frame.input_rows(), ws.on[: ws.gates], gates)
+        if found is None:
+            return 0
+
+        of_gates = dict(zip(gates.tolist(), found, strict=True))
+        rows = []
+        for first, *rival in pairs:
+            row = of_gates.get(first) or CloseRow([*map(rational, self._row(first))], rational(0))
+            rows.append(row.minus(of_gates[rival[0]]) if rival else row)
+        return sign_at_vertex(rows[:-1], rows[-1])
 
     def _has_interior(self) -> int:
         ws = self._ws

@@ -110,7 +110,7 @@ class PreparedProblem:
 
     def sharpened(self) -> "PreparedProblem | None":
         """For reading rows with two floats each, which is far cheaper than rationals; None if that gains nothing."""
-        if self.flat_net.heuristics.precise or self.problem.noise:
+        if self.flat_net.heuristics.precise or self.problem.is_disturbed:
             return None
         prepared = PreparedProblem(self.problem, self)
         prepared.frame, prepared.flat_net = self.frame, copy(self.flat_net)

@@ -90,7 +90,7 @@ class Residues:
             if states is not None
         )
         walls, fold = np.concatenate([np.empty((*shape, 0)), *forms], axis=2), self.problem.fold
-        return walls[:, :, fold.gates] if fold and self.problem.noise else walls
+        return walls[:, :, fold.gates] if fold and self.problem.is_disturbed else walls
 
     def polytope(self) -> Floats:
         """The form of each of the domain's rows, indexed [probe, row]."""

@@ -211,6 +211,12 @@ class ExactRows:
         pair = self.integers(index, np.array([winner, unit]))
         return pair[0] - pair[1], self.exponents[index]
 
+    def needs_whole_layers(self, gate: int) -> bool:
+        """Whether the gate's row depends on so many unknown rows that some layer would be worked out whole."""
+        index = self._stage_of(gate)
+        missing = self._missing(index, np.array([gate - self._weights.gate_offsets[index]]))
+        return any(block.is_bulk(units) for stage, units in missing for block in self._weights.blocks[stage])
+
     def _stage_of(self, gate: int) -> int:
         return int(np.searchsorted(self._weights.gate_offsets, gate, side="right")) - 1
 

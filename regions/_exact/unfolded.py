@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from regions import _planner as planner
 from regions._base import Bits, Floats, Ints, ragged_offsets
 from regions._exact.numbers import Integers, Rational
 from regions._exact.rows import ExactRows, ExactStages
@@ -16,6 +17,7 @@ class UnfoldedStages:
     def __init__(self, problem: Problem) -> None:
         assert problem.fold is not None
         self.fold, self._stages = problem.fold, (*problem.stages, problem.polytope)
+        self.is_large = planner.is_large(problem)
         self._network = ExactStages((*problem.exact_stages, problem.polytope))
         self._offsets = ragged_offsets(np.array([stage.width * stage.gated for stage in self._stages]))
 
@@ -51,6 +53,10 @@ class UnfoldedRows:
     def exponent(self, stage: int) -> int:
         return self._rows.exponent(self._weights.place(stage, None)[0])
 
+    def needs_whole_layers(self, gate: int) -> bool:
+        """Whether the gate's row needs so much of a large network that a pass in fixed point is far quicker."""
+        return self._weights.is_large and self._rows.needs_whole_layers(self._weights.fold.gates[gate])
+
     def gate_row(self, gate: int) -> tuple[Integers, int]:
         return self._rows.gate_row(self._weights.fold.gates[gate])
 
@@ -61,4 +67,6 @@ ExactForms: TypeAlias = ExactRows | UnfoldedRows
 
 def exact_weights(problem: Problem) -> ExactWeights:
     """Of the problem's stages, and then of its polytope."""
-    return UnfoldedStages(problem) if problem.noise else ExactStages((*problem.stages, problem.polytope))
+    return (
+        UnfoldedStages(problem) if problem.is_disturbed else ExactStages((*problem.stages, problem.polytope))
+    )

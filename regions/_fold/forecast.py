@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from regions._base import Arithmetic, Floats, Result, rough
+from regions import _planner as planner
+from regions._base import Arithmetic, Floats, Result, random_for, rough
 from regions._fold.window import MEMORY_BUDGET
 from regions._model import Dense, Problem, connections, forward
 from regions._parallel import one_blas_thread
 
 _NEAREST = 1 << 16  # walls that are kept
-_TRIALS = 20_000
+_TRIALS = 8000
 _DIGITS = 9  # to which two walls must agree to count as one
 
 # Measured on ResNets and VGGs; docs/large.md compares the forecasts with runs.
@@ -22,7 +23,6 @@ _EXACT_SLOWDOWN = 15.0
 _PASSES_OF_PROBES = 80.0
 _EXACT_GROWTH = 3  # of the coefficients' memory
 _SECONDS_PER_WEIGHT = 2e-10  # in the traversal, for each region and weight of the small network
-_SPARSE_SLOWDOWN = 16.0  # for the traversal of a convolution as it is
 _PASSES_TO_WRITE_OUT = 500.0
 _BYTES_PER_REGION = 100
 _SPANS = (("days", 86_400), ("hours", 3600), ("minutes", 60))
@@ -84,7 +84,7 @@ class Outlook:
 
     def unfolded_seconds(self, regions: float) -> float:
         """The time to find so many regions without a fold."""
-        passes = regions if self.is_dense else _SPARSE_SLOWDOWN * regions + _PASSES_TO_WRITE_OUT
+        passes = regions if self.is_dense else planner.SPARSE_SLOWDOWN * regions + _PASSES_TO_WRITE_OUT
         return passes * self.pass_seconds
 
     def cost(self, arithmetic: Arithmetic) -> Cost:
@@ -148,7 +148,7 @@ class Tangent:
         sample = crossing[:: 1 + len(crossing) // _NEAREST]
         distinct = _distinct(np.column_stack([heights[sample], slopes[sample]]))
         wall_count = len(distinct) * len(crossing) // max(1, len(sample))
-        regions = _regions(distinct, wall_count)
+        regions = _regions(distinct, wall_count, -centre / radius)
 
         new_variables = np.bincount(self._stage_of[crossing], minlength=len(self._stages))
         variables = np.cumsum(new_variables) - new_variables + len(radius) + 1  # that reach each stage
@@ -193,21 +193,31 @@ class Tangent:
 
 def _distinct(walls: Floats) -> Floats:
     """Each wall once. Pools repeat their inputs' walls, and each other's."""
-    scales = abs(walls[:, 1:]).sum(axis=1, keepdims=True) * np.copysign(1, walls[:, :1])
-    return np.unique((walls / scales).round(_DIGITS), axis=0)
+    slopes = walls[:, 1:]
+    signs = np.copysign(
+        1, slopes @ np.sqrt(np.arange(slopes.shape[1]) + 2.0)
+    )  # no wall is likely to be along that
+    scales = abs(slopes).sum(axis=1) * signs
+    return np.unique((walls / scales[:, None]).round(_DIGITS) + 0.0, axis=0)
 
 
-def _regions(walls: Floats, count: int) -> int:
-    """How many regions ``count`` walls like these make in the cube [-1, 1]: one for each set that meets inside it."""
-    random = np.random.default_rng(0)
+def _regions(walls: Floats, count: int, point: Floats) -> int:
+    """How many regions ``count`` walls like these make in the cube [-1, 1]: one for each set that meets inside it.
+
+    On a flat background many walls pass through the ``point`` itself. Of the sets of k such walls, only those that
+    hold the first add a region.
+    """
+    random = random_for("forecast", len(walls))
     dim = walls.shape[1] - 1
+    is_through = abs(walls[:, 0] + walls[:, 1:] @ point) < 10.0 ** (1 - _DIGITS)
+    through = is_through.mean() * count if len(walls) else 0.0
     total = 1.0 + count
     for size in range(2, min(dim, len(walls)) + 1):
         trials = min(_TRIALS, 20 * len(walls) ** size)
         picks = random.integers(len(walls), size=(trials, size))
-        has_no_repeats = (np.diff(np.sort(picks)) > 0).all(axis=1)
-        sets = walls[picks[has_no_repeats]]
-        total += math.comb(count, size) * _meet_inside(sets).sum() / max(1, len(sets))
+        picks = picks[(np.diff(np.sort(picks)) > 0).all(axis=1)]
+        shares = np.where(is_through[picks].all(axis=1), size / max(through, size), 1.0)
+        total += math.comb(count, size) * (_meet_inside(walls[picks]) @ shares) / max(1, len(picks))
     return round(total)
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from regions._base import Bits, Ints, checkpoint, ragged_owners
+from regions._base import Bits, Ints, checkpoint, ragged_offsets, ragged_owners, ragged_take
+from regions._enumerate.rebuild import corners_by_vertices
 from regions._geometry.subdivision import Subdivision
 from regions._points.crossing import Crossing
 
@@ -70,7 +71,10 @@ def _first_set_bits(packed: Bits, rows: Ints, gates: Ints) -> Ints:
 def _across_ties(part: Subdivision, owners: Ints, walls: Ints) -> Ints:
     """Twin facets always get the same name. So if every facet has a twin, two that share a name are twins."""
     crossing = Crossing(part.problem)
-    names, reliable = _facet_names(part, crossing, owners, walls)
+    if part.problem.is_disturbed:  # each residue would cost a pass through a large network
+        names, reliable = _names_by_corners(part, owners, walls), True
+    else:
+        names, reliable = _names_by_residues(part, crossing, owners, walls)
     order = np.argsort(names, kind="stable")
     same = np.pad(names[order[1:]] == names[order[:-1]], 1)
     found, open_facets = np.full(len(walls), NOBODY), np.ones(len(walls), bool)
@@ -87,7 +91,7 @@ def _across_ties(part: Subdivision, owners: Ints, walls: Ints) -> Ints:
     return found
 
 
-def _facet_names(
+def _names_by_residues(
     part: Subdivision, crossing: Crossing, owners: Ints, walls: Ints
 ) -> tuple[NDArray[np.bytes_], bool]:
     """A digest of the gates that may vanish on each facet and the states of the rest, and whether twins are
@@ -101,6 +105,31 @@ def _facet_names(
         forms = residues.walls(patterns)
         reliable &= bool(forms[local, :, walls[batch]].any(axis=1).all())
         vanishes = residues.may_vanish(forms, local, walls[batch])
-        states = np.packbits(np.hstack([vanishes, patterns[local] > vanishes]), axis=1)
-        names += [hashlib.blake2b(row, digest_size=8).digest() for row in states]
+        names += _names(vanishes, patterns[local])
     return np.array(names, "S8"), reliable
+
+
+def _names_by_corners(part: Subdivision, owners: Ints, walls: Ints) -> NDArray[np.bytes_]:
+    """The same digest, from the gates that vanish at all the corners of each facet. A pool's winner counts as one."""
+    problem, names = part.problem, []
+    step = 1 + _BYTES_PER_BATCH // problem.gate_count
+    for start in range(0, len(walls), step):
+        batch = slice(start, start + step)
+        regions, local = np.unique(owners[batch], return_inverse=True)
+        found = list(corners_by_vertices(part.region_table.prepared, part.store.take(regions)))
+        offsets = ragged_offsets(np.concatenate([corners.counts for corners in found]))
+        places, starts = ragged_take(offsets, local)
+        zeros = np.concatenate([corners.zeros for corners in found])[places]
+
+        own_walls = np.repeat(walls[batch].astype(np.int64), np.diff(starts))
+        is_on_facet = zeros[np.arange(len(zeros)), own_walls >> 6] >> (own_walls & 63) & 1
+        zeros[is_on_facet == 0] = -1
+        vanishes = problem.unpack(np.bitwise_and.reduceat(zeros, starts[:-1]).astype("<i8").view(np.uint8))
+        patterns = unpacked(part, regions)[local]
+        names += _names(vanishes | (patterns & (problem.pool_starts >= 0)), patterns)
+    return np.array(names, "S8")
+
+
+def _names(vanishes: Bits, patterns: Bits) -> list[bytes]:
+    states = np.packbits(np.hstack([vanishes, patterns > vanishes]), axis=1)
+    return [hashlib.blake2b(row, digest_size=8).digest() for row in states]

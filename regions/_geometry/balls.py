@@ -27,9 +27,7 @@ from regions._points.unfolded_rows import unfolded_rows
 from regions._rounding import SAFETY, UNDERFLOW, relative_error
 
 _BRIEF = 1 << 26  # steps; less work than this is not worth a thread
-# A fold's rows are accurate beside its window, and each more digit costs a pass through a large network. So there a
-# radius is judged against the window's size, though never against more than this many times its own.
-_SLACK_BEHIND_A_FOLD = 1000
+_ERROR_BEHIND_A_FOLD = 1e-3  # the most that a radius may be off there, as a share of itself
 
 WallReader = Callable[[Columns], Floats]  # like ``split_wall_rows``
 
@@ -67,7 +65,7 @@ def inscribed_balls(
 def _wall_readers(prepared: PreparedProblem, columns: Columns) -> list[WallReader]:
     """The ways to read these regions' walls that are worth trying, from the cheapest to the most accurate."""
     plain = partial(split_wall_rows, prepared)
-    if prepared.problem.noise:
+    if prepared.problem.is_disturbed:
         return [plain, partial(_unfolded_wall_rows, prepared)]
     sharpened = prepared.sharpened()
     sharp = partial(split_wall_rows, sharpened or prepared)
@@ -112,9 +110,12 @@ def _in_floats(prepared: PreparedProblem, columns: Columns, read_walls: WallRead
     bounds, centres, supports = _solved(rows, offsets, shared, box, frame.scale, origins)
     radii = bounds[:, RADIUS].copy()
     sizes = bounds[:, LOW]
-    if problem.noise:
-        sizes = np.minimum(_SLACK_BEHIND_A_FOLD * sizes, frame.scale.max())
-    doubtful = ~(is_accurate(sizes, bounds[:, HIGH] - bounds[:, LOW]) & (sizes > 0))
+    gaps = bounds[:, HIGH] - bounds[:, LOW]
+    if problem.is_disturbed:
+        # Each more digit costs a pass through the network. So a radius is judged like the offset of a wall with a
+        # normal of length 1, against that wall's whole row.
+        sizes = np.where(gaps <= _ERROR_BEHIND_A_FOLD * sizes, 1 + sizes, sizes)
+    doubtful = ~(is_accurate(sizes, gaps) & (sizes > 0))
     if np.isinf(box[1] - box[0]).all():
         # Balls of any size fit if one fits in the cone of the directions that never leave the region.
         constants = [frame.dim, 2 * frame.dim + 1]

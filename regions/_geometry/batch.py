@@ -253,6 +253,8 @@ class RegionBatch:
     @cached_property
     def balls(self) -> tuple[Floats, Floats]:
         """The radius and the centre of the largest ball in each region."""
+        if self.problem.is_disturbed and planner.measures_balls_unfolded(self.problem):
+            return self.unfolded().balls
         return inscribed_balls(self.prepared, self.columns, self._rational_by_walls)
 
     def _rational_by_walls(self, region: int) -> RationalRegion:

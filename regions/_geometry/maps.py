@@ -4,13 +4,16 @@ import math
 
 import numpy as np
 
-from regions._base import Ints, random_for
+from regions._base import Floats, Ints, random_for
 from regions._enumerate.rebuild import float_rows
 from regions._exact.residues import Residues, primes
 from regions._exact.vanishing import coefficient_bits
 from regions._geometry.adjacency import unpacked
+from regions._geometry.reach import first_alike, gates_read_inexactly
 from regions._geometry.subdivision import Subdivision
 from regions._rounding import relative_error
+
+_SUMS = 3
 
 
 def map_labels(part: Subdivision) -> Ints:
@@ -22,17 +25,21 @@ def map_labels(part: Subdivision) -> Ints:
     """
     problem, columns = part.problem, len(part.problem.free) + 1
     labels, stand_ins = np.zeros(len(part), np.int64), np.arange(len(part))
-    residues = Residues.at_random(problem, min(columns, 2))
-    if problem.noise:  # each residue costs a pass through a large network
+    if problem.is_disturbed:  # each residue costs a pass through a large network
         labels = _apart_in_floats(part)
-    _split(part, labels, np.flatnonzero(np.bincount(labels)[labels] > 1), residues)
-    shared = np.flatnonzero(np.bincount(labels)[labels] > 1)
-    if not len(shared):
-        return labels
-    stand_ins[shared] = _first_alike(part, shared, residues.batch)
-    shared, bits = np.unique(stand_ins[shared]), coefficient_bits(problem)
+        shared = _sharing(labels, stand_ins)
+        stand_ins[shared] = first_alike(part, shared, problem.stages, gates_read_inexactly(problem))
+
+    if len(shared := _sharing(labels, stand_ins)):
+        _split(part, labels, shared, Residues.at_random(problem, min(columns, 2)))
+    if len(shared := _sharing(labels, stand_ins)):
+        alike = np.arange(len(part))
+        alike[shared] = first_alike(part, shared, problem.exact_stages)
+        stand_ins = alike[stand_ins]
+
+    bits = coefficient_bits(problem)
     for prime in primes(problem):
-        shared = shared[np.bincount(labels[shared])[labels[shared]] > 1]
+        shared = _sharing(labels, stand_ins)
         if bits <= 0 or not len(shared):
             return labels[stand_ins]
         _split(part, labels, shared, Residues(problem, prime, np.eye(columns, dtype=np.int64)))
@@ -40,50 +47,40 @@ def map_labels(part: Subdivision) -> Ints:
     raise AssertionError("the primes ran out")
 
 
+def _sharing(labels: Ints, stand_ins: Ints) -> Ints:
+    """The stand-ins that have the label of another."""
+    regions = np.unique(stand_ins)
+    return regions[np.bincount(labels[regions])[labels[regions]] > 1]
+
+
 def _apart_in_floats(part: Subdivision) -> Ints:
-    """For each region, the first of those whose maps rounding may not tell from its own."""
-    lower, upper = [], []
+    """For each region, the first of those whose maps rounding may not tell from its own, in some random sums."""
+    values, slacks = [], []
     for batch in part.batches():
         rows, errors = float_rows(batch.prepared, batch.columns, maps=True)
         rows = rows.reshape(len(batch), -1)
-        values = rows @ random_for("maps apart", part.problem.digest).uniform(-1, 1, rows.shape[1])
-        slack = 2 * (
-            errors.reshape(len(batch), -1).sum(axis=1) + relative_error(rows.shape[1]) * abs(rows).sum(axis=1)
+        values.append(
+            rows @ random_for("maps apart", part.problem.digest).uniform(-1, 1, (rows.shape[1], _SUMS))
         )
-        lower.append(np.nan_to_num(values - slack, nan=-np.inf))
-        upper.append(np.nan_to_num(values + slack, nan=np.inf))
-    order = np.argsort(starts := np.concatenate(lower))
-    runs = np.empty(len(part), np.int64)
-    runs[order] = np.append(
-        0, np.cumsum(starts[order][1:] > np.maximum.accumulate(np.concatenate(upper)[order])[:-1])
+        rounding = relative_error(rows.shape[1]) * abs(rows).sum(axis=1)
+        slacks.append(2 * (errors.reshape(len(batch), -1).sum(axis=1) + rounding))
+    slack = np.concatenate(slacks)
+    runs = np.column_stack(
+        [_overlapping_runs(sums - slack, sums + slack) for sums in np.concatenate(values).T]
     )
-    return np.unique(runs, return_index=True)[1][runs]
+    _, firsts, kinds = np.unique(runs, axis=0, return_index=True, return_inverse=True)
+    return firsts[kinds.ravel()]
 
 
-def _first_alike(part: Subdivision, regions: Ints, step: int) -> list[int]:
-    """For each region, the first of these whose pattern is the same in every gate that reaches the output."""
-    stages, found = part.problem.exact_stages, []
-    links = [
-        [(source, linear.mapped(lambda w: (w != 0) * 1.0)) for source, linear in stage.sources]
-        for stage in stages
-    ]
-    first: dict[bytes, int] = {}
-    for start in range(0, len(regions), step):
-        batch = regions[start : start + step]
-        read = [
-            np.zeros((width, len(batch)), bool) for width in (part.problem.dim, *(s.width for s in stages))
-        ]
-        read[-1][:], bits = True, []
-        for index, states in reversed(list(enumerate(part.problem.exact_states(unpacked(part, batch))))):
-            passing = read[index + 1]
-            if states is not None:
-                bits.append(passing & (states.T == 1))
-                passing = passing & (stages[index].gains(states).T != 0)
-            for source, link in links[index]:
-                read[source] |= link.apply_transposed(passing.T * 1.0).T > 0
-        keys = np.packbits(np.vstack(bits), axis=0).T
-        found += [first.setdefault(key.tobytes(), i) for key, i in zip(keys, batch.tolist(), strict=True)]
-    return found
+def _overlapping_runs(lower: Floats, upper: Floats) -> Ints:
+    """A number for each interval, which it shares with those that a chain of overlaps joins it to."""
+    lower = np.nan_to_num(lower, nan=-np.inf)
+    upper = np.nan_to_num(upper, nan=np.inf)
+    order = np.argsort(lower)
+    starts_a_run = lower[order][1:] > np.maximum.accumulate(upper[order])[:-1]
+    runs = np.empty(len(order), np.int64)
+    runs[order] = np.append(0, np.cumsum(starts_a_run))
+    return runs
 
 
 def _split(part: Subdivision, labels: Ints, regions: Ints, residues: Residues) -> None:

@@ -104,17 +104,17 @@ class Problem:
         return None if self.fold is None else self.fold.disturbances
 
     @property
-    def noise(self) -> bool:
+    def is_disturbed(self) -> bool:
         """Whether the stages are a fold's that was rounded, so that exact numbers need the network itself."""
         return self.disturbances is not None
 
     @property
     def exact_stages(self) -> tuple[Stage, ...]:
-        return self.unfolded.stages if self.noise else self.stages
+        return self.unfolded.stages if self.is_disturbed else self.stages
 
     def exact_states(self, patterns: Bits) -> list[Bits | None]:
         """Like ``stage_states``, for the ``exact_stages``."""
-        if self.noise:
+        if self.is_disturbed:
             return self.unfolded.stage_states(self.network_patterns(patterns))
         return self.stage_states(patterns)
 

@@ -102,7 +102,7 @@ class _RowReader:
     def refine(self, found: BoundedRows, columns: Columns) -> None:
         """Work out the loose rows again, with more digits."""
         problem = self.prepared.problem
-        if not problem.noise:
+        if not problem.is_disturbed:
             self.retry(found, columns, partial(self._in_floats, sharp=True))
             self.retry(found, columns, partial(self._in_floats, sharp=True, tight=True))
         elif problem.flat is None:  # a flat polytope's fold has other rows than the network, off its hull
@@ -119,7 +119,7 @@ class _RowReader:
         along = self._along(self.axes, sharp)
         rows, errors = read(along, columns, biased=self.biased)
         problem = self.prepared.problem
-        as_wholes = problem.noise and planner.is_large(problem)
+        as_wholes = problem.is_disturbed and planner.is_large(problem)
         found = BoundedRows(rows, errors.copy(), errors * self.biased, as_wholes)
         if self.biased and (loose := found.loose_slopes).any():
             some, places = self._regions_with(columns, loose)

@@ -19,7 +19,10 @@ class Crossing:
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self.residues = Residues.at_random(problem, 2)
+
+    @cached_property
+    def residues(self) -> Residues:
+        return Residues.at_random(self._problem, 2)
 
     @cached_property
     def _rows(self) -> ExactForms:

@@ -19,7 +19,7 @@ from regions._geometry.cell import Cell
 from regions._geometry.subdivision import Subdivision
 from regions._parallel import Workers
 from regions._queries.pruning import PrunedTraversal
-from regions._rounding import relative_error, round_up
+from regions._rounding import REPORTED_ERROR, relative_error, round_up
 from regions._verify.intervals import SlopeIntervals
 from regions._verify.question import Encoding
 
@@ -34,11 +34,14 @@ def matrix_norms(matrices: Floats, order: float) -> Floats:
         return np.zeros(len(matrices))
     is_finite = np.logical_and.reduce(np.isfinite(matrices), axis=(1, 2))
     norms = np.linalg.norm(np.where(is_finite[:, None, None], matrices, 0), order, axis=(1, 2))
-    # A sum along a row or a column has a rounding for each entry. Allow a singular value eight times as many.
-    _, rows, columns = matrices.shape
-    norms *= 1 + relative_error(8 * (rows + columns + 8))
+    norms *= 1 + _norm_rounding(matrices[0])
     norms = np.where(norms > 0, round_up(norms), 0)
     return np.where(is_finite, norms, np.inf)
+
+
+def _norm_rounding(matrix: Floats) -> float:
+    """A sum along a row or a column has a rounding for each entry. Allow a singular value eight times as many."""
+    return relative_error(8 * (sum(matrix.shape) + 8))
 
 
 class Steepest:
@@ -53,7 +56,8 @@ class Steepest:
     @np.errstate(over="ignore", invalid="ignore")
     def consider(self, prepared: PreparedProblem, part: Subdivision) -> None:
         """Take in some regions of the prepared problem, steepest first, until the rest cannot beat ``value``."""
-        slopes, rounding_errors = _float_slopes(prepared, part)
+        slopes, row_errors = _float_slopes(prepared, part)
+        rounding_errors = _norms_of_errors(row_errors, self._order)
         bounds = matrix_norms(slopes, self._order) + 2 * rounding_errors
         bounds[np.isnan(bounds)] = np.inf
         for index in np.argsort(-bounds, kind="stable").tolist():
@@ -64,10 +68,14 @@ class Steepest:
             pattern = prepared.problem.unpack(part.packed[index])
             matrix = slopes[index]
             floats_suffice = 8 * rounding_errors[index] <= _RELATIVE_GAP * bound < math.inf
-            if not floats_suffice:
-                matrix, bound = self._exact_slopes(prepared, pattern)
+            spread = 4 * rounding_errors[index] + 4 * _norm_rounding(matrix) * bound
+            if prepared.problem.is_disturbed and spread <= REPORTED_ERROR * bound < math.inf:
+                value = bound - spread  # exact slopes would take a pass in rationals through a large network
+            else:
+                if not floats_suffice:
+                    matrix, bound = self._exact_slopes(prepared, pattern)
+                value = self._attained(prepared, pattern, matrix)
             self.upper = max(self.upper, bound)
-            value = self._attained(prepared, pattern, matrix)
             if value > self.value:
                 self.value = value
                 self.region = _whole_region(prepared, part, index)
@@ -103,7 +111,7 @@ class Steepest:
 
 
 def _float_slopes(prepared: PreparedProblem, part: Subdivision) -> tuple[Floats, Floats]:
-    """Each region's matrix of slopes in the free inputs, and a bound on the sum of its entries' errors."""
+    """Each region's matrix of slopes in the free inputs, and a bound on the 1-norm of each row's error."""
     problem = prepared.problem
     along = prepared.along(problem.free)
     rows, errors = float_rows(along, part.columns, maps=True, biased=False)
@@ -112,7 +120,14 @@ def _float_slopes(prepared: PreparedProblem, part: Subdivision) -> tuple[Floats,
         if sharpened is not None:
             rows, errors = float_rows(sharpened, part.columns, maps=True, biased=False)
     shape = (len(part), problem.network.output_dim, -1)
-    return rows.reshape(shape)[:, :, :-1], errors.reshape(shape).sum(axis=(1, 2))
+    return rows.reshape(shape)[:, :, :-1], errors.reshape(len(part), -1)
+
+
+def _norms_of_errors(row_errors: Floats, order: float) -> Floats:
+    """Bounds on the operator norms of matrices whose rows have these 1-norms."""
+    if order == 2:
+        return np.hypot.reduce(row_errors, axis=1, initial=0.0)
+    return row_errors.sum(axis=1) if order == 1 else row_errors.max(axis=1)
 
 
 def _steepest_direction(matrix: Floats, order: float) -> Floats:

@@ -69,7 +69,7 @@ def _summary(part: Subdivision, scene: Scene, rule: Rule | None) -> str:
     rows.append(
         ("Activation regions", f"{len(part):,} {how}" if part.complete else f"at least {len(part):,}")
     )
-    if part.complete and not (planner.is_large(part.problem) and part.problem.noise):
+    if part.complete:
         rows.append(("Linear pieces", f"{len(linear_pieces(part)):,} {how}"))
     if rule is None or scene.part.dim != 2:
         return html_table((), rows, "summary")

@@ -88,8 +88,13 @@ class Decision(Result):
     @cached_property
     def tied(self) -> NDArray[np.bool_]:
         """For each cell, whether all of it is a tie for the largest output, or lies exactly at the level."""
-        residues, tied = Residues.at_random(self.cells.problem, 1), np.zeros(len(self.cells), bool)
-        suspects = np.flatnonzero(self._may_tie()) if self.cells.problem.noise else np.arange(len(tied))
+        tied = np.zeros(len(self.cells), bool)
+        suspects = (
+            np.flatnonzero(self._may_tie()) if self.cells.problem.is_disturbed else np.arange(len(tied))
+        )
+        if not len(suspects):
+            return tied
+        residues = Residues.at_random(self.cells.problem, 1)
         for start in range(0, len(suspects), residues.batch):
             batch = suspects[start : start + residues.batch]
             zeros = residues.walls(unpacked(self.cells, batch))[:, 0, self._gates] == 0

@@ -47,7 +47,7 @@ def with_disturbances(part, factor):
 def test_a_true_partition_holds_and_says_what_is_trusted(arithmetic, exact):
     part = folded(arithmetic)
     report = part.check(exact=exact)
-    assert len(part) > 20 and bool(part.problem.noise) == (arithmetic == "exact")
+    assert len(part) > 20 and bool(part.problem.is_disturbed) == (arithmetic == "exact")
     assert report.ok and report.complete and report.arithmetic == arithmetic
     assert f"Taken on trust: {report.trusted[0]}" in repr(report)
     assert ("nothing is proved" in repr(report)) == (arithmetic == "float64")
@@ -58,7 +58,7 @@ def test_walls_that_a_pool_shares_with_its_rectifiers_are_settled(seed, radius):
     models = pytest.importorskip("large.models")
     part = regions.analyze(models.network(seed), models.plane(seed, 2, radius), arithmetic="exact")
     report = part.check()
-    assert part.problem.noise and report.ok and report.in_rationals
+    assert part.problem.is_disturbed and report.ok and report.in_rationals
     for region in (0, len(part) // 2):
         assert statuses(without(part, region).check()) == {"cover": "fails"}
 

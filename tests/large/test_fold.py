@@ -51,7 +51,7 @@ def test_ties_among_rounded_numbers_are_settled_by_the_network_itself(huge, seed
     model.norm.running_mean[:], model.norm.running_var[:] = 0.1, 0.7
     net, domain = regions.load(model, input_shape=SHAPE), plane(seed, 2, 0.06, ties=True)
     part, plain = regions.analyze(net, domain, arithmetic="exact"), unfolded(net, domain)
-    assert part.problem.noise
+    assert part.problem.is_disturbed
     assert_same(part, plain)
     assert (part.adjacency() != plain.adjacency()).nnz == 0
     np.testing.assert_array_equal(part.pieces().labels, plain.pieces().labels)
@@ -112,7 +112,7 @@ def test_twin_outputs_tie_everywhere(huge):
     model = Awkward(2)
     model.last.weight[1], model.last.bias[:] = model.last.weight[0], torch.tensor([9.0, 9.0, 0.0])
     found = regions.decision(regions.load(model, input_shape=SHAPE), plane(2, 2, 0.03), arithmetic="exact")
-    assert found.cells.problem.noise and found.tied.all() and not found.classes.any()
+    assert found.cells.problem.is_disturbed and found.tied.all() and not found.classes.any()
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_a_sliver_far_thinner_than_rounding_is_found(huge, engine):
     twins = np.array([np.append(second[:8], 0), np.append(second[:8], 1)])
     net = regions.Network([first, twins, np.ones((1, 2))], [biases, [-20 * second[:8].sum()] * 2, None])
     part = regions.analyze(net, regions.Box(-1, 1), engine=engine, arithmetic="exact")
-    assert part.problem.noise and part.patterns[:, -2:].tolist() == [[0, 0], [0, 1], [1, 1]]
+    assert part.problem.is_disturbed and part.patterns[:, -2:].tolist() == [[0, 0], [0, 1], [1, 1]]
 
 
 def test_the_checker_accepts_a_folded_partition(folding):

@@ -19,7 +19,7 @@ def test_rows_and_radii_that_cancel_behind_a_fold(inputs, folding, monkeypatch):
     net = Network(weights, [np.repeat([0.25, 0.75], 3), np.full(3, 1e-12), None])
     sides = np.where(np.arange(inputs) < 2, 1.0, 0.0)
     part = regions.analyze(net, Box(-sides, sides), arithmetic="exact")
-    assert part.problem.noise
+    assert part.problem.is_disturbed
     flat = regions.analyze(
         net, regions.Slice(np.zeros(inputs), np.eye(2, inputs), Box(-1, 1)), arithmetic="exact"
     )
@@ -38,5 +38,5 @@ def test_rounding_in_the_fold_of_a_large_network_does_not_raise_a_rank(huge):
     first = np.array([[0.375, 0.875], [1.125, 2.625]])
     net = Network([first, [[1, 0], [1e-13 - 0.3, 0.1]]], [[0.25, 0.75], [0, 1e6]])
     part = regions.analyze(net, Box(-1, 1), arithmetic="exact")
-    assert part.problem.noise
+    assert part.problem.is_disturbed
     assert region_measures(part, names=("slope_rank",))["slope_rank"].tolist() == [0, 1]

@@ -15,6 +15,7 @@ SPARSE, DOUBLES, SINGLES = range(3)  # how a stage's weights are stored
 BELOW, ABOVE, ZERO, CROSSES = range(4)  # how a row lies on a cell
 FINISHED, PAUSED, NO_DOMAIN = range(3)  # how a kernel ended
 IS_ZERO, SIGN_AT_VERTEX, HAS_INTERIOR, FIND_POINT, REFRESH_STAGE = range(5)  # questions for the oracle
+SIGN_ALONE = 2  # times a sign, as the answer to SIGN_AT_VERTEX: the vertex itself was not worked out
 
 GATHER_BITS = 0x0102040810204080  # a factor that moves the low bit of each byte of a word into its top byte
 PANEL = 16  # dense weights are stored for this many units at a time

@@ -1,7 +1,15 @@
 """The vertex engine's signs: on which side of a row each vertex of a cell lies."""
 
 from regions._base import Ints
-from regions._enumerate.kernels.state import ABOVE, BELOW, CROSSES, SIGN_AT_VERTEX, ZERO, VertexCells
+from regions._enumerate.kernels.state import (
+    ABOVE,
+    BELOW,
+    CROSSES,
+    SIGN_ALONE,
+    SIGN_AT_VERTEX,
+    ZERO,
+    VertexCells,
+)
 from regions._enumerate.kernels.ties import (
     ancestor,
     distance_to_solution,
@@ -95,6 +103,8 @@ def _close_sign(ws: VertexCells, cell: int, vertex: int, node: int, floor: float
 
     ws.asked_count, ws.asked_node = count, node
     sign = call_back(ws.oracle, SIGN_AT_VERTEX)
+    if abs(sign) == SIGN_ALONE:
+        return sign // SIGN_ALONE
     for c in range(ws.dim):
         ws.vertices[place * VLEN + c] = ws.answer[c]
     ws.radius[place] = UNIT_ROUNDOFF

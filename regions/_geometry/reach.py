@@ -1,0 +1,89 @@
+"""Which gates the output depends on, from the connections alone. Regions that agree in those have the same map."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from regions._base import Bits, Ints, checkpoint
+from regions._geometry.subdivision import Subdivision
+from regions._model import Problem, Stage
+
+_MARKS_PER_BATCH = 1 << 19
+
+
+def first_alike(
+    part: Subdivision, regions: Ints, stages: Sequence[Stage], always_read: Bits | None = None
+) -> Ints:
+    """For each region, the first of these whose pattern is the same in every gate that reaches the output.
+
+    The ``stages`` are the problem's exact ones or, with the gates that are ``always_read``, its fold's.
+    """
+    problem, links = part.problem, _links(stages)
+    step = 1 + _MARKS_PER_BATCH // sum(stage.width for stage in stages)
+    first: dict[bytes, int] = {}
+    found = []
+    for start in range(0, len(regions), step):
+        batch = regions[start : start + step]
+        patterns = problem.unpack(part.packed[batch])
+        held = problem.exact_states(patterns) if always_read is None else problem.stage_states(patterns)
+        read = _no_marks(problem.dim, stages, len(batch))
+        read[-1][:] = True
+        if always_read is not None:
+            for value, marks in enumerate(problem.stage_states(always_read), start=1):
+                read[value] |= False if marks is None else marks
+
+        bits = [np.empty((len(batch), 0), bool)]
+        for index in reversed(range(len(stages))):
+            passing, states = read[index + 1], held[index]
+            if states is not None:
+                bits.append(passing & (states == 1))
+                passing = passing & (stages[index].gains(states) != 0)
+            _mark_sources(links[index], passing, read)
+        keys = np.packbits(np.hstack(bits), axis=1)
+        found += [
+            first.setdefault(key.tobytes(), region) for key, region in zip(keys, batch.tolist(), strict=True)
+        ]
+    return np.array(found, np.int64)
+
+
+def gates_read_inexactly(problem: Problem) -> Bits:
+    """The gates of a fold on whose outputs some rounded row may depend. A weight of zero there proves nothing."""
+    fold, whole = problem.fold, problem.unfolded
+    assert fold is not None and fold.disturbances is not None
+    sizes = zip(fold.stages, fold.disturbances.on_window(), strict=True)
+    is_rounded = np.concatenate([np.empty(0, bool), *(own != 0 for stage, own in sizes if stage.gated)])
+    is_open, is_seed, is_read = np.zeros((3, whole.gate_count), bool)
+    is_open[fold.units] = True
+    is_seed[fold.units] = is_rounded[fold.sources]
+
+    links = _links(whole.stages)
+    read = _no_marks(whole.dim, whole.stages, 1)
+    read[-1][:] = True
+    by_stage = list(zip(*map(whole.stage_states, (fold.common, is_open, is_seed, is_read)), strict=True))
+    for index in reversed(range(len(whole.stages))):
+        passing = read[index + 1]
+        states, opens, seeds, reads = by_stage[index]
+        if states is not None:
+            reads |= passing[0]
+            passing = (passing & ~opens & (whole.stages[index].gains(states) != 0)) | seeds
+        _mark_sources(links[index], passing, read)
+    return (
+        np.bincount(fold.sources, is_read[fold.units], minlength=problem.gate_count)
+        .astype(bool)
+        .view(np.uint8)
+    )
+
+
+def _links(stages: Sequence[Stage]) -> list[Stage]:
+    return [stage.mapped(lambda numbers: (numbers != 0) * 1.0) for stage in stages]
+
+
+def _no_marks(dim: int, stages: Sequence[Stage], count: int) -> list[Bits]:
+    """For the input and each stage, with so many rows."""
+    return [np.zeros((count, width), bool) for width in (dim, *(stage.width for stage in stages))]
+
+
+def _mark_sources(links: Stage, marked: Bits, read: list[Bits]) -> None:
+    checkpoint()
+    for source, linear in links.sources:
+        read[source] |= linear.apply_transposed(marked.astype(np.float64)) > 0
