@@ -30,7 +30,8 @@ def first_alike(
         read[-1][:] = True
         if always_read is not None:
             for value, marks in enumerate(problem.stage_states(always_read), start=1):
-                read[value] |= False if marks is None else marks
+                if marks is not None:
+                    read[value] |= marks == 1
 
         bits = [np.empty((len(batch), 0), bool)]
         for index in reversed(range(len(stages))):
