@@ -21,7 +21,7 @@ def test_the_truth_lies_in_a_gap_no_wider_than_asked(part, tolerance):
         assert np.all((low - 1e-9 <= truth) & (truth <= high + 1e-9) & (np.subtract(high, low) <= tolerance))
 
     values = NET(np.vstack([region.vertices for region in part]))
-    span = regions.output_range(NET, BOX, tolerance=tolerance)
+    span = regions.output_range(NET, BOX, tolerance=tolerance, method="bounds")
     check(span.highest, values.max(axis=0), span.upper)
     check(span.lower, values.min(axis=0), span.lowest)
     gap = regions.compare(NET, Network([np.zeros((2, 2))]), BOX, tolerance=tolerance)
