@@ -1,6 +1,8 @@
 """The main entry points: all regions, their number, their classes, or the one at a point."""
 
 import os
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -147,9 +149,13 @@ def decision(
     The level is one of the model's own output, after any ``head``, or with ``outputs="logits"`` of the value before
     it. By default a network with one output changes class where that logit is zero. If a limit stops the work, this
     raises ``IncompleteError``.
+
+    On a bounded line or plane this visits only the regions along the boundary, which are those that ``max_regions``
+    counts. The result's ``cells`` are then found when they are first read, on this machine and under the same limits.
     """
     from regions._heads.thresholds import Rule
-    from regions._topology.decision import Decision, deciding_problem
+    from regions._topology.border import find_border, whole_table
+    from regions._topology.decision import Decision, deciding_problem, follows_from_boundary
 
     rule = Rule(level, output, outputs)
     search = Enumerator(enumerating_workers(workers, client), max_regions, engine, arithmetic)
@@ -157,8 +163,21 @@ def decision(
     problem = problem_of(net, domain) if known is None else known.problem
     deciding_problem(problem, rule)  # so that bad arguments are refused before a long fold
     with Deadline(time_limit):
-        run = search.start_as_is(deciding_problem(search.folded(with_hull(problem)), rule))
-        return Decision(Partition(run.collect()), rule)
+        problem = deciding_problem(search.folded(with_hull(problem)), rule)
+        prepared = PreparedProblem(problem)
+        if not follows_from_boundary(prepared):
+            return Decision(prepared, rule, Partition(whole_table(search.start_as_is(problem))))
+        local_search = Enumerator(Workers(workers), max_regions, engine, arithmetic)
+        find_cells = partial(_decided_cells, local_search, problem, time_limit)
+        return Decision(prepared, rule, find_cells, find_border(search, problem))
+
+
+def _decided_cells(search: Enumerator, problem: Problem, time_limit: float | None) -> Partition:
+    from regions._topology.border import whole_table
+
+    with Deadline(time_limit):
+        # An enumerator remembers its latest run, which could not be pickled with the result.
+        return Partition(whole_table(replace(search).start_as_is(problem)))
 
 
 def region_at(net: Model, x: ArrayLike, domain: Domain | None = None) -> LocatedRegion:

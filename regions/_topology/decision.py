@@ -1,34 +1,35 @@
 """Exact decision regions: the partition of a network with one more layer of gates, which pick the class."""
 
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from regions._base import (
     Floats,
-    IncompleteError,
     InputError,
     Ints,
     Result,
     assurance,
-    checkpoint,
     ragged_owners,
 )
+from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.rebuild import float_rows
 from regions._exact.numbers import rational
 from regions._exact.residues import Residues
 from regions._geometry.adjacency import NOBODY, neighbours, unpacked
 from regions._geometry.cell import Cell
-from regions._geometry.pieces import Pieces
+from regions._geometry.pieces import components
 from regions._geometry.subdivision import Subdivision
 from regions._heads.thresholds import Rule, Threshold
 from regions._model import Dense, Network, Problem, Sparse, Stage, probed, with_probes
+from regions._topology.border import Border, deciding_gates, region_classes
+from regions._topology.places import domain_shape
+from regions._topology.territories import LineClasses, PlaneClasses
 
 
 def deciding_problem(problem: Problem, rule: Rule) -> Problem:
@@ -64,26 +65,47 @@ class Facet:
 class Decision(Result):
     """The domain divided among classes. On a tie the first output wins, and a value at the level is class 0.
 
+    On a bounded line or plane, the classes' sets follow from the boundary alone. The ``cells`` are then enumerated
+    only when they are read, or ``classes``, ``tied`` or ``betti``.
+
     Attributes:
         names: the name of each class.
-        cells: the activation regions cut along the boundary, so that each lies in one class.
-        classes: the class of each cell.
         arithmetic: how sure it is, as for a partition.
     """
 
     complete = True  # a stopped run raises instead
 
-    def __init__(self, cells: Subdivision, rule: Rule) -> None:
-        if not cells.complete:
-            checkpoint()
-            raise IncompleteError("a limit stopped the work before the decision boundary was complete")
-        threshold = rule.threshold(cells.network)
-        self._gates = np.arange(*cells.problem.layer_offsets[-2:])
-        states = cells.packed[:, self._gates >> 3] >> (self._gates & 7).astype(np.uint8) & 1
-        self.cells, self._threshold = cells, threshold
-        self.classes: Ints = states.argmax(axis=1) if threshold is None else states[:, 0].astype(np.int64)
-        self.arithmetic = cells.arithmetic
-        self.names = class_names(cells.network, threshold)
+    def __init__(
+        self,
+        prepared: PreparedProblem,
+        rule: Rule,
+        cells: Subdivision | Callable[[], Subdivision],
+        border: Border | None = None,
+    ) -> None:
+        """``cells`` is the deciding problem's whole partition, or finds it when it is first needed."""
+        self._problem = problem = prepared.problem
+        self._threshold = rule.threshold(problem.network)
+        self._gates = deciding_gates(problem)
+        self._cells = cells
+        self.arithmetic = problem.arithmetic
+        self.names = class_names(problem.network, self._threshold)
+
+        if border is None and follows_from_boundary(prepared):
+            border = Border.among(prepared, ((batch.columns, None) for batch in self.cells.batches()))
+        self._territories: LineClasses | PlaneClasses | None = None
+        if border is not None:
+            kind = LineClasses if len(problem.free) == 1 else PlaneClasses
+            self._territories = kind(border, len(self.names))
+
+    @cached_property
+    def cells(self) -> Subdivision:
+        """The activation regions cut along the boundary, so that each lies in one class."""
+        return self._cells if isinstance(self._cells, Subdivision) else self._cells()
+
+    @cached_property
+    def classes(self) -> Ints:
+        """The class of each cell."""
+        return region_classes(self._problem, self.cells.packed)
 
     @cached_property
     def tied(self) -> NDArray[np.bool_]:
@@ -131,6 +153,8 @@ class Decision(Result):
     @cached_property
     def shares(self) -> Floats:
         """Each class's fraction of the volume of a bounded domain."""
+        if self._territories is not None:
+            return self._territories.shares
         volumes = np.bincount(self.classes, self.cells.volumes, len(self.names))
         if not np.isfinite(volumes).all():
             raise InputError("shares need a bounded domain; for example regions.Box(-1, 1)")
@@ -139,7 +163,12 @@ class Decision(Result):
     @cached_property
     def components(self) -> Ints:
         """How many parts each class has. Parts that share no facet are separate."""
-        firsts = np.unique(self._parts.labels, return_index=True)[1]
+        if self._territories is not None:
+            return self._territories.components
+        owners, _, beyond = self._contacts
+        same = self.classes[owners] == self.classes[beyond]
+        labels = components(len(self.cells), owners[same], beyond[same])
+        firsts = np.unique(labels, return_index=True)[1]
         return np.bincount(self.classes[firsts], minlength=len(self.names))
 
     @cached_property
@@ -154,43 +183,51 @@ class Decision(Result):
             members.insert(0, ~members[0] | lattice.skeleton.vanishes(self._gates[0]))
         return np.array([betti_numbers(lattice, member) for member in members])
 
-    @cached_property
+    @property
+    def plane(self) -> PlaneClasses:
+        self._problem.require_plane()
+        if not isinstance(self._territories, PlaneClasses):
+            raise InputError("an unbounded region has no polygon; analyze a bounded Box to clip it")
+        return self._territories
+
+    @property
     def polygons(self) -> tuple[Any, ...]:
         """A shapely MultiPolygon for each class, on a bounded 2-D domain."""
-        import shapely
+        return self.plane.polygons
 
-        parts: list[list[Any]] = [[] for _ in self.names]
-        for part in self._parts:
-            parts[self.classes[part.regions[0]]].extend(shapely.get_parts(part.polygon))
-        return tuple(shapely.MultiPolygon(own) for own in parts)
-
-    @cached_property
+    @property
     def holes(self) -> Ints:
         """How many holes each class has, on a bounded 2-D domain."""
-        return np.array([sum(len(part.interiors) for part in own.geoms) for own in self.polygons])
+        return self.plane.holes
 
-    @cached_property
+    @property
     def boundary(self) -> Any:
         """Where the class changes, as a shapely MultiLineString, on a bounded 2-D domain."""
-        import shapely
+        return self.plane.boundary
 
-        edges, between_classes, _ = self._parts.edges
-        _, walls, _ = self.cells.outlines
-        inner = between_classes & (walls < self.cells.problem.gate_count)
-        lines = shapely.line_merge(shapely.node(shapely.multilinestrings(edges[inner])))
-        return shapely.MultiLineString(list(shapely.get_parts(lines)))
+    @property
+    def _line(self) -> LineClasses:
+        if not isinstance(self._territories, LineClasses):
+            raise InputError("this needs a bounded 1-D domain, such as regions.Slice.through(p, q)")
+        return self._territories
+
+    @property
+    def changes(self) -> Floats:
+        """Where the class changes, in ascending order, on a bounded 1-D domain."""
+        return self._line.changes
+
+    @property
+    def sequence(self) -> Ints:
+        """The class before each of the ``changes``, and then the class after the last."""
+        return self._line.sequence
 
     @cached_property
     def facets(self) -> tuple[Facet, ...]:
         """Where the class changes, as polyhedra, in any dimension. Each normal points to the second class."""
-        owners, rows, beyond = self.crossings
-        facets = []
-        for owner, row, other in zip(owners.tolist(), rows.tolist(), beyond.tolist(), strict=True):
-            cell = self.cells[owner]
-            classes = int(self.classes[owner]), int(self.classes[other])
-            rest = np.delete(cell.A, row, axis=0), np.delete(cell.b, row)
-            facets.append(Facet(classes, cell.A[row], float(cell.b[row]), *rest))
-        return tuple(facets)
+        if self._territories is None:
+            return _facets(self.cells, self.classes, *self.crossings)
+        border = self._territories.border
+        return _facets(border.cells, border.classes, *border.crossings())
 
     @cached_property
     def _contacts(self) -> tuple[Ints, Ints, Ints]:
@@ -207,18 +244,27 @@ class Decision(Result):
         rising = self.classes[owners] < self.classes[beyond]
         return owners[rising], rows[rising], beyond[rising]
 
-    @cached_property
-    def _parts(self) -> Pieces:
-        owners, _, beyond = self._contacts
-        same = self.classes[owners] == self.classes[beyond]
-        graph = coo_array((same[same], (owners[same], beyond[same])), shape=(len(self.cells),) * 2)
-        count, labels = connected_components(graph, directed=False)
-        return Pieces(self.cells, labels, count)
-
     def __repr__(self) -> str:
-        present = ", ".join(self.names[index] for index in np.unique(self.classes))
-        how = f"({assurance(self.arithmetic)})"
-        return f"<Decision on {self.cells.domain}: {len(self.cells):,} cells {how} in the classes {present}>"
+        present = np.unique(self.classes) if self._territories is None else self.components.nonzero()[0]
+        names = ", ".join(self.names[index] for index in present)
+        return f"<Decision on {self._problem.domain}: the classes {names} ({assurance(self.arithmetic)})>"
+
+
+def follows_from_boundary(prepared: PreparedProblem) -> bool:
+    """Whether the domain is a bounded line or plane."""
+    if len(prepared.problem.free) not in (1, 2):
+        return False
+    return prepared.frame.bounded or domain_shape(prepared).bounded
+
+
+def _facets(cells: Subdivision, classes: Ints, owners: Ints, rows: Ints, beyond: Ints) -> tuple[Facet, ...]:
+    facets = []
+    for owner, row, other in zip(owners.tolist(), rows.tolist(), beyond.tolist(), strict=True):
+        cell = cells[owner]
+        pair = int(classes[owner]), int(classes[other])
+        rest = np.delete(cell.A, row, axis=0), np.delete(cell.b, row)
+        facets.append(Facet(pair, cell.A[row], float(cell.b[row]), *rest))
+    return tuple(facets)
 
 
 def class_names(network: Network, threshold: Threshold | None) -> tuple[str, ...]:

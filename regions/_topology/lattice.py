@@ -27,7 +27,7 @@ from regions._topology.vertices import Skeleton, joined, skeleton_of
 MAX_ENTRIES = 200_000_000  # corners of the facets of all faces of one dimension
 
 # These only steer: a vertex whose position is less sure than this is worked out in rationals.
-_VAGUE = 1e-9
+VAGUE = 1e-9
 _VAGUE_FOR_ITS_EDGES = 1e-4
 
 
@@ -159,12 +159,12 @@ class Lattice:
     def points(self) -> Floats:
         """Of the vertices. One whose rounding may be large, or large for its edges, is worked out in rationals."""
         points, blurs = self.skeleton.vertices.points, self.skeleton.vertices.blurs
-        prepared, allowed = self.skeleton.prepared, np.full(len(blurs), _VAGUE)
+        prepared, allowed = self.skeleton.prepared, np.full(len(blurs), VAGUE)
         if self.top and blurs.any():
             ends, reach = self.facets[1].items, np.zeros(len(blurs))
             steps = (points[ends[::2]] - points[ends[1::2]])[:, prepared.frame.axes] / prepared.frame.scale
             np.maximum.at(reach, ends, np.repeat(abs(steps).max(axis=1), 2))
-            allowed[ends] = np.minimum(_VAGUE, _VAGUE_FOR_ITS_EDGES * reach[ends])
+            allowed[ends] = np.minimum(VAGUE, _VAGUE_FOR_ITS_EDGES * reach[ends])
         points = points.copy()
         for vertex in paced(np.flatnonzero(blurs > allowed).tolist(), 5000):
             points[vertex] = prepared.problem.lifted(nearest_floats(self.skeleton.rational(vertex).apex()))

@@ -47,7 +47,7 @@ def fill_classes(ax: Axes, decision: "Decision") -> list[Key]:
 
 def name_classes(ax: Axes, decision: "Decision") -> None:
     """Many pale colours are hard to tell apart, so each class that has the room carries its name."""
-    if len(np.unique(decision.classes)) < 3:
+    if np.count_nonzero(decision.components) < 3:
         return
     least = _ROOM_FOR_A_NAME * (ax.viewLim.size / size_in_points(ax)).prod()
     for name, area in zip(decision.names, decision.polygons, strict=True):
@@ -68,10 +68,9 @@ def draw_boundary(ax: Axes, decision: "Decision", name: str, tie: str) -> list[K
             drawn.set(capstyle="round", joinstyle="round")
             ax.add_collection(drawn, autolim=False)
         keys.append((Line2D([], [], color=ACCENT, lw=2.2), name))
-    if decision.tied.any():
-        mesh = Mesh.of(decision.cells)
+    if decision.plane.ties:
         style: dict[str, Any] = {"facecolor": "none", "edgecolor": ACCENT, "hatch": "////", "linewidth": 0}
-        ties = PolyCollection(list(mesh.corners[mesh.rings[decision.tied]]), zorder=1.5, gid="ties", **style)
+        ties = PolyCollection(decision.plane.ties, zorder=1.5, gid="ties", **style)
         ax.add_collection(ties, autolim=False)
         keys.append((Patch(**style), tie))
     return keys

@@ -24,6 +24,7 @@ from regions._geometry.subdivision import Subdivision
 from regions._heads.thresholds import Rule, Threshold, check_output
 from regions._io.readers import Model, load
 from regions._model import Box, Domain, Problem, Slice, input_rows, names_in
+from regions._topology.border import stopped_early
 from regions._topology.decision import Decision, deciding_problem
 from regions.plot._shadow import as_drawn, regions_to_draw
 from regions.plot._window import around_data, around_structure
@@ -56,7 +57,9 @@ class Scene:
             cells = regions_to_draw(
                 deciding_problem(self.part.problem, rule), **{**self.limits, "arithmetic": None}
             )
-            self.decisions[rule] = Decision(cells, rule)
+            if not cells.complete:
+                raise stopped_early()
+            self.decisions[rule] = Decision(cells.prepared, rule, cells)
         return self.decisions[rule]
 
     def showing(self, source: "Model | Scene") -> "Scene":

@@ -98,9 +98,8 @@ def test_decisions_agree(huge, arithmetic, by_level):
     model.last.bias -= model(torch.tensor(domain.origin).reshape(1, *SHAPE))[0]
     net, level = regions.load(model, input_shape=SHAPE), 0.001 if by_level else None
     found = regions.decision(net, domain, level=level, arithmetic=arithmetic)
-    plain = Decision(
-        Partition.of_problem(deciding_problem(Problem.of(net, domain), Rule(level))), Rule(level)
-    )
+    cells = Partition.of_problem(deciding_problem(Problem.of(net, domain), Rule(level)))
+    plain = Decision(cells.prepared, Rule(level), cells)
     assert (found.arithmetic, plain.cells.problem.fold) == (arithmetic, None)
     assert len(set(plain.classes)) > 1
     for name in ("classes", "components", "tied"):
