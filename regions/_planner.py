@@ -15,6 +15,9 @@ SPARSE_SLOWDOWN = 16  # of the traversal, for a connection of a convolution or a
 
 _FOLD_FROM = 1_000_000  # dense connections; a smaller network is quick as it is
 _FOLD_WEIGHTS_PER_CONNECTION = 0.5
+_UNITS_IN_A_TILE = 900
+_TILES_IN_ONE_FOLD = 3  # in width
+_DEEP_FROM = 8  # layers of gates
 _JACOBIAN_PRODUCTS = 1 << 35
 _JACOBIAN_INPUTS = 8192
 _BULK_TIES_FROM = 10_000  # entries in the rows of all units
@@ -124,6 +127,29 @@ def most_open_gates(problem: Problem) -> int:
         return MOST_OPEN_GATES
     weights = _FOLD_WEIGHTS_PER_CONNECTION * connections(problem.stages)
     return int(min(MOST_OPEN_GATES, math.sqrt(2 * weights)))
+
+
+def units_in_one_fold(problem: Problem) -> int:
+    """A window on which more switch is enumerated in tiles. These pay soonest on a line, where each fills its box."""
+    tiles = 1 if len(problem.free) == 1 else _TILES_IN_ONE_FOLD
+    return min(tiles * _UNITS_IN_A_TILE, most_open_gates(problem))
+
+
+def units_in_a_tile(problem: Problem) -> int:
+    """The most that should switch. A fold's bounds loosen as more gates open, and each fold has a fixed cost."""
+    return min(_UNITS_IN_A_TILE, most_open_gates(problem) // 2)
+
+
+def most_open_in_a_tile(problem: Problem) -> int:
+    """With more, the forecast was wrong, and the tile is divided."""
+    return 3 * units_in_a_tile(problem)
+
+
+def arithmetic_of_tiles(problem: Problem, asked: str) -> Arithmetic:
+    """Exact numbers grow longer with each layer, so in a deep network they would be most of the work."""
+    if asked == "auto" and sum(stage.gated for stage in problem.stages) >= _DEEP_FROM:
+        return "probabilistic"
+    return arithmetic_of_fold(problem, asked)
 
 
 def fold_pays(problem: Problem, fold_seconds: float, unfolded_seconds: float) -> bool:

@@ -11,9 +11,9 @@ from regions._check.evidence import Statement
 from regions._check.report import CheckReport
 from regions._enumerate.hints import advise
 from regions._enumerate.table import RegionTable
+from regions._enumerate.unfolding import columns_on_chart
 from regions._geometry.cell import ExactRegion
 from regions._geometry.subdivision import Subdivision
-from regions._geometry.unfolding import columns_on_chart
 
 
 def check_partition(

@@ -163,7 +163,7 @@ def decision(
     problem = problem_of(net, domain) if known is None else known.problem
     deciding_problem(problem, rule)  # so that bad arguments are refused before a long fold
     with Deadline(time_limit):
-        problem = deciding_problem(search.folded(with_hull(problem)), rule)
+        problem = deciding_problem(search.folded_for_faces(with_hull(problem)), rule)
         prepared = PreparedProblem(problem)
         if not follows_from_boundary(prepared):
             return Decision(prepared, rule, Partition(whole_table(search.start_as_is(problem))))

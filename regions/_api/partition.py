@@ -209,6 +209,11 @@ def problem_to_enumerate(net: Model, domain: Domain | None) -> Problem:
 
 def finished_table(net: Model, domain: Domain | None) -> RegionTable | None:
     """The regions of ``problem_of``, if they are all known already."""
-    if isinstance(net, Subdivision) and domain is None and net.complete and net.problem.fold is None:
+    if (
+        isinstance(net, Subdivision)
+        and domain is None
+        and net.complete
+        and net.problem.unfolded is net.problem
+    ):
         return net.region_table
     return None

@@ -172,7 +172,7 @@ def _all_regions(
     if known is not None and not (method == "bounds" and can_prune):
         return AllRegions(known.prepared, known.store, workers)
     if planner.questions_a_fold(problem, method):
-        problem = Enumerator(workers, arithmetic=arithmetic).folded(problem, may_be_long=True)
+        problem = Enumerator(workers, arithmetic=arithmetic, in_tiles=False).folded(problem, may_be_long=True)
         checkpoint()
     if can_prune and problem.fold is None and method != "regions":
         return None

@@ -9,16 +9,14 @@ from regions._base import (
     Floats,
     InputError,
     real_array,
-    rough,
     whole_number,
 )
-from regions._enumerate.folding import Folding, focus, has_too_many_units, suggested_units
+from regions._enumerate.folding import Folding, focus
 from regions._enumerate.frame import MAX_VERTEX_DIM
 from regions._enumerate.prepared import PreparedProblem
 from regions._fold.forecast import Cost, Tangent
 from regions._io.readers import Model
 from regions._model import Domain, Problem, Slice, input_rows
-from regions._parallel import warn
 from regions._points.flat import locator_of
 
 
@@ -33,7 +31,7 @@ def cost(net: Model, domain: Domain | None = None, *, arithmetic: ArithmeticChoi
     if not np.isfinite([lower, upper]).all():
         raise InputError("a forecast needs a bounded window; regions.window, or --window N, chooses one")
     outlook = Tangent(plane, lower / 2 + upper / 2).outlook(lower, upper)
-    return outlook.cost(Folding(arithmetic).arithmetic_for(plane))
+    return Folding(arithmetic).cost(plane, outlook)
 
 
 def window(
@@ -42,8 +40,7 @@ def window(
     """The part of ``domain`` in a cube that holds about so many ``regions``.
 
     ``around`` is the cube's centre: coordinates on the slice, or an input, which is projected onto it. The default
-    is the slice's origin, or else the middle of the domain. If so many regions would be too many to enumerate, as
-    on a line through a large network, the window is smaller and a warning says so.
+    is the slice's origin, or else the middle of the domain.
     """
     problem = problem_to_enumerate(net, domain)
     regions = whole_number(regions, "the number of regions")
@@ -56,19 +53,7 @@ def window(
     else:
         centre = focus(problem, problem.lower, problem.upper)[problem.free]
 
-    tangent = Tangent(plane, centre)
-    sides = tangent.fitting(regions, lower, upper)
-    if has_too_many_units(plane, *sides):
-        sides = tangent.fitting(regions, lower, upper, suggested_units(plane))
-        if has_too_many_units(plane, *sides):
-            raise InputError(
-                "too many boundaries meet at this centre to enumerate any window; choose another"
-            )
-        warn(
-            f"too many units switch on a window of {regions:,} regions to enumerate it, so this one has about "
-            f"{rough(tangent.outlook(*sides).regions)}"
-        )
-    return problem.domain_within(*sides)
+    return problem.domain_within(*Tangent(plane, centre).fitting(regions, lower, upper))
 
 
 def _on_a_box(problem: Problem) -> Problem:

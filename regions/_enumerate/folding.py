@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,12 +10,15 @@ from regions import _planner as planner
 from regions._base import Arithmetic, ArithmeticChoice, Floats, InputError, Stopped, check_choice
 from regions._enumerate.few_free import box_of_free_coordinates
 from regions._enumerate.frame import Frame
-from regions._fold.audit import Refuted
-from regions._fold.forecast import Outlook, Tangent
-from regions._fold.window import TooManyOpen, Unfoldable, WindowFolder
-from regions._model import Domain, Fold, Problem, Slice, widened
+from regions._exact.probes import RISK
+from regions._fold.forecast import Cost, Outlook, Tangent
+from regions._fold.sweep import OverBudget
+from regions._fold.window import MEMORY_BUDGET, TooManyOpen, Unfoldable, Window, WindowFolder
+from regions._model import Domain, Fold, Problem, Slice, Tiling, widened
 from regions._parallel import current_deadline, inform, one_blas_thread, progress, warn
 
+_RISK = RISK / 16  # of one fold. A comparison has two, and what is read from them may take probes too.
+_BUDGETS_WITHOUT_TILES = 3  # of memory, for a fold whose failure would be a refusal
 _LONG_SECONDS = 900.0
 _HOPELESS_SECONDS = 7 * 86_400.0
 _SUGGESTED_REGIONS = 50_000
@@ -27,70 +30,108 @@ _TRIAL_SECONDS = 10.0  # that a refusal may spend on a fold of the window that i
 
 @dataclass(frozen=True)
 class Folding:
+    """Unless it may work ``in_tiles``, a window must fit one fold."""
+
     arithmetic: str = "auto"
     threads: int = 1
     max_regions: int | None = None
+    in_tiles: bool = True
 
     def __post_init__(self) -> None:
         check_choice("arithmetic", self.arithmetic, ArithmeticChoice)
 
     def apply(self, problem: Problem, may_be_long: bool) -> Problem:
         """The problem to enumerate. If the deadline passes that is the one given, on which a run stops at once."""
+        if problem.tiling is not None:
+            problem = replace(problem, tiling=None)
         if problem.fold is not None or (box := window_of(problem)) is None:
             return problem
         if problem.folds_on_a_slice:
-            on_slice = self.apply(problem.along_free_coordinates(*box), may_be_long).fold
-            return problem.folded(on_slice and widened(on_slice, problem.free, problem.dim))
+            on_slice = self.apply(problem.along_free_coordinates(*box), may_be_long)
+            fold = on_slice.fold and widened(on_slice.fold, problem.free, problem.dim)
+            return replace(problem, tiling=on_slice.tiling).folded(fold)
         key = _key(problem), self.arithmetic_for(problem)
         fold = problem.network.latest_fold.get(key)
         if fold is not None:
             return problem.folded(fold)
         try:
-            fold = self._fold(problem, *box, may_be_long)
+            planned = self._plan(problem, *box, may_be_long)
         except Stopped:
             return problem
-        if fold is not None:
-            problem.network.latest_fold.keep(key, fold)
-        return problem.folded(fold)
+        if planned.fold is not None:
+            problem.network.latest_fold.keep(key, planned.fold)
+        return planned
 
     def arithmetic_for(self, problem: Problem) -> Arithmetic:
+        """That of a single fold."""
         return planner.arithmetic_of_fold(problem, self.arithmetic)
 
-    def _fold(self, problem: Problem, lower: Floats, upper: Floats, may_be_long: bool) -> Fold | None:
-        """The fold, or None if the network is better enumerated as it is. It refuses a window that is too large."""
-        arithmetic = self.arithmetic_for(problem)
+    def cost(self, problem: Problem, outlook: Outlook) -> Cost:
+        """Of the window in one fold or in tiles, whichever the forecast chooses."""
+        if not self._needs_tiles(problem, outlook):
+            return outlook.cost(self.arithmetic_for(problem))
+        arithmetic = planner.arithmetic_of_tiles(problem, self.arithmetic)
+        return outlook.cost_in_tiles(_tile(problem, outlook), arithmetic)
+
+    def _plan(self, problem: Problem, lower: Floats, upper: Floats, may_be_long: bool) -> Problem:
+        """The problem with a fold, in tiles, or as it is. It refuses a window that is too large."""
         writable = not planner.is_large(problem)
         outlook = _outlook(problem, lower, upper)
         limited = may_be_long or self.max_regions is not None or current_deadline().seconds_left < math.inf
-        cost = outlook.cost(arithmetic)
+        cost = self.cost(problem, outlook)
         if self._is_too_large(problem, outlook, limited):
             raise self._refusal(problem, cost.size, lower, upper, outlook, _TRIAL_SECONDS)
         if not self._pays(problem, outlook):
-            return None
+            return problem
         if cost.seconds > _LONG_SECONDS and not limited:
             warn(str(cost))
         else:
             inform(str(cost))
-        most_open = planner.most_open_gates(problem)
+
+        tiling = Tiling(planner.arithmetic_of_tiles(problem, self.arithmetic), outlook.regions)
+        if self._needs_tiles(problem, outlook):
+            return replace(problem, tiling=tiling)
         try:
-            return fold(problem, lower, upper, arithmetic, self.threads, most_open)
-        except TooManyOpen:
+            return problem.folded(self._fold(problem, lower, upper))
+        except (TooManyOpen, OverBudget):
             if writable:
-                return None
+                return problem
+            if self.in_tiles:
+                return replace(problem, tiling=tiling)
         except Unfoldable as error:
             if writable:
-                return None
+                return problem
             raise InputError(str(error)) from None
         # The forecast was wrong about this window, so only a fold can vouch for another.
-        size = f"More than {most_open:,} units may switch"
-        raise self._refusal(problem, size, lower, upper, outlook, math.inf)
+        raise self._refusal(problem, "Too many units may switch", lower, upper, outlook, math.inf)
+
+    def _fold(self, problem: Problem, lower: Floats, upper: Floats) -> Fold:
+        most_bytes = MEMORY_BUDGET if self.in_tiles else _BUDGETS_WITHOUT_TILES * MEMORY_BUDGET
+        with one_blas_thread(), progress("layers") as show:
+            folder = WindowFolder(
+                problem.stages,
+                lambda: problem.digest,
+                self.arithmetic_for(problem),
+                _RISK,
+                self.threads,
+                show,
+            )
+            return folder.fold(Window(lower, upper), planner.most_open_gates(problem), most_bytes)
+
+    def _needs_tiles(self, problem: Problem, outlook: Outlook) -> bool:
+        return self.in_tiles and outlook.units > planner.units_in_one_fold(problem)
 
     def _pays(self, problem: Problem, outlook: Outlook) -> bool:
-        """Whether the forecast says that a fold is possible, and better than none."""
-        if outlook.units > planner.most_open_gates(problem):
-            return False
+        """Whether the forecast says that folding is possible, and better than not."""
         seconds = min(self._unfolded_seconds(outlook), current_deadline().seconds_left)
-        return planner.fold_pays(problem, outlook.fold_seconds(self.arithmetic_for(problem)), seconds)
+        if not self._needs_tiles(problem, outlook):
+            fits = outlook.units <= planner.most_open_gates(problem)
+            return fits and planner.fold_pays(
+                problem, outlook.fold_seconds(self.arithmetic_for(problem)), seconds
+            )
+        tile = _tile(problem, outlook)
+        tile_seconds = tile.fold_seconds(planner.arithmetic_of_tiles(problem, self.arithmetic))
+        return planner.fold_pays(problem, tile_seconds, min(seconds, self._unfolded_seconds(tile)))
 
     def _unfolded_seconds(self, outlook: Outlook) -> float:
         return outlook.unfolded_seconds(min(outlook.regions, self.max_regions or math.inf))
@@ -98,7 +139,7 @@ class Folding:
     def _is_too_large(self, problem: Problem, outlook: Outlook, limited: bool) -> bool:
         """Whether the forecast refuses the window. A ``limited`` run may start on one that it could never finish."""
         if self._pays(problem, outlook):
-            return not limited and outlook.cost(self.arithmetic_for(problem)).seconds > _HOPELESS_SECONDS
+            return not limited and self.cost(problem, outlook).seconds > _HOPELESS_SECONDS
         if planner.is_large(problem):
             return True
         return not limited and problem.dim <= 3 and self._unfolded_seconds(outlook) > _HOPELESS_SECONDS
@@ -113,11 +154,12 @@ class Folding:
         trial_seconds: float,
     ) -> InputError:
         """The error for a window that is too large. It suggests the first of ever smaller ones that is accepted."""
-        opening = f"this window is too large to enumerate. {size}."
+        opening = f"this window is too large {'to enumerate' if self.in_tiles else 'for a query'}. {size}."
         tangent = Tangent(problem, focus(problem, lower, upper))
         regions = min(_SUGGESTED_REGIONS, outlook.regions // 2 + 1)
+        most_units = _SUGGESTED_UNITS if planner.is_large(problem) else math.inf
         while regions:
-            low, high = tangent.fitting(regions, lower, upper, suggested_units(problem))
+            low, high = tangent.fitting(regions, lower, upper, most_units)
             if self._accepts(problem, low, high, trial_seconds):
                 return InputError(
                     f"{opening} One that fits is {window_options(problem.domain, low, high)}; "
@@ -132,51 +174,27 @@ class Folding:
     def _accepts(self, problem: Problem, lower: Floats, upper: Floats, trial_seconds: float) -> bool:
         """Whether this window would be accepted: by the forecast and, if there is time for it, by a fold."""
         outlook = _outlook(problem, lower, upper)
-        arithmetic = self.arithmetic_for(problem)
         if self._is_too_large(problem, outlook, limited=False):
             return False
-        if not planner.is_large(problem):  # if its fold fails, it is enumerated as it is
+        if self.in_tiles or not planner.is_large(problem):  # if its fold fails, there is another way
             return True
-        if outlook.fold_seconds(arithmetic) > min(trial_seconds, current_deadline().seconds_left):
+        seconds = outlook.fold_seconds(self.arithmetic_for(problem))
+        if seconds > min(trial_seconds, current_deadline().seconds_left):
             return True
-        most_open = planner.most_open_gates(problem)
         try:
             with suppress(Stopped):
-                fold(problem, lower, upper, arithmetic, self.threads, most_open)
-        except (TooManyOpen, Unfoldable):
+                self._fold(problem, lower, upper)
+        except (TooManyOpen, OverBudget, Unfoldable):
             return False
         return True
 
 
+def _tile(problem: Problem, outlook: Outlook) -> Outlook:
+    return outlook.tile(planner.units_in_a_tile(problem), len(problem.free))
+
+
 def _outlook(problem: Problem, lower: Floats, upper: Floats) -> Outlook:
     return Tangent(problem, lower / 2 + upper / 2).outlook(lower, upper)
-
-
-def suggested_units(problem: Problem) -> float:
-    """The most units that should switch on a window which we choose."""
-    return _SUGGESTED_UNITS if planner.is_large(problem) else math.inf
-
-
-def has_too_many_units(problem: Problem, lower: Floats, upper: Floats) -> bool:
-    """Whether the forecast refuses this window, however long the run may take."""
-    if not planner.is_large(problem):
-        return False
-    return _outlook(problem, lower, upper).units > planner.most_open_gates(problem)
-
-
-def fold(
-    problem: Problem, lower: Floats, upper: Floats, arithmetic: Arithmetic, threads: int, most_open: int
-) -> Fold:
-    """Fold on this box. If probes do not confirm a probabilistic fold, it is made again in exact arithmetic."""
-    try:
-        with one_blas_thread(), progress("layers") as show, np.errstate(all="ignore"):
-            folder = WindowFolder(
-                problem.stages, lambda: problem.digest, arithmetic, threads, most_open, show
-            )
-            return folder.fold(lower, upper)
-    except Refuted:  # its traceback holds the coefficients, so the work goes on outside this clause
-        pass
-    return fold(problem, lower, upper, "exact", threads, most_open)
 
 
 def window_of(problem: Problem) -> tuple[Floats, Floats] | None:

@@ -49,6 +49,9 @@ class Frame:
         around = _box_around(problem) if len(problem.b) else None
         if around is not None:
             lower[problem.free], upper[problem.free] = around
+        if problem.fold is not None and problem.fold.box is not None:
+            lower = np.maximum(lower, problem.fold.box[0])
+            upper = np.minimum(upper, problem.fold.box[1])
         idle = _idle_axes(problem, lower, upper)
         axes = np.setdiff1d(np.flatnonzero(lower < upper), idle)
         centre = np.where(lower == upper, lower, 0.0)

@@ -6,18 +6,24 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 
 from regions._base import whole_number
 from regions._enumerate.estimate.forecast import Forecast
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.table import Columns, RegionTable
+from regions._enumerate.tiled_table import TileColumns, TileStore
+from regions._enumerate.tiles import Tiles, TileWalker
+from regions._enumerate.unfolding import unfolded_columns
 from regions._enumerate.walker import Keep, Task, TaskResult, Walker
-from regions._parallel import Deadline, Workers, finished, progress, warn
+from regions._parallel import Deadline, Workers, finished, one_blas_thread, progress, warn
 
 _TASK_SECONDS, _REMOTE_TASK_SECONDS = 0.1, 1.0
 _FIRST_BUDGET = 512
 _LEAST_BUDGET = 64  # or a slow replay of the path would shrink batches to one region each
+_LEAST_BUDGET_IN_TILES = 1 << 15  # or a cluster would spend its time folding the same tile on each machine
 _HEAD_START = 1000  # regions credited to a run's rate, for those in batches still under way
 _FORECAST_AFTER_SECONDS = 1.0
 _FORECAST_WORTH_SECONDS = 600  # a run that will reach its region limit sooner needs none
@@ -55,7 +61,10 @@ class Run:
         self.forecast: Forecast | None = None
         self.stopped_by: str | None = None
         self._workers, self._keep, self._quiet, self._warned = workers, keep, quiet, False
-        self._budget, self._deadline = _FIRST_BUDGET, Deadline()
+        self._tiling = prepared.problem.tiling
+        self._least_budget = _LEAST_BUDGET if self._tiling is None else _LEAST_BUDGET_IN_TILES
+        self._budget = max(_FIRST_BUDGET, self._least_budget)
+        self._deadline = Deadline()
         self._started = time.monotonic()
         self._start_from(b"")
         self._standing = [(0, b"")]  # one value, for the forecast's thread
@@ -99,25 +108,48 @@ class Run:
 
     def collect(self) -> RegionTable:
         """Run to the end, keeping the regions in memory."""
+        store = self._collect_columns() if self._tiling is None else self._collect_tiles()
+        return RegionTable(self.prepared, store, self.complete, b"" if self.complete else self.position)
+
+    def _collect_columns(self) -> Columns:
         parts = [Columns.none(self.prepared.problem)]
         for batch in self:
             if batch.columns is not None:
                 parts.append(batch.columns)
                 self._kept_bytes += batch.columns.nbytes
-        return RegionTable(
-            self.prepared, Columns.join(parts), self.complete, b"" if self.complete else self.position
-        )
+        return Columns.join(parts)
+
+    def _collect_tiles(self) -> TileStore:
+        parts = [
+            TileColumns(batch.fold, batch.columns)
+            for batch in self.by_tile()
+            if batch.count and batch.fold is not None and batch.columns is not None
+        ]
+        return TileStore.in_memory(self.prepared.problem, parts)
 
     def __iter__(self) -> Iterator[TaskResult]:
+        for batch in self.by_tile():
+            if batch.fold is None or batch.columns is None:
+                yield batch
+            else:
+                columns = unfolded_columns(self.prepared.problem.folded(batch.fold), batch.columns)
+                yield replace(batch, columns=columns, corners=None, fold=None)
+
+    def by_tile(self) -> Iterator[TaskResult]:
+        """Like iterating, but a tile's batches stay in terms of its fold, which is far smaller than the network."""
         if self._must_stop():
             return
         with self._deadline.absorbing():
-            self._pool = self._workers.pool(partial(Walker, self.prepared, self._engine))
+            if self._tiling is None:
+                self._pool = self._workers.pool(partial(Walker, self.prepared, self._engine))
+            else:
+                self._pool = self._workers.pool(partial(TileWalker, Tiles(self.prepared.problem)))
             self._started = time.monotonic()
         if self.complete or self._must_stop():
             return
+        blas = nullcontext() if self._tiling is None else one_blas_thread()
         try:  # Ctrl-C takes effect between two batches, where nothing is half written
-            with self._deadline.catching_interrupts(), progress("regions", self._quiet) as show:
+            with blas, self._deadline.catching_interrupts(), progress("regions", self._quiet) as show:
                 while self._order and not self._must_stop():
                     self._submit()
                     self._collect(finished(self._running, self._deadline))
@@ -140,6 +172,8 @@ class Run:
         """How many regions there will be, if the run is long enough to ask. Warns if that is too many."""
         if self._quiet or self.complete or self.seconds < _FORECAST_AFTER_SECONDS:
             return None
+        if self._tiling is not None:  # a descent would need the whole network
+            return min(filter(None, (self._tiling.regions, self._max_regions)), default=None)
         if self.forecast is None and self._allowance() < _FORECAST_WORTH_SECONDS * self._rate():
             return self._max_regions  # a forecast would cost a good part of what is left
         (standing := self._standing)[0] = (self.found, self.position)
@@ -180,7 +214,7 @@ class Run:
             if batch.rest and (visited := batch.count + batch.dropped):
                 wanted = _TASK_SECONDS if self._workers.client is None else _REMOTE_TASK_SECONDS
                 speedup = min(8.0, wanted / max(seconds, 1e-6))
-                self._budget = max(_LEAST_BUDGET, math.ceil(visited * speedup))
+                self._budget = max(self._least_budget, math.ceil(visited * speedup))
 
     def _release(self) -> Iterator[TaskResult]:
         while self._order and self._order[0] in self._finished and self._allowance() > 0:
@@ -199,5 +233,5 @@ class Run:
 
 def _size(batch: TaskResult) -> int:
     return _BATCH_OVERHEAD_BYTES + sum(
-        part.nbytes for part in (batch.columns, batch.corners, batch.edges) if part is not None
+        part.nbytes for part in (batch.columns, batch.corners, batch.edges, batch.fold) if part is not None
     )

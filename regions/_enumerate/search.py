@@ -1,7 +1,8 @@
 """How to enumerate: the choices that a user makes, and runs under them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from regions import _planner as planner
 from regions._base import whole_number
 from regions._enumerate.folding import Folding
 from regions._enumerate.prepared import PreparedProblem
@@ -17,16 +18,22 @@ class Enumerator:
     max_regions: int | None = None
     engine: str = "auto"
     arithmetic: str = "auto"
+    in_tiles: bool = True  # if not, a window must fit one fold
     run: Run | None = None  # the latest
 
     def __post_init__(self) -> None:
         if self.max_regions is not None:
             self.max_regions = whole_number(self.max_regions, "the region limit")
-        self._folding = Folding(self.arithmetic, self.workers.local_threads, self.max_regions)
+        self._folding = Folding(self.arithmetic, self.workers.local_threads, self.max_regions, self.in_tiles)
 
     def folded(self, problem: Problem, *, may_be_long: bool = False) -> Problem:
-        """The problem itself, unless its network is large and its window small."""
+        """The problem itself or, if its network is large and its domain a window, with a fold or a tiling."""
         return self._folding.apply(problem, may_be_long or self.workers.client is not None)
+
+    def folded_for_faces(self, problem: Problem, *, may_be_long: bool = False) -> Problem:
+        """Likewise, for work that joins regions at their faces. Across tiles, that needs the network written out."""
+        search = replace(self, in_tiles=False) if planner.is_large(problem) else self
+        return search.folded(problem, may_be_long=may_be_long)
 
     def start(self, problem: Problem, *, keep: Keep = True) -> Run:
         return self.start_as_is(self.folded(problem), keep=keep)

@@ -19,7 +19,7 @@ from regions._enumerate.kernels.traversal import walk
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.runner import Runner
 from regions._enumerate.table import Columns
-from regions._model import Problem
+from regions._model import Fold, Problem
 
 _BATCH_BYTES = 1 << 25
 
@@ -56,6 +56,7 @@ class TaskResult:
     ``corners`` are those that meet them, if the vertex engine found the regions.
     ``decisions`` counts the rows classified, and ``rational`` the questions that went to rational arithmetic;
     both include any replay of the path.
+    In a run in tiles, the ``columns`` and ``corners`` refer to their tile's ``fold``, not to the run's problem.
     """
 
     task: Task
@@ -67,6 +68,7 @@ class TaskResult:
     dropped: int = 0
     corners: Corners | None = None
     edges: Edges | None = None
+    fold: Fold | None = None
 
 
 class Walker(Runner):

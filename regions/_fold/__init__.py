@@ -13,4 +13,5 @@ bounded disturbance of each unit of that network.
   suits few coordinates. That of the verifier (``_verify/batches/fold.py``) uses CROWN, which suits many.
 
 ``network.py`` writes a window's fold as stages, and ``forecast.py`` says beforehand what it will cost.
+``guards.py`` cuts a fold to one cell of the search tree.
 """

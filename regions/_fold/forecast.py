@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,8 @@ _EXACT_GROWTH = 3  # of the coefficients' memory
 _SECONDS_PER_WEIGHT = 2e-10  # in the traversal, for each region and weight of the small network
 _PASSES_TO_WRITE_OUT = 500.0
 _BYTES_PER_REGION = 100
+_SHARE_OF_THE_LARGEST_TILE = 0.5  # in width, as cuts fall anywhere
+_SHARE_OF_A_BOX = 0.2  # that a tile fills, for each dimension after the first
 _SPANS = (("days", 86_400), ("hours", 3600), ("minutes", 60))
 
 
@@ -97,6 +99,25 @@ class Outlook:
         )
         memory = max(table_bytes, round(min(fold_bytes, MEMORY_BUDGET)))
         return Cost(self.units, self.regions, seconds, memory, arithmetic)
+
+    def tile(self, most_units: int, dim: int) -> "Outlook":
+        """What a usual tile holds, if tiles have at most so many units on a window of ``dim`` dimensions."""
+        share = min(1.0, _SHARE_OF_THE_LARGEST_TILE * most_units / max(self.units, 1))
+        return replace(
+            self,
+            units=round(share * self.units),
+            regions=math.ceil(self.regions * share**dim * _SHARE_OF_A_BOX ** (dim - 1)),
+            passes=share * self.passes,
+            coefficient_bytes=share * self.coefficient_bytes,
+        )
+
+    def cost_in_tiles(self, tile: "Outlook", arithmetic: Arithmetic) -> Cost:
+        """That of all the tiles, whose folds are kept with their regions."""
+        tiles = self.regions / tile.regions
+        each = tile.cost(arithmetic)
+        kept_bytes = tile.regions * (_BYTES_PER_REGION + tile.units // 8) + 8 * tile.units**2
+        memory = each.memory + round(tiles * kept_bytes)
+        return Cost(self.units, self.regions, tiles * each.seconds, memory, arithmetic)
 
 
 class Tangent:

@@ -29,8 +29,14 @@ class Gates:
     on: NDArray[np.bool_]
     off: NDArray[np.bool_]
 
-    def __or__(self, other: "Gates") -> "Gates":
-        return Gates(self.on | other.on, self.off | other.off)
+    def starting_with(self, stage: Stage, held: NDArray[np.bool_]) -> "Gates":
+        """With the first gates in these states. A pool is changed only if all its candidates are among them."""
+        count = len(held)
+        if stage.pools is not None:
+            count = stage.pools[np.searchsorted(stage.pools, count, side="right") - 1]
+        if count == 0:
+            return self
+        return Gates(np.append(held[:count], self.on[count:]), np.append(~held[:count], self.off[count:]))
 
     @cached_property
     def open(self) -> Ints:
@@ -101,15 +107,11 @@ class GateInputs:
         return ranges
 
     def forms(self, units: Ints) -> Forms:
+        """The margins are among the errors of the variable that is the constant 1."""
         forms = self._z.forms(units, len(self.variables))
-        return with_margin(forms, self.variables.constant, self._margin, units)
-
-
-def with_margin(forms: Forms, constant: int, margin: Floats | None, units: Ints) -> Forms:
-    """The forms of these units, with their margins among the errors of the variable that is the ``constant`` 1."""
-    if margin is not None:
-        forms.errors[constant] += margin[units]
-    return forms
+        if self._margin is not None:
+            forms.errors[self.variables.constant] += self._margin[units]
+        return forms
 
 
 class RectifierBounds:

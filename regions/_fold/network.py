@@ -62,20 +62,25 @@ class SmallNetwork:
         outputs = self._equal.leave(gates.on, gates.off)
         return DistinctGates.of(self._network[self._index], gates, outputs)
 
-    def pass_gates(self, gates: DistinctGates, z: Forms) -> Passage:
-        """Add the ``distinct`` gates, whose inputs are ``z``."""
+    def add_gates(self, gates: DistinctGates, z: Forms) -> None:
+        """Add the ``distinct`` gates, whose inputs are ``z``, if no later stage is to read them."""
         stage = self._network[self._index]
         assert stage.slopes is not None
+        pools = None if stage.pools is None else gates.groups
+        kind = Stage((), stage.bias, stage.slopes[gates.units], pools, stage.name)
+        self._add(self._read(gates.units, z), kind)
+
+        numbers = self._numbers[gates.units]
+        twins = first_equals(abs(numbers))
+        self._sources.append(self.gate_count + gates.sources)
+        self._twins = np.append(self._twins, 2 * (self.gate_count + twins) + (numbers != numbers[twins]))
+
+    def pass_gates(self, gates: DistinctGates, z: Forms) -> Passage:
+        """Add the ``distinct`` gates, whose inputs are ``z``, and the variables that are their outputs."""
+        stage = self._network[self._index]
         first_variable = len(self.spread.reference)
         if len(gates.units):
-            pools = None if stage.pools is None else gates.groups
-            kind = Stage((), stage.bias, stage.slopes[gates.units], pools, stage.name)
-            self._add(self._read(gates.units, z), kind)
-
-            numbers = self._numbers[gates.units]
-            twins = first_equals(abs(numbers))
-            self._sources.append(self.gate_count + gates.sources)
-            self._twins = np.append(self._twins, 2 * (self.gate_count + twins) + (numbers != numbers[twins]))
+            self.add_gates(gates, z)
             self._variables.append(first_variable + ragged_owners(gates.groups))
             self._numbers_of_variables = np.append(self._numbers_of_variables, gates.output_numbers)
             self.spread = self.spread.joined(stage, gates, z)

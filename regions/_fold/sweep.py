@@ -107,14 +107,14 @@ class StageSums:
             terms[units] += own_terms
         return values, relative_error(points.shape[1] + len(self._parts)) * terms
 
-    def by_block(self, units: Ints) -> list[tuple[Ints, Forms]]:
+    def _by_block(self, units: Ints) -> list[tuple[Ints, Forms]]:
         """The variables of each block, and their terms in these units."""
         return [(variables, Forms(*z.restricted(units).whole().entries())) for variables, z in self._parts]
 
     def forms(self, units: Ints, variable_count: int) -> Forms:
         """These units as forms in all the variables."""
         coefficients, errors = np.zeros((2, variable_count, len(units)))
-        for variables, part in self.by_block(units):
+        for variables, part in self._by_block(units):
             coefficients[variables] = part.coefficients
             errors[variables] = part.errors
         return Forms(coefficients, errors)

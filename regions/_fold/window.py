@@ -3,23 +3,20 @@
 The variables are the coordinates, the constant 1, and then the outputs of each stage's open gates or pools.
 """
 
-import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from regions._base import Arithmetic, Floats, Ints, random_for
-from regions._exact.equal_units import EqualUnits
+from regions._base import Arithmetic, Bits, Floats, random_for
 from regions._exact.fixed import FixedArithmetic
-from regions._exact.probes import RISK
 from regions._fold.arithmetic import Float64Arithmetic, FoldArithmetic
-from regions._fold.audit import Audit, ProbeAudit
-from regions._fold.blocks import Block
-from regions._fold.gates import DistinctGates, GateInputs, Gates, PoolBounds, RectifierBounds, with_margin
+from regions._fold.audit import Audit, ProbeAudit, Refuted
+from regions._fold.gates import GateInputs, Gates, PoolBounds, RectifierBounds
 from regions._fold.network import SmallNetwork
-from regions._fold.sweep import Forms, NewVariables, OverBudget, Passage, StageSums, StageSweep
+from regions._fold.sweep import Passage, StageSums, StageSweep
 from regions._fold.variables import Spread
 from regions._fold.zonotope import Zonotope
 from regions._model import Fold, Stage
@@ -27,8 +24,6 @@ from regions._model import Fold, Stage
 MEMORY_BUDGET = 3 << 29  # bytes of coefficients
 
 _MOST_ROWS = 64  # in a block
-_MOST_SPLITS = 10
-_RISK = RISK / 4  # of one fold. A comparison has two, and what is read from them may take probes too.
 
 
 class TooManyOpen(Exception):
@@ -39,18 +34,34 @@ class Unfoldable(Exception):
     """The numbers of a fold cannot describe this network."""
 
 
-class _Reading(NamedTuple):
-    """The terms of some variables in a stage's open gates, or in the network's outputs."""
+class _PrefixIsDone(Exception):
+    """The sweep need go no further."""
 
-    stage: int
-    variables: Ints
-    forms: Forms
+
+@dataclass(frozen=True)
+class Window:
+    """A box, on which the first gates in pattern order are ``held`` in these states, whatever their inputs.
+
+    A pool is held only if all its candidates are.
+    """
+
+    lower: Floats
+    upper: Floats
+    held: Bits = field(default_factory=lambda: np.empty(0, np.uint8))
+
+
+class Prefix(NamedTuple):
+    """A fold with the open gates before the ``end``-th of the network. It says nothing of the later ones."""
+
+    fold: Fold
+    end: int
 
 
 class WindowFolder:
-    """It raises TooManyOpen beyond ``most_open`` gates, and Refuted if probes do not confirm a probabilistic fold.
+    """Folds these stages on any number of windows, from any thread.
 
-    The ``digest`` seeds those.
+    A probabilistic fold is wrong with a chance below ``risk``, and the ``digest`` seeds its probes. If they do not
+    confirm it, it is made again in exact arithmetic.
     """
 
     def __init__(
@@ -58,112 +69,51 @@ class WindowFolder:
         stages: Sequence[Stage],
         digest: Callable[[], bytes],
         arithmetic: Arithmetic,
-        threads: int,
-        most_open: int,
-        show: Callable[[int, int], None],
+        risk: float,
+        threads: int = 1,
+        show: Callable[[int, int], None] = lambda done, total: None,
     ) -> None:
         self._stages = stages
         self._digest = digest
         self._arithmetic = arithmetic
+        self._risk = risk
         self._threads = threads
-        self._most_open = most_open
         self._show = show
 
-    def fold(self, lower: Floats, upper: Floats) -> Fold:
-        """The fold on this box.
+    def fold(self, window: Window, most_open: int, most_bytes: float) -> Fold:
+        """Raises TooManyOpen beyond so many gates, and OverBudget beyond so many bytes of coefficients."""
+        return self._confirmed(window, most_open, most_bytes, is_prefix=False).fold
 
-        If the coefficients do not fit in memory, parts of the window find the open gates. With those known,
-        the coefficients can be worked out a few at a time, for one network of the whole window.
-        """
+    def prefix(self, window: Window, most_open: int) -> Prefix:
+        """About so many of the first open gates, all of one stage. So their inputs are affine in the coordinates."""
+        return self._confirmed(window, most_open, np.inf, is_prefix=True)
+
+    def _confirmed(self, window: Window, most_open: int, most_bytes: float, is_prefix: bool) -> Prefix:
+        with suppress(Refuted):
+            return self._sweep(window, self._arithmetic, most_open, most_bytes, is_prefix)
+        return self._sweep(window, "exact", most_open, most_bytes, is_prefix)
+
+    @np.errstate(all="ignore")
+    def _sweep(
+        self, window: Window, arithmetic: Arithmetic, most_open: int, most_bytes: float, is_prefix: bool
+    ) -> Prefix:
+        lower, upper = window.lower, window.upper
         numbers: FoldArithmetic = Float64Arithmetic()
-        if self._arithmetic == "exact":
+        if arithmetic == "exact":
             numbers = FixedArithmetic(self._stages, lower / 2 + upper / 2)
-        self._sweep = StageSweep(self._stages, numbers, self._threads, _MOST_ROWS)
-        try:
-            return self._fold_at_once(lower, upper, MEMORY_BUDGET, _RISK / 4).fold(self._arithmetic)
-        except OverBudget:  # its traceback holds the coefficients, so the work goes on outside this clause
-            pass
-        gates = self._gates_of_halves(lower, upper, _MOST_SPLITS)
-        return self._read_in_turns(gates, lower, upper).fold(self._arithmetic)
-
-    def _start(self, lower: Floats, upper: Floats, risk: float) -> tuple[SmallNetwork, Audit]:
         spread = Spread.of_window(lower, upper)
         audit = Audit()
-        if self._arithmetic == "probabilistic":
-            audit = ProbeAudit(self._stages, spread, random_for("fold", self._digest(), lower, upper), risk)
-        return SmallNetwork(self._stages, spread, audit), audit
+        if arithmetic == "probabilistic":
+            random = random_for("fold", self._digest(), lower, upper, window.held)
+            audit = ProbeAudit(self._stages, spread, random, self._risk)
 
-    def _fold_at_once(self, lower: Floats, upper: Floats, budget: float, risk: float) -> SmallNetwork:
-        small, audit = self._start(lower, upper, risk)
-        variables = Zonotope.of_window(lower, upper)
-        rule = _ZonotopeRule(self._stages, small, audit, variables, self._most_open, self._show)
-        self._sweep.run([self._coordinates(len(lower))], rule, budget)
-        return small
-
-    def _gates_of_halves(self, lower: Floats, upper: Floats, splits: int) -> dict[int, Gates]:
-        is_cut = np.arange(len(lower)) == np.argmax(upper - lower)
-        middle = np.clip(lower / 2 + upper / 2, lower, upper)
-        first = self._gates_of_part(lower, np.where(is_cut, middle, upper), splits - 1)
-        second = self._gates_of_part(np.where(is_cut, middle, lower), upper, splits - 1)
-        gates = {index: first[index] | second[index] for index in first}
-        if sum(len(found.units) for found in self._distinct(gates, len(lower)).values()) > self._most_open:
-            raise TooManyOpen
-        return gates
-
-    def _gates_of_part(self, lower: Floats, upper: Floats, splits: int) -> dict[int, Gates]:
-        try:
-            risk = _RISK / 2 ** (_MOST_SPLITS + 1)
-            return self._fold_at_once(lower, upper, MEMORY_BUDGET if splits else math.inf, risk).gates
-        except OverBudget:
-            pass
-        return self._gates_of_halves(lower, upper, splits)
-
-    def _distinct(self, gates: dict[int, Gates], dim: int) -> dict[int, DistinctGates]:
-        equal = EqualUnits(self._stages, dim)
-        distinct = {}
-        for index, stage in enumerate(self._stages):
-            equal.enter()
-            if stage.gated:
-                outputs = equal.leave(gates[index].on, gates[index].off)
-                distinct[index] = DistinctGates.of(stage, gates[index], outputs)
-        return distinct
-
-    def _read_in_turns(self, gates: dict[int, Gates], lower: Floats, upper: Floats) -> SmallNetwork:
-        """The small network under known gates, from one sweep for each block that the threads can hold at once."""
-        dim = len(lower)
-        distinct = self._distinct(gates, dim)
-        turns: list[dict[int, NewVariables]] = []
-        count = dim + 1
-        for index, found in distinct.items():
-            new = found.variables(count)
-            count += new.size
-            size = self._threads * self._sweep.rows_per_block(index + 1)
-            turns += [{index: new.part(start, start + size)} for start in range(0, new.size, size)]
-
-        readings: list[_Reading] = []
-        self._sweep.run(
-            [self._coordinates(dim)], _KnownGatesRule(self._stages, gates, distinct, {}, readings)
-        )
-        for done, turn in enumerate(turns):
-            self._show(done, len(turns))
-            self._sweep.run([], _KnownGatesRule(self._stages, gates, distinct, turn, readings))
-
-        small, _ = self._start(lower, upper, _RISK / 4)
-        for index, stage in enumerate(self._stages):
-            _, margin = small.enter()
-            own = [reading for reading in readings if reading.stage == index]
-            forms_of = partial(_assembled, own, len(small.spread.reference), dim, margin)
-            if stage.gated:
-                found = small.distinct(gates[index])
-                small.pass_gates(found, forms_of(found.units))
-            else:
-                small.pass_affine(forms_of)
-        return small
-
-    def _coordinates(self, dim: int) -> Block:
-        """The block of the coordinates and the constant."""
-        rows = np.eye(dim + 1)
-        return self._sweep.input_block(0, rows[:, :dim], rows[:, dim])
+        small = SmallNetwork(self._stages, spread, audit)
+        rule = _ZonotopeRule(self._stages, window, small, audit, most_open, is_prefix, self._show)
+        sweep = StageSweep(self._stages, numbers, self._threads, _MOST_ROWS)
+        rows = np.eye(len(lower) + 1)
+        with suppress(_PrefixIsDone):
+            sweep.run([sweep.input_block(0, rows[:, :-1], rows[:, -1])], rule, most_bytes)
+        return Prefix(small.fold(arithmetic), rule.gates_passed)
 
 
 class _ZonotopeRule:
@@ -172,17 +122,21 @@ class _ZonotopeRule:
     def __init__(
         self,
         stages: Sequence[Stage],
+        window: Window,
         small: SmallNetwork,
         audit: Audit,
-        variables: Zonotope,
         most_open: int,
+        is_prefix: bool,
         show: Callable[[int, int], None],
     ) -> None:
+        self.gates_passed = 0
         self._stages = stages
+        self._held = window.held
+        self._variables = Zonotope.of_window(window.lower, window.upper)
         self._small = small
         self._audit = audit
-        self._variables = variables
         self._most_open = most_open
+        self._is_prefix = is_prefix
         self._show = show
 
     def decide(self, index: int, z: StageSums) -> Passage | None:
@@ -192,11 +146,22 @@ class _ZonotopeRule:
             small.pass_affine(inputs.forms)
             return None
 
+        held = self._held[self.gates_passed : self.gates_passed + stage.width] != 0
+        if len(held) == stage.width:
+            self.gates_passed += stage.width
+            distinct = small.distinct(Gates(on=held, off=~held))
+            return small.pass_gates(distinct, inputs.forms(distinct.units))
+
         if not np.isfinite(inputs.ranges.sizes).all():
             raise Unfoldable("the network's values on this window are beyond the range of floats")
         self._audit.confirm(z, small.spread)
         bounds = RectifierBounds(stage, inputs) if stage.pools is None else PoolBounds(stage, inputs)
-        distinct = small.distinct(bounds.gates)
+        gates = bounds.gates.starting_with(stage, held)
+        if self._is_prefix and len(gates.open):
+            self._end_prefix(stage, gates, inputs)
+
+        self.gates_passed += stage.width
+        distinct = small.distinct(gates)
         if small.gate_count + len(distinct.units) > self._most_open:
             raise TooManyOpen  # before the zonotope grows by the square of their number
 
@@ -205,42 +170,15 @@ class _ZonotopeRule:
         self._show(index, len(self._stages))
         return small.pass_gates(distinct, forms)
 
+    def _end_prefix(self, stage: Stage, gates: Gates, inputs: GateInputs) -> None:
+        end = stage.width
+        if len(gates.open) > self._most_open:
+            end = int(gates.open[self._most_open])
+            if stage.pools is not None:
+                end = int(stage.pools[np.searchsorted(stage.pools, end)])
+        self.gates_passed += end
 
-class _KnownGatesRule:
-    """It takes the ``gates`` as given, adds only the ``new`` variables of each stage, and appends to ``readings``."""
-
-    def __init__(
-        self,
-        stages: Sequence[Stage],
-        gates: dict[int, Gates],
-        distinct: dict[int, DistinctGates],
-        new: dict[int, NewVariables],
-        readings: list[_Reading],
-    ) -> None:
-        self._stages = stages
-        self._gates = gates
-        self._distinct = distinct
-        self._new = new
-        self._readings = readings
-
-    def decide(self, index: int, z: StageSums) -> Passage | None:
-        stage = self._stages[index]
-        if stage.gated:
-            self._read(index, z, self._distinct[index].units)
-            return Passage(self._gates[index].gains(stage), self._new.get(index))
-        if index == len(self._stages) - 1:
-            self._read(index, z, np.arange(stage.width))
-        return None
-
-    def _read(self, index: int, z: StageSums, units: Ints) -> None:
-        self._readings += [_Reading(index, variables, forms) for variables, forms in z.by_block(units)]
-
-
-def _assembled(
-    readings: Sequence[_Reading], count: int, dim: int, margin: Floats | None, units: Ints
-) -> Forms:
-    """One stage's readings, as the forms of these units in so many variables."""
-    forms = Forms(*np.zeros((2, count, len(units))))
-    for reading in readings:
-        forms.coefficients[reading.variables], forms.errors[reading.variables] = reading.forms
-    return with_margin(forms, dim, margin, units)
+        is_before = np.arange(stage.width) < end
+        distinct = self._small.distinct(Gates(on=gates.on, off=np.where(is_before, gates.off, ~gates.on)))
+        self._small.add_gates(distinct, inputs.forms(distinct.units))
+        raise _PrefixIsDone

@@ -12,12 +12,12 @@ from regions._enumerate.flat_network import aligned_zeros
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.rebuild import gate_walls, split_wall_rows
 from regions._enumerate.table import Columns
+from regions._enumerate.unfolding import whole_points
 from regions._exact.numbers import nearest_float, nearest_floats, rational
 from regions._exact.region import RationalRegion
 from regions._geometry.kernels.ball_simplex import FACTS, Balls
 from regions._geometry.kernels.balls import HIGH, LOW, RADIUS, RESULTS, largest_balls
 from regions._geometry.ranks import have_dependent_normals
-from regions._geometry.unfolding import whole_points
 from regions._jit.simd import padded
 from regions._model import Problem
 from regions._parallel import watched

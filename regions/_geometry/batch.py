@@ -13,12 +13,12 @@ from regions._base import Bits, Floats, InputError, Ints, checkpoint, ragged_off
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.rebuild import Shapes, facets_by_programs, shapes_by_vertices
 from regions._enumerate.table import Columns
+from regions._enumerate.unfolding import columns_on_chart, unfolded_columns, whole_points
 from regions._exact.numbers import nearest_floats
 from regions._exact.region import RationalRegion
 from regions._geometry.balls import inscribed_balls
 from regions._geometry.ranks import slope_ranks
 from regions._geometry.slopes import slopes_within
-from regions._geometry.unfolding import columns_on_chart, unfolded_columns, whole_points
 from regions._points.bounded_rows import BoundedRows, is_accurate
 from regions._points.coefficients import float_maps, float_walls, rounded_wall
 from regions._points.jacobians import constant_terms, fill_slopes
@@ -46,6 +46,7 @@ class RegionBatch:
 
     def __init__(self, prepared: PreparedProblem, columns: Columns) -> None:
         self.prepared, self.problem, self.columns = prepared, prepared.problem, columns
+        assert columns.packed.shape[1] == self.problem.pattern_bytes, "these columns refer to another fold"
 
     def __len__(self) -> int:
         return len(self.columns)

@@ -149,10 +149,19 @@ class Cell:
         """Two views of one region of one partition are equal."""
         if not isinstance(other, Cell):
             return NotImplemented
+        if self._is_in_a_tile and other._is_in_a_tile:  # a tile's problem is made anew whenever it is read
+            is_same_run = (
+                self.problem.network is other.problem.network and self.problem.domain is other.problem.domain
+            )
+            return is_same_run and np.array_equal(self.pattern, other.pattern)
         return self.problem is other.problem and self._bits == other._bits
 
     def __hash__(self) -> int:
         return hash(self._bits)
+
+    @property
+    def _is_in_a_tile(self) -> bool:
+        return self.problem.fold is not None and self.problem.fold.box is not None
 
     @property
     def _bits(self) -> bytes:

@@ -21,9 +21,10 @@ from regions._base import (
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.search import Enumerator
 from regions._enumerate.table import Columns, RegionTable
+from regions._enumerate.tiled_table import TileStore
+from regions._enumerate.unfolding import unfolded_columns, unfolded_walls, whole_points
 from regions._geometry.batch import Inequalities, RegionBatch
 from regions._geometry.cell import Cell
-from regions._geometry.unfolding import unfolded_columns, whole_points
 from regions._model import Domain, Network, Problem, input_rows, require_writable, written_out
 from regions._parallel import Workers, in_parallel, progress
 from regions._points.flat import locator_of
@@ -41,7 +42,11 @@ View = TypeVar("View", bound=Cell)
 
 
 class Subdivision(LazySequence[View]):
-    """The public ``Partition`` adds what needs higher layers: checking, saving and showing."""
+    """The public ``Partition`` adds what needs higher layers: checking, saving and showing.
+
+    If it was enumerated in tiles, its ``problem``, ``columns`` and walls are the network's own, but each of its
+    ``batches`` and cells has the problem of its tile.
+    """
 
     _cell: ClassVar[Any] = Cell
 
@@ -49,6 +54,8 @@ class Subdivision(LazySequence[View]):
         self.region_table, self.prepared, self.store = table, table.prepared, table.store
         self.problem = table.prepared.problem
         self._viewed: tuple[int, RegionBatch] | None = None
+        self._tiles = table.store if isinstance(table.store, TileStore) and len(table.store) else None
+        self._viewed_tile: tuple[int, Self] | None = None
 
     @classmethod
     def of_problem(
@@ -90,12 +97,29 @@ class Subdivision(LazySequence[View]):
         return len(self.store)
 
     def _item(self, index: int) -> View:
+        if self._tiles is not None:
+            number = int(np.searchsorted(self._tiles.starts, index, side="right")) - 1
+            return self._tile(number)[index - self._tiles.starts[number]]
         size = self._batch_size(_VIEW_ENTRIES >> 2 * max(0, min(len(self.problem.free), 7) - 4))
         number, place = divmod(index, size)
         viewed = self._viewed
         if viewed is None or viewed[0] != number:
             viewed = self._viewed = (number, self.batch(number * size, size))
         return self._cell(viewed[1], place)
+
+    def _tile(self, number: int) -> Self:
+        assert self._tiles is not None
+        viewed = self._viewed_tile
+        if viewed is None or viewed[0] != number:
+            viewed = self._viewed_tile = (number, type(self)(self._tiles.table(number)))
+        return viewed[1]
+
+    def tiles(self) -> Iterator[Self]:
+        """Runs of its regions, in order, that each have one fold or none."""
+        if self._tiles is None:
+            yield self
+        else:
+            yield from map(type(self), self._tiles.tables())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.region_table,)
@@ -106,11 +130,25 @@ class Subdivision(LazySequence[View]):
         A point on a boundary goes to one of the regions that touch it. One bare point gives an int.
         """
         rows, bare = input_rows(points, self.problem.layout)
+        found = self._locate_rows(rows) if self._tiles is None else self._locate_in_tiles(self._tiles, rows)
+        return int(found[0]) if bare else found
+
+    def _locate_rows(self, rows: Floats) -> Ints:
         found = np.full(len(rows), -1)
         inside = np.flatnonzero(self._locator.contains(rows))
         if len(self) and len(inside):
             found[inside] = self.store.find(self._locator.packed_patterns(rows[inside]))
-        return int(found[0]) if bare else found
+        return found
+
+    def _locate_in_tiles(self, tiles: TileStore, rows: Floats) -> Ints:
+        """In a tile's box but outside the tile, a point has a pattern that none of the tile's regions has."""
+        found = np.full(len(rows), -1)
+        for number, (lower, upper) in enumerate(tiles.boxes):
+            near = np.flatnonzero(((lower <= rows) & (rows <= upper)).all(axis=1) & (found < 0))
+            if len(near):
+                own = self._tile(number)._locate_rows(rows[near])
+                found[near] = np.where(own < 0, -1, tiles.starts[number] + own)
+        return found
 
     @property
     def layer_counts(self) -> tuple[int, ...]:
@@ -121,12 +159,16 @@ class Subdivision(LazySequence[View]):
     def patterns(self) -> Bits:
         """A row for each region, like ``Region.pattern``."""
         self._require_room(len(self) * self.problem.unfolded.gate_count, "patterns")
+        if self._tiles is not None:
+            return _frozen(np.concatenate([tile.patterns for tile in self.tiles()]))
         return _frozen(self.problem.network_patterns(self.problem.unpack(self.packed)))
 
     @cached_property
     def points(self) -> Floats:
-        if self.problem.chart.dim < self.problem.dim:
+        if self.problem.chart.dim < self.problem.dim or self._tiles is not None:
             self._require_room(8 * len(self) * self.dim, "points")
+        if self._tiles is not None:
+            return _frozen(np.concatenate([tile.points for tile in self.tiles()]))
         return _frozen(whole_points(self.problem, self.columns))
 
     @property
@@ -180,16 +222,17 @@ class Subdivision(LazySequence[View]):
 
     def take(self, regions: Ints) -> Self:
         """A run cannot be resumed from the result, so it is not for a saved folder."""
-        return type(self)(RegionTable(self.prepared, self.store.take(regions)))
+        store = self.store.take(regions) if self._tiles is None else self._tiles.chosen(regions)
+        return type(self)(RegionTable(self.prepared, store))
 
     def unfolded(self) -> Self:
         """With the network's own patterns and walls."""
-        problem, fold = self.problem.unfolded, self.problem.fold
-        if fold is None:
+        problem = self.problem.unfolded
+        if problem is self.problem:
             return self
         require_writable(written_out(problem.stages))
         self._require_room(len(self) * problem.pattern_bytes, "patterns")
-        columns = unfolded_columns(self.problem, self.columns)
+        columns = self.columns if self.problem.fold is None else unfolded_columns(self.problem, self.columns)
         return type(self)(RegionTable(PreparedProblem(problem), columns, self.complete))
 
     def first(self, count: int | None) -> Self:
@@ -198,7 +241,11 @@ class Subdivision(LazySequence[View]):
     @cached_property
     def facet_walls(self) -> list[NDArray[Any]]:
         """The walls that are facets, and each region's offset."""
-        return _join_ragged([batch.facets for batch in self.batches()])
+        parts = []
+        for batch in self.batches():
+            walls, offsets = batch.facets
+            parts.append((self._own_walls(batch, walls), offsets))
+        return _join_ragged(parts)
 
     @cached_property
     def outlines(self) -> list[NDArray[Any]]:
@@ -208,7 +255,16 @@ class Subdivision(LazySequence[View]):
 
     @cached_property
     def corners(self) -> list[NDArray[Any]]:
-        return _join_ragged([batch.corners for batch in self.batches()])
+        parts = []
+        for batch in self.batches():
+            corners, walls, offsets = batch.corners
+            if len(self.problem.free) == 2:  # only a polygon's corners have walls
+                walls = self._own_walls(batch, walls)
+            parts.append((corners, walls, offsets))
+        return _join_ragged(parts)
+
+    def _own_walls(self, batch: RegionBatch, walls: Ints) -> Ints:
+        return walls if self._tiles is None else unfolded_walls(batch.problem, walls)
 
     @cached_property
     def columns(self) -> Columns:
@@ -231,6 +287,10 @@ class Subdivision(LazySequence[View]):
     @cached_property
     def tally(self) -> Tally:
         tally = Tally(self.problem)
+        if self._tiles is not None:
+            for tile in self.tiles():
+                tally.add_tile(tile.tally)
+            return tally
         for batch in self.batches():
             tally.add(batch.columns.packed)
         return tally
@@ -248,12 +308,15 @@ class Subdivision(LazySequence[View]):
 
     def batches(self) -> Iterator[RegionBatch]:
         """At least one, so that an empty partition gives arrays of the right shape."""
-        size = self._batch_size(_BULK_ENTRIES)
+        done = 0
         with progress("regions") as show:
-            for start in range(0, max(1, len(self)), size):
-                checkpoint()
-                show(start, len(self))
-                yield self.batch(start, size)
+            for tile in self.tiles():
+                size = tile._batch_size(_BULK_ENTRIES)
+                for start in range(0, max(1, len(tile)), size):
+                    checkpoint()
+                    show(done + start, len(self))
+                    yield tile.batch(start, size)
+                done += len(tile)
 
     def joined(self, column: Callable[[RegionBatch], NDArray[Any]]) -> NDArray[Any]:
         return _frozen(np.concatenate([column(batch) for batch in self.batches()]))

@@ -16,7 +16,7 @@ from regions._model.composition import (
 )
 from regions._model.convolution import Convolution
 from regions._model.domains import Box, Domain, Polytope, Slice, fit_domain
-from regions._model.fold import Disturbances, Fold
+from regions._model.fold import Disturbances, Fold, Tiling
 from regions._model.free_inputs import MAX_WINDOW_DIM, widened
 from regions._model.head import Head, HeadOutput, joined_head
 from regions._model.layout import InputLayout, input_order, input_rows, names_in

@@ -49,6 +49,8 @@ class Fold:
         disturbances: the bounds on what rounding has changed. The traversal's error bounds take them in, and close
             calls go back to the network itself. None if nothing was rounded, and in bare float64, whose stages are
             taken as they are.
+        box: for the fold of a tile, the lower and upper sides of a box around the tile. Its first gates then cut the
+            tile out of the domain, and outside the tile it is not the network.
     """
 
     stages: tuple[Stage, ...]
@@ -58,11 +60,16 @@ class Fold:
     common: Bits
     arithmetic: Arithmetic
     disturbances: Disturbances | None
+    box: tuple[Floats, Floats] | None = None
 
     @cached_property
     def gates(self) -> Ints:
         """For each of its gates, the first of the network's that it stands for."""
         return self.units[np.unique(self.sources, return_index=True)[1]]
+
+    @property
+    def nbytes(self) -> int:
+        return self.common.nbytes + sum(linear.weights.nbytes for s in self.stages for _, linear in s.sources)
 
     def patterns(self, own: Bits) -> Bits:
         """The network's, from one pattern of the stages or rows of them."""
@@ -83,3 +90,20 @@ class Fold:
             common=np.pad(self.common, (0, len(more))),
             disturbances=self.disturbances and self.disturbances.padded([stage.width for stage in added]),
         )
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """How a window that is too large for one fold is enumerated: in tiles, each with a fold of its own.
+
+    Attributes:
+        regions: a forecast of their number, if there is one.
+        probes: gates that were added to the network after its outputs. Each tile's fold gets them as they are.
+    """
+
+    arithmetic: Arithmetic
+    regions: int | None = None
+    probes: tuple[Stage, ...] = ()
+
+    def probed(self, gates: Stage) -> "Tiling":
+        return replace(self, probes=(*self.probes, gates))

@@ -24,7 +24,11 @@ def widened(fold: Fold, free: Ints, dim: int) -> Fold:
         centre, radius = np.zeros(dim), np.full(dim, np.inf)
         centre[free], radius[free] = disturbances.centre, disturbances.radius
         disturbances = disturbances._replace(centre=centre, radius=radius)
-    return replace(_with_input_maps(fold, widen), disturbances=disturbances)
+    box = None
+    if fold.box is not None:
+        box = np.full(dim, -np.inf), np.full(dim, np.inf)
+        box[0][free], box[1][free] = fold.box
+    return replace(_with_input_maps(fold, widen), disturbances=disturbances, box=box)
 
 
 def narrowed(fold: Fold, free: Ints) -> Fold:
@@ -41,7 +45,8 @@ def narrowed(fold: Fold, free: Ints) -> Fold:
         disturbances = disturbances._replace(
             centre=disturbances.centre[free], radius=disturbances.radius[free]
         )
-    return replace(_with_input_maps(fold, narrow), disturbances=disturbances)
+    box = fold.box and (fold.box[0][free], fold.box[1][free])
+    return replace(_with_input_maps(fold, narrow), disturbances=disturbances, box=box)
 
 
 def _with_input_maps(fold: Fold, change: Callable[[LinearMap], LinearMap]) -> Fold:

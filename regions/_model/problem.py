@@ -9,7 +9,7 @@ from regions._base import Arithmetic, Bits, Floats, InputError, Integers, Ints, 
 from regions._model.affine_hull import AffineHull
 from regions._model.composition import attached, homogeneous
 from regions._model.domains import Box, Domain, Polytope, Slice, fit_domain
-from regions._model.fold import Disturbances, Fold
+from regions._model.fold import Disturbances, Fold, Tiling
 from regions._model.free_inputs import MAX_WINDOW_DIM, narrowed
 from regions._model.layout import InputLayout
 from regions._model.linear import Dense
@@ -25,7 +25,8 @@ class Problem:
     numbering, of *walls*: the gates in pattern order, the ``dim`` lower sides, the ``dim`` upper sides, then
     the rows of ``A``.
 
-    With a ``fold``, the stages are the fold's, and so are the gates, patterns and walls.
+    With a ``fold``, the stages are the fold's, and so are the gates, patterns and walls. With a ``tiling`` they are
+    the network's, and a run gives each batch of regions with the fold that it refers to.
 
     The last ``conditions`` gates, a stage of their own, mark a set: where the first is zero and no other is
     positive. A run then leaves out regions that the set does not need.
@@ -48,6 +49,7 @@ class Problem:
     conditions: int = 0
     flat: AffineHull | None = None
     boundary_only: bool = False
+    tiling: Tiling | None = None
 
     @classmethod
     def of(cls, network: Network, domain: Domain | None) -> "Problem":
@@ -67,7 +69,7 @@ class Problem:
         return replace(Problem.of(network, self.domain), flat=self.flat)
 
     def folded(self, fold: Fold | None) -> "Problem":
-        return self if fold is None else replace(self, stages=fold.stages, fold=fold)
+        return self if fold is None else replace(self, stages=fold.stages, fold=fold, tiling=None)
 
     @cached_property
     def _without_fold(self) -> "Problem":
@@ -75,7 +77,7 @@ class Problem:
 
     @property
     def unfolded(self) -> "Problem":
-        return self if self.fold is None else self._without_fold
+        return self if self.fold is None and self.tiling is None else self._without_fold
 
     @cached_property
     def everywhere(self) -> "Problem":
@@ -97,7 +99,8 @@ class Problem:
 
     @property
     def arithmetic(self) -> Arithmetic:
-        return "exact" if self.fold is None else self.fold.arithmetic
+        how = self.fold or self.tiling
+        return "exact" if how is None else how.arithmetic
 
     @property
     def disturbances(self) -> Disturbances | None:

@@ -93,7 +93,8 @@ class StandIn:
         if has_fold and free_inputs is None:
             fold = problem.fold
         else:
-            fold = Enumerator(workers, arithmetic=arithmetic).folded(window, may_be_long=True).fold
+            search = Enumerator(workers, arithmetic=arithmetic, in_tiles=False)
+            fold = search.folded(window, may_be_long=True).fold
         if fold is None:
             checkpoint()
             return cls(original, _plain_problem(window, window.stages), window, free_inputs)

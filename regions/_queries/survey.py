@@ -187,7 +187,7 @@ class Survey:
 
     def _traverse(self, workers: Workers) -> None:
         """Visit regions until no state is open."""
-        run = Enumerator(workers).start(self._problem)
+        run = Enumerator(workers, in_tiles=False).start(self._problem)
         problem = run.prepared.problem
         tally = Tally(problem)
         self.arithmetic = problem.arithmetic

@@ -13,6 +13,7 @@ from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.run import Run
 from regions._enumerate.search import Enumerator
 from regions._enumerate.table import Columns, RegionTable
+from regions._enumerate.unfolding import unfolded_columns
 from regions._geometry.batch import RegionBatch
 from regions._geometry.subdivision import Subdivision
 from regions._model import Problem
@@ -120,9 +121,16 @@ def find_border(search: Enumerator, problem: Problem) -> Border:
     run = search.start_as_is(replace(problem, boundary_only=True))
 
     def batches() -> Iterable[tuple[Columns, Corners | None]]:
-        for batch in run:
+        for batch in run.by_tile():
             assert batch.columns is not None
-            yield batch.columns, batch.corners
+            if batch.fold is None:
+                yield batch.columns, batch.corners
+            elif batch.count:
+                tile = PreparedProblem(run.prepared.problem.folded(batch.fold))
+                kept, _, _ = _touching(RegionBatch(tile, batch.columns), batch.corners)
+                if not len(kept):  # any region says which class wins
+                    kept = batch.columns.take(np.arange(1))
+                yield unfolded_columns(tile.problem, kept), None
         if not run.complete:
             raise stopped_early()
         if not run.found:  # one class wins everywhere, and any region says which

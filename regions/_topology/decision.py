@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -48,7 +48,8 @@ def deciding_problem(problem: Problem, rule: Rule) -> Problem:
 def with_gates(problem: Problem, gates: Stage) -> Problem:
     """The same function, with a last layer of ``gates`` that read the outputs as value 1."""
     fold = problem.fold and problem.fold.extended(probed(problem.stages, [gates]))
-    return problem.with_network(with_probes(problem.network, [gates])).folded(fold)
+    tiling = problem.tiling and problem.tiling.probed(gates)
+    return replace(problem.with_network(with_probes(problem.network, [gates])), tiling=tiling).folded(fold)
 
 
 @dataclass(frozen=True, eq=False)

@@ -175,6 +175,10 @@ class Lattice:
 def lattice_of(part: Subdivision, workers: int | None) -> Lattice:
     if not part.complete:
         raise IncompleteError("faces need a complete partition, because a missing region would leave a hole")
+    if (
+        part.problem.tiling is not None
+    ):  # vertices are named by their signs, which all tiles must number alike
+        part = part.unfolded()
     require_few_corners(part.prepared)
     parts = in_parallel(skeleton_of, part.batches(), Workers(workers).local_threads)
     return Lattice(joined([*parts]))

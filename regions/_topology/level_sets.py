@@ -87,7 +87,7 @@ def find_surface(search: Enumerator, problem: Problem, level: Level) -> tuple[Su
     if not len(problem.free):
         raise InputError("a level set needs a domain of at least one dimension, but this is a point")
     deadline, started = current_deadline(), time.monotonic()
-    folded = search.folded(problem, may_be_long=True)  # its forecast is of all the regions
+    folded = search.folded_for_faces(problem, may_be_long=True)  # its forecast is of all the regions
     prepared = PreparedProblem(level.marked_in(folded))
     require_few_corners(prepared)
     parts = [skeleton_of(RegionBatch(prepared, Columns.none(prepared.problem)))]

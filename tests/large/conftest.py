@@ -18,3 +18,12 @@ def huge(folding, monkeypatch):
     """And count as too large to write out."""
     monkeypatch.setattr("regions._planner.is_large", lambda problem: True)
     monkeypatch.setattr("regions._planner.checks_whole_network", lambda problem: False)
+
+
+@pytest.fixture
+def in_tiles(folding, monkeypatch):
+    """And are enumerated in tiles of a few units, under prefixes of a few gates."""
+    monkeypatch.setattr("regions._planner._UNITS_IN_A_TILE", 8)
+    monkeypatch.setattr("regions._planner._TILES_IN_ONE_FOLD", 0)
+    monkeypatch.setattr("regions._planner.fold_pays", lambda *given: True)
+    monkeypatch.setattr("regions._enumerate.tiles._PREFIX_CELLS", 16)

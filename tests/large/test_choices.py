@@ -10,6 +10,7 @@ from networks import random_layers
 
 import regions
 from regions._cli import summary
+from regions._fold import forecast
 from regions._model import Problem
 
 
@@ -69,15 +70,15 @@ def test_another_window_is_not_answered_from_the_last(huge):
 
 
 def test_a_hopeless_window_is_refused_with_one_that_fits(huge, monkeypatch):
-    monkeypatch.setattr("regions._planner.MOST_OPEN_GATES", 60)
+    monkeypatch.setattr(forecast.Outlook, "fold_seconds", lambda self, arithmetic: 10_000.0 * self.units)
     monkeypatch.setattr("regions._enumerate.folding._SUGGESTED_REGIONS", 40)
     net, whole = network(0), plane(0, 2, 5)
     with pytest.raises(regions.InputError, match="too large to enumerate") as refusal:
         regions.analyze(net, whole)
     sides = np.array(re.search(r"--box (\S+);", str(refusal.value))[1].replace(":", ",").split(","), float)
-    part = regions.analyze(
-        net, regions.Slice(whole.origin, whole.directions, regions.Box(sides[::2], sides[1::2]))
-    )
+    window = regions.Slice(whole.origin, whole.directions, regions.Box(sides[::2], sides[1::2]))
+    with pytest.warns(RuntimeWarning, match="Expect"):
+        part = regions.analyze(net, window)
     assert part.complete and 20 < len(part) < 80
 
 

@@ -6,7 +6,6 @@ from large.models import SHAPE, Awkward, network, plane, torch
 
 import regions
 from regions._api.partition import Partition
-from regions._fold import window
 from regions._heads.thresholds import Rule
 from regions._model import Problem
 from regions._topology.decision import Decision, deciding_problem
@@ -60,19 +59,6 @@ def test_ties_among_rounded_numbers_are_settled_by_the_network_itself(huge, seed
     np.testing.assert_array_equal(part.locate(corners), plain.locate(corners))
     for ours, theirs in zip(part[3].exact()[:4], plain[3].exact()[:4], strict=True):
         np.testing.assert_array_equal(ours, theirs)
-
-
-@pytest.mark.parametrize("arithmetic", ["exact", "float64"])
-def test_a_window_that_is_split_for_memory_counts_each_region_once(huge, monkeypatch, arithmetic):
-    halves, halve = [], window.WindowFolder._gates_of_halves
-    monkeypatch.setattr(
-        window.WindowFolder, "_gates_of_halves", lambda *given: halves.append(1) or halve(*given)
-    )
-    monkeypatch.setattr(window, "MEMORY_BUDGET", 3000)
-    monkeypatch.setattr(window, "_MOST_SPLITS", 3)
-    net, domain = network(1), plane(1, 2, 0.15)
-    assert_same(regions.analyze(net, domain, arithmetic=arithmetic, workers=2), unfolded(net, domain))
-    assert len(halves) > 1
 
 
 @pytest.mark.parametrize("arithmetic", ["exact", "float64"])

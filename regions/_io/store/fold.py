@@ -1,19 +1,25 @@
 """The fold that a saved partition's patterns and walls refer to."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
+from regions._base import Arithmetic
 from regions._io.store.arrays import Arrays, read_arrays, stage_arrays, stored_stages, write_arrays
 from regions._io.store.manifest import FOLD, Manifest, damage_to
 from regions._io.store.problem_migration import migrated_fold
-from regions._model import Disturbances, Fold, Network, Problem
+from regions._model import Disturbances, Fold, Network, Problem, Tiling
 
 
 def write_fold(folder: Path, fold: Fold | None) -> str | None:
     """Returns the checksum."""
-    if fold is None:
-        return None
+    return None if fold is None else write_fold_file(folder / FOLD, fold)
+
+
+def write_fold_file(path: Path, fold: Fold) -> str:
+    """Returns the checksum."""
     facts = {
         "units": fold.units,
         "sources": fold.sources,
@@ -25,14 +31,23 @@ def write_fold(folder: Path, fold: Fold | None) -> str | None:
     if fold.disturbances is not None:
         facts["disturbances"] = np.array([np.concatenate(sizes) for sizes in fold.disturbances[:2]])
         facts["window"] = np.array([fold.disturbances.centre, fold.disturbances.radius])
-    return write_arrays(folder / FOLD, stage_arrays(fold.stages) | facts)
+    if fold.box is not None:
+        facts["box"] = np.array(fold.box)
+    return write_arrays(path, stage_arrays(fold.stages) | facts)
 
 
-def read_fold(folder: Path, manifest: Manifest, problem: Problem) -> Fold | None:
+def as_saved(folder: Path, manifest: Manifest, problem: Problem) -> Problem:
+    """The problem as the folder's regions refer to it: with its fold, in tiles, or as it is."""
+    if manifest.in_tiles:
+        return replace(problem, tiling=Tiling(cast(Arithmetic, manifest.arithmetic)))
     if manifest.fold_sha256 is None:
-        return None
-    with damage_to(folder / FOLD):
-        arrays = migrated_fold(read_arrays(folder / FOLD, manifest.fold_sha256), problem)
+        return problem
+    return problem.folded(read_fold_file(folder / FOLD, manifest.fold_sha256, problem))
+
+
+def read_fold_file(path: Path, sha256: str, problem: Problem) -> Fold:
+    with damage_to(path):
+        arrays = migrated_fold(read_arrays(path, sha256), problem)
         small = Network.from_stages(stored_stages(arrays), (problem.dim,))
         _require_fit(arrays, small, problem)
         disturbances = None
@@ -40,6 +55,10 @@ def read_fold(folder: Path, manifest: Manifest, problem: Problem) -> Fold | None
             ends = np.cumsum([stage.width for stage in small.stages[:-1]])
             of_constants, of_slopes = (tuple(np.split(sizes, ends)) for sizes in arrays["disturbances"])
             disturbances = Disturbances(of_constants, of_slopes, *arrays["window"])
+        box = None
+        if "box" in arrays:
+            lower, upper = arrays["box"].reshape(2, problem.dim)
+            box = lower, upper
         return Fold(
             stages=small.stages,
             units=arrays["units"],
@@ -48,6 +67,7 @@ def read_fold(folder: Path, manifest: Manifest, problem: Problem) -> Fold | None
             common=np.unpackbits(arrays["common"], count=problem.gate_count, bitorder="little"),
             arithmetic=arrays["arithmetic"].item(),
             disturbances=disturbances,
+            box=box,
         )
 
 

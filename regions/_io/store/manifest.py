@@ -14,7 +14,7 @@ from regions._base import InputError, file_error, whole_file
 from regions._io.store.migration import migrated_manifest
 
 FORMAT, VERSION = "regions partition", 3
-FOLD = "fold.npz"
+FOLD, TILES = "fold.npz", "tiles"
 SUFFIX, MANIFEST, NETWORK, DOMAIN, SHARDS = ".regions", "manifest.json", "network.npz", "domain.npz", "shards"
 _MANIFEST_BYTES, _ENTRY_BYTES = 1 << 24, 1024  # ample for its fixed part, and for that of a shard's entry
 _SMALL_BYTES = 1 << 25
@@ -23,15 +23,21 @@ _ZIP_ERRORS = (zipfile.BadZipFile, EOFError, NotImplementedError)
 
 @dataclass(frozen=True)
 class Shard:
+    """In a partition in tiles, its patterns and walls refer to the fold whose file has the number ``tile``."""
+
     regions: int
     first_pattern: str  # packed, in hexadecimal
     walls_are_facets: bool
     sha256: str
+    tile: int | None = None
 
 
 @dataclass(frozen=True)
 class Manifest:
-    """``position`` is the path in the search tree from which to go on, in 0s and 1s; None once complete."""
+    """``position`` is the path in the search tree from which to go on, in 0s and 1s; None once complete.
+
+    If the run is ``in_tiles``, ``tile_sha256`` has the checksum of each tile's fold.
+    """
 
     domain: str
     network_sha256: str
@@ -41,6 +47,8 @@ class Manifest:
     fold_sha256: str | None = None
     has_convolutions: bool = False
     arithmetic: str = "exact"
+    in_tiles: bool = False
+    tile_sha256: tuple[str, ...] = ()
 
     @property
     def regions(self) -> int:
@@ -79,6 +87,7 @@ class Manifest:
                 raise ValueError("its checksum does not match")
             facts = migrated_manifest(facts)
             facts["shards"] = tuple(Shard(**shard) for shard in facts["shards"])
+            facts["tile_sha256"] = tuple(facts["tile_sha256"])
             return cls(**{field.name: facts[field.name] for field in fields(cls)})
 
 
@@ -102,6 +111,10 @@ def folder_at(path: str | os.PathLike[str]) -> Path:
 
 def shard_name(number: int) -> str:
     return f"{SHARDS}/{number:08d}.parquet"
+
+
+def tile_name(number: int) -> str:
+    return f"{TILES}/{number:08d}.npz"
 
 
 def write_durably(path: Path, contents: bytes) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 
 # Version 1 had neither folds nor convolutions, which it wrote out as matrices.
 _ADDED_IN_VERSION_2 = {"fold_sha256": None, "has_convolutions": False, "arithmetic": "exact"}
+_ADDED_IN_VERSION_3 = {"in_tiles": False, "tile_sha256": ()}
 
 _NOTE_ON_HEAD = re.compile(r"The final (\S+) was left off")
 
@@ -19,8 +20,8 @@ _NOTE_ON_HEAD = re.compile(r"The final (\S+) was left off")
 def migrated_manifest(facts: dict[str, Any]) -> dict[str, Any]:
     """The keys of a manifest of any version, as the current version has them."""
     if facts["version"] == 1:
-        return facts | _ADDED_IN_VERSION_2
-    return facts  # version 3 changed only the files beside it
+        facts = facts | _ADDED_IN_VERSION_2
+    return _ADDED_IN_VERSION_3 | facts
 
 
 def migrated_network(arrays: dict[str, Any]) -> dict[str, Any]:

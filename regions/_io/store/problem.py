@@ -11,7 +11,7 @@ from regions._base import InputError
 from regions._exact.equalities import with_hull
 from regions._exact.vanishing import agree_modulo_primes
 from regions._io.store.arrays import Arrays, present, read_arrays, stage_arrays, stored_stages, write_arrays
-from regions._io.store.fold import read_fold, write_fold
+from regions._io.store.fold import as_saved, write_fold
 from regions._io.store.manifest import DOMAIN, NETWORK, Manifest, damage_to
 from regions._io.store.migration import migrated_network
 from regions._io.store.problem_migration import is_rounded_form_of
@@ -52,6 +52,7 @@ def write_problem(folder: Path, problem: Problem) -> Manifest:
         write_arrays(folder / NETWORK, stage_arrays(network.stages) | present(labels)),
         write_arrays(folder / DOMAIN, _domain_arrays(domain) | present(anchors)),
         fold_sha256=write_fold(folder, problem.fold),
+        in_tiles=problem.tiling is not None,
         arithmetic=problem.arithmetic,
         has_convolutions=any(
             isinstance(linear, Convolution) for s in network.stages for _, linear in s.sources
@@ -61,7 +62,7 @@ def write_problem(folder: Path, problem: Problem) -> Manifest:
 
 def read_problem(folder: Path, manifest: Manifest) -> Problem:
     problem = with_hull(Problem.of(read_network(folder, manifest), read_domain(folder, manifest)))
-    return problem.folded(read_fold(folder, manifest, problem))
+    return as_saved(folder, manifest, problem)
 
 
 def read_network(folder: Path, manifest: Manifest) -> Network:

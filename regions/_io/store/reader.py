@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from regions._enumerate.prepared import PreparedProblem
-from regions._enumerate.table import RegionTable
-from regions._io.store.manifest import Manifest, shard_name
+from regions._enumerate.table import ColumnStore, RegionTable
+from regions._enumerate.tiled_table import TileStore
+from regions._io.store.manifest import Manifest, check_file, damage_to, file_size, shard_name, tile_name
 from regions._io.store.problem import read_problem
 from regions._io.store.shards import Shards, check_shard
+from regions._io.store.tiles import SavedTiles
 
 
 def read_table_in(folder: Path) -> RegionTable:
@@ -19,9 +21,18 @@ def read_table_in(folder: Path) -> RegionTable:
 def check_shards(folder: Path, manifest: Manifest) -> None:
     for number, shard in enumerate(manifest.shards):
         check_shard(folder / shard_name(number), shard)
+    for number, sha256 in enumerate(manifest.tile_sha256):
+        with damage_to(folder / tile_name(number)):
+            file_size(folder / tile_name(number))  # refuses what is no file
+            check_file(folder / tile_name(number), sha256)
 
 
 def table_in(folder: Path, manifest: Manifest, prepared: PreparedProblem) -> RegionTable:
-    return RegionTable(
-        prepared, Shards(folder, manifest.shards, prepared.problem), manifest.complete, manifest.path
-    )
+    problem = prepared.problem
+    store: ColumnStore
+    if manifest.in_tiles:
+        counts = [shard.regions for shard in manifest.shards]
+        store = TileStore(problem, SavedTiles(folder, manifest, problem), counts)
+    else:
+        store = Shards(folder, manifest.shards, problem)
+    return RegionTable(prepared, store, manifest.complete, manifest.path)

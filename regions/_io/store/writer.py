@@ -8,8 +8,10 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import count, groupby, takewhile
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -29,12 +31,12 @@ from regions._enumerate.run import Run
 from regions._enumerate.search import Enumerator
 from regions._enumerate.table import Columns, RegionTable
 from regions._geometry.subdivision import Subdivision
-from regions._io.store.fold import read_fold, write_fold
-from regions._io.store.manifest import SHARDS, Manifest, shard_name
+from regions._io.store.fold import as_saved, write_fold, write_fold_file
+from regions._io.store.manifest import SHARDS, TILES, Manifest, shard_name, tile_name
 from regions._io.store.problem import problem_to_resume, write_problem
 from regions._io.store.reader import check_shards, table_in
 from regions._io.store.shards import write_shard
-from regions._model import Problem
+from regions._model import Fold, Problem
 
 SHARD_BYTES = 1 << 24
 
@@ -49,12 +51,16 @@ class _CannotGoOn(MachineError, IncompleteError):
 class FolderWriter:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder, self.manifest = folder, manifest
-        self._pending: list[Columns] = []
+        self._pending: list[tuple[Fold | None, Columns]] = []
         self._pending_bytes = 0
+        self._latest_tile: Fold | None = None  # the last that was written
 
-    def add(self, columns: Columns) -> None:
-        self._pending.append(columns)
-        self._pending_bytes += columns.nbytes
+    def add(self, columns: Columns, fold: Fold | None) -> None:
+        """The ``fold`` that these columns refer to is saved with them, if the run is in tiles."""
+        tile = fold if self.manifest.in_tiles else None
+        is_new = tile is not None and not (self._pending and self._pending[-1][0] is tile)
+        self._pending.append((tile, columns))
+        self._pending_bytes += columns.nbytes + (tile.nbytes if tile and is_new else 0)
 
     @property
     def is_full(self) -> bool:
@@ -62,21 +68,33 @@ class FolderWriter:
 
     def commit(self, position: bytes | None) -> None:
         """``position`` is where the search stands after all that was added; None if that is everything."""
-        shards = self.manifest.shards
-        if any(map(len, self._pending)):
-            path = self.folder / shard_name(len(shards))
-            shards += (write_shard(path, Columns.join(self._pending), self.manifest.regions),)
-        digits = None if position is None else "".join(map(str, position))
-        manifest = replace(self.manifest, shards=shards, position=digits)
+        manifest = self.manifest
+        with_regions = [(tile, columns) for tile, columns in self._pending if len(columns)]
+        for tile, parts in groupby(with_regions, key=itemgetter(0)):
+            manifest = self._with_shard(manifest, Columns.join([columns for _, columns in parts]), tile)
+        manifest = replace(manifest, position=None if position is None else "".join(map(str, position)))
         manifest.write(self.folder)
         self.manifest, self._pending, self._pending_bytes = manifest, [], 0
+
+    def _with_shard(self, manifest: Manifest, columns: Columns, tile: Fold | None) -> Manifest:
+        """Write one more shard, and its tile's fold unless the shard before has the same."""
+        tiles = manifest.tile_sha256
+        if tile is not None and tile is not self._latest_tile:
+            with suppress(OSError):  # writing the file then says what is wrong
+                (self.folder / TILES).mkdir(exist_ok=True)
+            tiles += (write_fold_file(self.folder / tile_name(len(tiles)), tile),)
+            self._latest_tile = tile
+        shard = write_shard(self.folder / shard_name(len(manifest.shards)), columns, manifest.regions)
+        if tile is not None:
+            shard = replace(shard, tile=len(tiles) - 1)
+        return replace(manifest, shards=(*manifest.shards, shard), tile_sha256=tiles)
 
     def record(self, run: Run) -> RegionTable:
         run.skip_to(None if self.manifest.complete else self.manifest.path, self.manifest.regions)
         due = time.monotonic() + _FEWEST_SECONDS
-        for batch in run:
+        for batch in run.by_tile():
             assert batch.columns is not None
-            self.add(batch.columns)
+            self.add(batch.columns, batch.fold)
             if not run.complete and (self.is_full or time.monotonic() > due):
                 self._checkpoint(run)
                 due = time.monotonic() + float(np.clip(run.seconds / 10, _FEWEST_SECONDS, _MOST_SECONDS))
@@ -118,7 +136,7 @@ def _resumed(search: Enumerator, problem: Problem, folder: Path) -> Problem:
         raise InputError(
             f"cannot resume {folder} in {search.arithmetic} arithmetic: it was begun in {manifest.arithmetic}"
         )
-    return problem.folded(read_fold(folder, manifest, problem))
+    return as_saved(folder, manifest, problem)
 
 
 def save_partition(part: Subdivision, folder: Path) -> None:
@@ -129,7 +147,7 @@ def save_partition(part: Subdivision, folder: Path) -> None:
         for batch in part.batches():
             if writer.is_full:
                 writer.commit(b"")  # nobody sees the folder before it is whole
-            writer.add(batch.columns)
+            writer.add(batch.columns, batch.problem.fold)
         writer.commit(None if part.complete else part.region_table.position)
 
 
@@ -144,12 +162,17 @@ def writer_at(folder: Path, problem: Problem, resume: bool) -> Iterator[FolderWr
     with _locked(folder):
         writer = FolderWriter(folder, Manifest.read(folder))
         check_shards(folder, writer.manifest)
-        has_fold = problem.fold is not None or writer.manifest.fold_sha256 is not None
+        was_folded = writer.manifest.fold_sha256 is not None or writer.manifest.in_tiles
+        has_fold = was_folded or problem.unfolded is not problem
         if is_old and has_fold and not writer.manifest.shards:  # it may have stopped before its fold was done
             replace(writer.manifest, fold_sha256=None).write(folder)
             fold = write_fold(folder, problem.fold)
             writer.manifest = replace(
-                writer.manifest, fold_sha256=fold, arithmetic=problem.arithmetic, position=""
+                writer.manifest,
+                fold_sha256=fold,
+                in_tiles=problem.tiling is not None,
+                arithmetic=problem.arithmetic,
+                position="",
             )
         _remove_leftovers(folder, writer.manifest)
         try:
@@ -185,7 +208,12 @@ def _locked(folder: Path) -> Iterator[None]:
 
 def _remove_leftovers(folder: Path, manifest: Manifest) -> None:
     (folder / SHARDS).mkdir(exist_ok=True)  # some ways of copying drop an empty folder
-    (folder / shard_name(len(manifest.shards))).unlink(missing_ok=True)
-    for place in (folder, folder / SHARDS):
+    for name, listed in ((shard_name, len(manifest.shards)), (tile_name, len(manifest.tile_sha256))):
+        # From the last, so that those which a kill leaves are still consecutive.
+        for path in reversed(
+            list(takewhile(Path.exists, (folder / name(number) for number in count(listed))))
+        ):
+            path.unlink()
+    for place in (folder, folder / SHARDS, folder / TILES):
         remove_abandoned(place, quiet_seconds=0)  # the folder's own lock keeps other runs out
     remove_abandoned(folder.parent)

@@ -38,7 +38,9 @@ def _arrays(part: Subdivision, measures: Measures) -> dict[str, Any]:
     H, k, units, offsets = part.inequalities()
     require_finite(H, k, part.weights, part.biases, part.points)
     if planner.is_large(part.problem):
-        patterns = listed_patterns(part.problem, part.problem.unpack(part.packed))
+        patterns = np.array(
+            [row for batch in part.batches() for row in listed_patterns(part, batch)], np.uint8
+        )
     else:
         patterns = part.patterns  # which refuses more than fit in memory
     arrays: dict[str, Any] = {"H": H, "k": k, "units": units, "offsets": offsets}

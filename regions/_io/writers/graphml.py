@@ -39,7 +39,7 @@ def write_graphml(part: Subdivision, path: Path, measures: Measures) -> None:
         nodes = (
             _data(pattern=pattern, point=point)
             for batch in part.batches()
-            for pattern, point in zip(pattern_texts(batch), batch.points.tolist(), strict=True)
+            for pattern, point in zip(pattern_texts(part, batch), batch.points.tolist(), strict=True)
         )
         for index, data in enumerate(nodes):
             # GraphML's numbers are Java's, which spells infinity as Python's json does.

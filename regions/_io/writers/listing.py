@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from regions import _planner as planner
-from regions._base import Bits, Floats, InputError, checkpoint
+from regions._base import Bits, Floats, InputError, Ints, checkpoint
 from regions._geometry.batch import RegionBatch
 from regions._geometry.measures import Measures
 from regions._geometry.subdivision import Subdivision
-from regions._model import Problem, provenance
+from regions._model import provenance
+
+_PATTERNS_AT_ONCE = 256
 
 
 def require_finite(*columns: Floats) -> None:
@@ -28,22 +30,34 @@ def finite_batches(part: Subdivision) -> Iterator[RegionBatch]:
         yield batch
 
 
-def pattern_texts(batch: RegionBatch) -> Iterator[str]:
-    rows = (listed_patterns(batch.problem, pattern[None])[0] for pattern in batch.patterns)
-    return ((pattern + ord("0")).tobytes().decode() for pattern in rows)
+def pattern_texts(part: Subdivision, batch: RegionBatch) -> Iterator[str]:
+    return ((pattern + ord("0")).tobytes().decode() for pattern in listed_patterns(part, batch))
 
 
-def listed_patterns(problem: Problem, patterns: Bits) -> Bits:
+def listed_patterns(part: Subdivision, batch: RegionBatch) -> Iterator[Bits]:
     """The network's patterns. Of a very large one only the units that may switch, which ``export_facts`` names."""
-    if problem.fold is not None and planner.is_large(problem):
-        return patterns[:, problem.fold.sources]
-    return problem.network_patterns(patterns)
+    problem = batch.problem
+    units = _listed_units(part)
+    if units is None:
+        yield from map(problem.network_patterns, batch.patterns)
+        return
+    for start in range(0, len(batch), _PATTERNS_AT_ONCE):
+        yield from problem.states_of(batch.patterns[start : start + _PATTERNS_AT_ONCE], units)
+
+
+def _listed_units(part: Subdivision) -> Ints | None:
+    """None for all of them."""
+    problem = part.problem
+    if problem.unfolded is problem or not planner.is_large(problem):
+        return None
+    return np.flatnonzero(part.tally.seen.all(axis=0)) if problem.fold is None else problem.fold.units
 
 
 def export_facts(part: Subdivision) -> dict[str, Any]:
-    problem, facts = part.problem, provenance(part.network) | {"arithmetic": part.arithmetic}
-    if problem.fold is not None and planner.is_large(problem):
-        facts["pattern_units"] = problem.fold.units.tolist()
+    facts = provenance(part.network) | {"arithmetic": part.arithmetic}
+    units = _listed_units(part)
+    if units is not None:
+        facts["pattern_units"] = units.tolist()
     return facts
 
 
@@ -55,7 +69,7 @@ def _records(part: Subdivision, measures: Measures) -> Iterator[dict[str, Any]]:
     start = 0
     for batch in finite_batches(part):
         A, b, units, offsets = batch.inequalities
-        for index, pattern in enumerate(pattern_texts(batch)):
+        for index, pattern in enumerate(pattern_texts(part, batch)):
             checkpoint()
             rows = slice(offsets[index], offsets[index + 1])
             yield {

@@ -35,7 +35,7 @@ def _tables(part: Subdivision, measures: Measures) -> Iterator[pa.Table]:
         columns = {
             "region": np.arange(start, start + len(batch)),
             "complete": np.full(len(batch), part.complete),
-            "pattern": pa.array(list(pattern_texts(batch)), pa.string()),
+            "pattern": pa.array(list(pattern_texts(part, batch)), pa.string()),
             "point": _nested(batch.points),
             "facets": np.diff(batch.facets[1]),
         }

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from regions._base import Floats, paced
+from regions._base import Floats, Ints, paced
 from regions._enumerate.table import Columns
 from regions._model import Problem
 
@@ -14,16 +14,23 @@ def whole_points(problem: Problem, columns: Columns) -> Floats:
     return columns.points if columns.points.shape[1] == problem.dim else problem.lifted(columns.points)
 
 
+def unfolded_walls(problem: Problem, walls: Ints) -> Ints:
+    """The network's own numbers for these walls of a fold."""
+    assert problem.fold is not None
+    of_domain = problem.network_offsets[-1] + np.arange(problem.wall_count - problem.gate_count)
+    return np.append(problem.fold.gates, of_domain)[walls]
+
+
 def unfolded_columns(problem: Problem, columns: Columns) -> Columns:
     """With the network's own patterns and walls."""
-    fold, whole = problem.fold, problem.unfolded
+    fold = problem.fold
     assert fold is not None
-    packed = np.empty((len(columns), whole.pattern_bytes), np.uint8)
-    for index in paced(range(len(columns)), whole.gate_count // 1000):
-        pattern = fold.patterns(problem.unpack(columns.packed[index]))
-        packed[index] = np.packbits(pattern, bitorder="little")
-    places = np.append(fold.gates, np.arange(whole.gate_count, whole.wall_count)).astype(np.int32)
-    return replace(columns, packed=packed, points=whole_points(problem, columns), walls=places[columns.walls])
+    packed = np.tile(np.packbits(fold.common, bitorder="little"), (len(columns), 1))
+    states = problem.unpack(columns.packed)
+    for unit, source in paced(zip(fold.units.tolist(), fold.sources.tolist(), strict=True), len(columns)):
+        packed[:, unit >> 3] |= states[:, source] << (unit & 7)
+    walls = unfolded_walls(problem, columns.walls).astype(np.int32)  # type: ignore[arg-type]
+    return replace(columns, packed=packed, points=whole_points(problem, columns), walls=walls)
 
 
 def columns_on_chart(problem: Problem, columns: Columns) -> Columns:
