@@ -17,7 +17,7 @@ import numpy as np
 import regions
 from regions._cli import options
 from regions._exact.probes import RISK
-from regions._fold.window import MEMORY_BUDGET, Window, WindowFolder
+from regions._fold.window import MEMORY_BUDGET, HeldWindow, WindowFolder
 from regions._jit.cache import cache_folder, saving_required
 from regions._model import Box, Convolution, Network, Problem, Slice, Sparse, Stage
 from regions._parallel import Deadline, Workers, watched
@@ -99,4 +99,4 @@ def _folds(network: Network) -> object:
     line = Slice(np.zeros(24), np.arange(24.0), Box(-1, 1))
     problem = Problem.of(Network.from_stages(stages, (24,)), line)
     folder = WindowFolder(problem.stages, lambda: problem.digest, "probabilistic", RISK)
-    return folder.fold(Window(problem.lower, problem.upper), 16, MEMORY_BUDGET)
+    return folder.fold(HeldWindow(problem.lower, problem.upper), 16, MEMORY_BUDGET)

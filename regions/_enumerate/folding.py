@@ -13,7 +13,7 @@ from regions._enumerate.frame import Frame
 from regions._exact.probes import RISK
 from regions._fold.forecast import Cost, Outlook, Tangent
 from regions._fold.sweep import OverBudget
-from regions._fold.window import MEMORY_BUDGET, TooManyOpen, Unfoldable, Window, WindowFolder
+from regions._fold.window import MEMORY_BUDGET, HeldWindow, TooManyOpen, Unfoldable, WindowFolder
 from regions._model import Domain, Fold, Problem, Slice, Tiling, widened
 from regions._parallel import current_deadline, inform, one_blas_thread, progress, warn
 
@@ -116,7 +116,7 @@ class Folding:
                 self.threads,
                 show,
             )
-            return folder.fold(Window(lower, upper), planner.most_open_gates(problem), most_bytes)
+            return folder.fold(HeldWindow(lower, upper), planner.most_open_gates(problem), most_bytes)
 
     def _needs_tiles(self, problem: Problem, outlook: Outlook) -> bool:
         return self.in_tiles and outlook.units > planner.units_in_one_fold(problem)

@@ -26,7 +26,7 @@ from regions._exact.probes import RISK
 from regions._fold.forecast import Tangent
 from regions._fold.guards import Guards
 from regions._fold.sweep import OverBudget
-from regions._fold.window import MEMORY_BUDGET, TooManyOpen, Unfoldable, Window, WindowFolder
+from regions._fold.window import MEMORY_BUDGET, HeldWindow, TooManyOpen, Unfoldable, WindowFolder
 from regions._model import Fold, Problem, probed, widened
 from regions._rounding import SAFETY
 
@@ -50,7 +50,7 @@ class _TreeCell:
     """
 
     path: bytes
-    window: Window
+    window: HeldWindow
     guards: Guards
     density: float
     measured_size: float
@@ -153,7 +153,7 @@ class Tiles:
 
     @cached_property
     def _root(self) -> _TreeCell:
-        return self._measured(_TreeCell(b"", Window(*self._box), Guards.none(), 0.0, math.inf))
+        return self._measured(_TreeCell(b"", HeldWindow(*self._box), Guards.none(), 0.0, math.inf))
 
     @cached_property
     def _tile_units(self) -> int:
@@ -172,7 +172,7 @@ class Tiles:
             gates *= 2
         return gates
 
-    def _size(self, window: Window) -> float:
+    def _size(self, window: HeldWindow) -> float:
         """The mean of its sides, each as a share of the whole window's. The walls that cross it grow with that."""
         lower, upper = self._box
         free = lower < upper
@@ -229,7 +229,7 @@ class Tiles:
         guards = Guards.among(fold, pattern, walls[walls < undecided].astype(np.int64))
         lower = np.maximum(leaves.lower[start:stop].min(axis=0), above.window.lower)
         upper = np.minimum(leaves.upper[start:stop].max(axis=0), above.window.upper)
-        window = Window(lower, upper, fold.patterns(pattern)[:end].copy())
+        window = HeldWindow(lower, upper, fold.patterns(pattern)[:end].copy())
         return _Node(self._measured(replace(above, window=window, guards=guards)), leaves, start, stop)
 
     def _with_prefix(self, cell: _TreeCell, lookahead: int, stop: Bits) -> _Node:

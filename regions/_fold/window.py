@@ -39,7 +39,7 @@ class _PrefixIsDone(Exception):
 
 
 @dataclass(frozen=True)
-class Window:
+class HeldWindow:
     """A box, on which the first gates in pattern order are ``held`` in these states, whatever their inputs.
 
     A pool is held only if all its candidates are.
@@ -80,22 +80,22 @@ class WindowFolder:
         self._threads = threads
         self._show = show
 
-    def fold(self, window: Window, most_open: int, most_bytes: float) -> Fold:
+    def fold(self, window: HeldWindow, most_open: int, most_bytes: float) -> Fold:
         """Raises TooManyOpen beyond so many gates, and OverBudget beyond so many bytes of coefficients."""
         return self._confirmed(window, most_open, most_bytes, is_prefix=False).fold
 
-    def prefix(self, window: Window, most_open: int) -> Prefix:
+    def prefix(self, window: HeldWindow, most_open: int) -> Prefix:
         """About so many of the first open gates, all of one stage. So their inputs are affine in the coordinates."""
         return self._confirmed(window, most_open, np.inf, is_prefix=True)
 
-    def _confirmed(self, window: Window, most_open: int, most_bytes: float, is_prefix: bool) -> Prefix:
+    def _confirmed(self, window: HeldWindow, most_open: int, most_bytes: float, is_prefix: bool) -> Prefix:
         with suppress(Refuted):
             return self._sweep(window, self._arithmetic, most_open, most_bytes, is_prefix)
         return self._sweep(window, "exact", most_open, most_bytes, is_prefix)
 
     @np.errstate(all="ignore")
     def _sweep(
-        self, window: Window, arithmetic: Arithmetic, most_open: int, most_bytes: float, is_prefix: bool
+        self, window: HeldWindow, arithmetic: Arithmetic, most_open: int, most_bytes: float, is_prefix: bool
     ) -> Prefix:
         lower, upper = window.lower, window.upper
         numbers: FoldArithmetic = Float64Arithmetic()
@@ -122,7 +122,7 @@ class _ZonotopeRule:
     def __init__(
         self,
         stages: Sequence[Stage],
-        window: Window,
+        window: HeldWindow,
         small: SmallNetwork,
         audit: Audit,
         most_open: int,
