@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from regions._base import Floats, Ints, paced, ragged_offsets, ragged_owners
+from regions._enumerate.blocks import NetworkBlocks, StageLinks
 from regions._enumerate.frame import Frame
 from regions._enumerate.heuristics import Heuristics, choose_heuristics
 from regions._enumerate.kernels.state import AFFINE, DOUBLES, PANEL, POOLING, RECTIFYING, SINGLES, SPARSE
@@ -58,6 +59,24 @@ class FlatNetwork:
         return (
             chosen._replace(precise=False) if self._disturbances else chosen
         )  # a second float would be noise
+
+    @cached_property
+    def blocks(self) -> NetworkBlocks:
+        """Of the stages that a fold can cover, which lie after the first gates and end with the last."""
+        gated = [index for index, stage in enumerate(self.stages) if stage.gated]
+        return NetworkBlocks.of(
+            self._links(index) if index > gated[0] else None for index in range(gated[-1] + 1)
+        )
+
+    def _links(self, index: int) -> StageLinks:
+        nodes = self.nodes(index)
+        offsets = self.link_offsets[nodes[0] : nodes[-1] + 2]
+        own = slice(offsets[0], offsets[-1])
+        reads = self.reads[self.first_read[index] : self.first_read[index + 1]]
+        is_dense = 2 * (offsets[-1] - offsets[0]) > len(nodes) * len(reads)
+        return StageLinks(
+            nodes, reads, offsets - offsets[0], self.link_columns[own], self.link_weights[own], is_dense
+        )
 
     def nodes(self, index: int) -> Ints:
         return self.first_node[index] + np.arange(self.stages[index].width, dtype=np.int64)

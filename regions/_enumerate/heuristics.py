@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base import Bits, Floats, Ints, random_for
+from regions._base import Floats, Ints, random_for
 from regions._jit.simd import padded
 from regions._model import Stage, forward
 from regions._rounding import relative_error
 
-_FOLDS_PAY_FROM = 6000  # weights in a stage
 _SHALLOW = 6
 _GROUPS_FOR_A_UNIT, _INPUTS_FOR_A_GROUP, _REGROUPINGS = 2, 4, 4
 _TOLERABLE_ERROR = 2e-6  # beyond this, close calls cost more than rows of twice the precision
@@ -18,8 +17,7 @@ _TOLERABLE_ERROR = 2e-6  # beyond this, close calls cost more than rows of twice
 
 class Heuristics(NamedTuple):
     precise: bool  # keep rows as sums of two floats
-    foldable: Bits  # for each stage, whether a fold may start there
-    may_fold: bool = True  # no fold would blur rows that are exact, or have two floats
+    may_fold: bool  # no fold would blur rows that are exact, or have two floats
 
 
 def choose_heuristics(
@@ -30,8 +28,7 @@ def choose_heuristics(
     # Small whole weights give exact rows, which settle their many ties, so nothing should disturb those.
     rounds = bool(exact_below[last] < 1)
     precise = rounds and last >= _SHALLOW and _bound_swamps_values(stages[: last + 1], dim, terms)
-    may_fold = rounds and not precise
-    return Heuristics(precise, foldable_stages(stages, terms, last * may_fold, _FOLDS_PAY_FROM), may_fold)
+    return Heuristics(precise, may_fold=rounds and not precise)
 
 
 @np.errstate(all="ignore")
@@ -48,24 +45,6 @@ def _bound_swamps_values(stages: Sequence[Stage], dim: int, terms: Sequence[Ints
             return True
         errors.append(error if states is None else error * abs(stage.gains(states)))
     return False
-
-
-def foldable_stages(stages: Sequence[Stage], terms: Sequence[Ints], last: int, least_weights: int) -> Bits:
-    """The stages from which a plain chain leads to ``last``, with ``least_weights`` in one of its stages."""
-    foldable, weights = np.zeros(len(stages), dtype=np.uint8), 0
-    for index in range(last, 0, -1):
-        stage, before = stages[index], stages[index - 1]
-        if stage.pools is not None or any(source != index for source, _ in stage.sources):
-            break
-        weights = max(weights, int(terms[index].sum()))
-        foldable[index - 1] = before.gated and before.pools is None and weights >= least_weights
-    return foldable
-
-
-def boundable_stages(stages: Sequence[Stage]) -> Bits:
-    """The rectifying stages that no pool comes after."""
-    pooled = max((index for index, stage in enumerate(stages) if stage.pools is not None), default=-1)
-    return np.array([stage.gated and index > pooled for index, stage in enumerate(stages)], np.uint8)
 
 
 @np.errstate(all="ignore")

@@ -9,7 +9,7 @@ from operator import mul
 import numpy as np
 from flint import fmpq
 
-from regions._base import Stopped
+from regions._base import Ints, Stopped
 from regions._enumerate.kernels.state import (
     FIND_POINT,
     HAS_INTERIOR,
@@ -23,6 +23,7 @@ from regions._enumerate.kernels.state import (
     VertexCells,
 )
 from regions._enumerate.prepared import PreparedProblem
+from regions._enumerate.two_floats import TwoFloatRows
 from regions._exact.close_rows import CloseRow, close_rows, sign_at_vertex
 from regions._exact.numbers import integer_row, nearest_floats, rational
 from regions._exact.polyhedra import null_vectors
@@ -31,6 +32,9 @@ from regions._exact.unfolded import ExactForms, UnfoldedRows
 from regions._rounding import LEAST_FACTOR, SAFETY, UNIT_ROUNDOFF
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
+_MANY_DIGITS_LOST = (
+    1e-12  # only steers: with a smaller bound than this share, a close call is most likely a tie
+)
 RAISED = 3  # in ``overflow``: the oracle raised
 
 
@@ -92,7 +96,7 @@ class Oracle:
     def _sign_at_vertex(self) -> int:
         ws = self._ws
         assert isinstance(ws, VertexCells)
-        if sign := self._sign_in_fixed_point([*ws.asked[: ws.asked_count], ws.asked_node]):
+        if sign := self._sign_with_more_digits([*ws.asked[: ws.asked_count], ws.asked_node]):
             return SIGN_ALONE * sign
         planes = [self._row(node) for node in ws.asked[: ws.asked_count]]
         (ray,) = null_vectors(planes, ws.dim + 1)
@@ -101,16 +105,12 @@ class Oracle:
         height = sum(map(mul, self._row(ws.asked_node), ray)) * ray[-1]
         return (height > 0) - (height < 0)
 
-    def _sign_in_fixed_point(self, nodes: list[int]) -> int:
+    def _sign_with_more_digits(self, nodes: list[int]) -> int:
         """That of the last node where the others meet, if their exact rows would be dear and this shows it; else 0."""
-        ws, chart = self._ws, self._prepared.chart
-        if not isinstance(self._exact, UnfoldedRows) or len(nodes) != ws.dim + 1:
-            return 0
+        ws = self._ws
         pairs = [(ws.wall[node], ws.rival[node]) if ws.rival[node] >= 0 else (node,) for node in nodes]
         gates = np.array(sorted({node for pair in pairs for node in pair if node < ws.gates}), np.int64)
-        if not len(gates) or not self._exact.needs_whole_layers(gates[-1]):
-            return 0
-        found = close_rows(chart.problem, self._prepared.chart_frame.input_rows(), ws.on[: ws.gates], gates)
+        found = self._close_rows(gates) if len(nodes) == ws.dim + 1 and len(gates) else None
         if found is None:
             return 0
 
@@ -120,6 +120,23 @@ class Oracle:
             row = of_gates.get(first) or CloseRow([*map(rational, self._row(first))], rational(0))
             rows.append(row.minus(of_gates[rival[0]]) if rival else row)
         return sign_at_vertex(rows[:-1], rows[-1])
+
+    def _close_rows(self, gates: Ints) -> list[CloseRow] | None:
+        """In fixed point behind the fold of a large network, or in two floats where one has lost many digits."""
+        ws, chart = self._ws, self._prepared.chart
+        pattern = ws.on[: ws.gates]
+        if isinstance(self._exact, UnfoldedRows):
+            if not self._exact.needs_whole_layers(gates[-1]):
+                return None
+            return close_rows(chart.problem, self._prepared.chart_frame.input_rows(), pattern, gates)
+        if (ws.error[gates] > _MANY_DIGITS_LOST * ws.norm[gates]).any() and self._two_floats is not None:
+            return self._two_floats.of(pattern, gates)
+        return None
+
+    @cached_property
+    def _two_floats(self) -> TwoFloatRows | None:
+        sharpened = self._prepared.sharpened()
+        return None if sharpened is None else TwoFloatRows(sharpened)
 
     def _has_interior(self) -> int:
         ws = self._ws

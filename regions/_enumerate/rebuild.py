@@ -11,7 +11,7 @@ from regions._enumerate.corners import Corners, make_room_for_corners, read_corn
 from regions._enumerate.kernels.facets import find_facets
 from regions._enumerate.kernels.rows import read_rows
 from regions._enumerate.kernels.shapes import find_corners, find_shapes
-from regions._enumerate.kernels.state import RowState
+from regions._enumerate.kernels.state import NO_REGION, RowState
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.runner import Runner
 from regions._enumerate.table import Columns
@@ -21,7 +21,6 @@ from regions._parallel import watched
 from regions._rounding import UNDERFLOW, relative_error
 
 _BRIEF = 1 << 18  # regions times units; less work than this is not worth a thread
-_NO_REGION = -2  # neither a region nor the one before the first
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def gate_walls(columns: Columns, gates: int) -> tuple[Ints, Ints]:
 def _load(ws: RowState, columns: Columns, done: int = 0) -> None:
     ws.walls, ws.wall_offsets = gate_walls(columns, ws.gates)
     ws.patterns, ws.capacity = np.ascontiguousarray(columns.packed), len(columns)
-    ws.regions, ws.followed = done, _NO_REGION
+    ws.regions, ws.followed = done, NO_REGION
 
 
 def float_rows(

@@ -6,10 +6,10 @@ import numpy as np
 
 from regions._base import Bits, InputError, Ints
 from regions._enumerate.flat_network import aligned_zeros
+from regions._enumerate.fold_room import fold_room
 from regions._enumerate.frame import Frame
-from regions._enumerate.heuristics import boundable_stages, group_inputs
+from regions._enumerate.heuristics import group_inputs
 from regions._enumerate.kernels.conflicts import BLOCK, CONFLICT_ROOM
-from regions._enumerate.kernels.folds import FOLD_ROOM, FORM_SPAN
 from regions._enumerate.kernels.rows import SPARE_COLUMNS
 from regions._enumerate.kernels.simplex import HEADER
 from regions._enumerate.kernels.state import (
@@ -34,7 +34,6 @@ _MOST_SLOTS = 128
 _CONFLICT_BYTES = 1 << 25
 _SHED_FROM, _MOST_LOOSE = 64, 8  # floats in a line of a tableau; lines
 _WIDENING = 2.0
-_MOST_KEPT = 48  # open units; with more, a fold of a smaller cell soon pays for itself
 _PRIMES = np.fromiter(primes_below(2 << PRIME_BITS), dtype=np.int64, count=PRIME_COUNT)
 _COPIED = (
     "kind storage first_node width first_margin first_pool first_read first_weight most_terms largest_row_sum "
@@ -44,8 +43,8 @@ _COPIED = (
 AnyRows = TypeVar("AnyRows", bound=RowState)
 
 
-def with_rows(prepared: PreparedProblem, ws: AnyRows, variables: int = 0) -> AnyRows:
-    """Fill in the part of a workspace that holds the network, with room for a fold's ``variables``."""
+def with_rows(prepared: PreparedProblem, ws: AnyRows) -> AnyRows:
+    """Fill in the part of a workspace that holds the network."""
     flat_net, dim = prepared.flat_net, prepared.frame.dim
     for name in _COPIED.split():
         setattr(ws, name, getattr(flat_net, name))
@@ -58,7 +57,7 @@ def with_rows(prepared: PreparedProblem, ws: AnyRows, variables: int = 0) -> Any
     )
     ws.input_columns = np.full(flat_net.inputs, -1)
     ws.input_columns[prepared.chart_frame.axes] = np.arange(dim)
-    columns = dim + 1 + variables + SPARE_COLUMNS
+    columns = dim + 1 + SPARE_COLUMNS
     _allocate_nodes(prepared, ws, columns)
     _write_frame(prepared, ws)
     most_reads = int(np.diff(flat_net.first_read).max())
@@ -143,6 +142,7 @@ def _cells(prepared: PreparedProblem, ws: Cells, cell_bytes: int, most_asked: in
     ws.slot_retry, ws.first_condition = _ints(ws.slots), ws.gates - prepared.problem.conditions
     ws.pending_stride = int(prepared.flat_net.width.max())
     ws.pending = _ints(ws.slots * ws.pending_stride)
+    ws.chances = np.zeros(ws.stride, dtype=np.uint8)
     ws.path = np.zeros(ws.gates + 1, dtype=np.uint8)
     ws.centre, ws.answer = np.zeros(padded(ws.dim + 1)), np.zeros(ws.dim + 1)
 
@@ -156,25 +156,12 @@ def _cells(prepared: PreparedProblem, ws: Cells, cell_bytes: int, most_asked: in
 
 
 def vertex_cells(prepared: PreparedProblem, room: int, words: int) -> VertexCells:
-    stages, heuristics = prepared.flat_net.stages, prepared.flat_net.heuristics
-    if prepared.problem.conditions:
-        ws: VertexCells = with_rows(prepared, bounding := LevelCells(), FOLD_ROOM)
-        bounding.boundable, bounding.most_kept = (
-            boundable_stages(stages),
-            _MOST_KEPT if heuristics.may_fold else -1,
-        )
-        ws.foldable = np.zeros_like(heuristics.foldable)
-    else:
-        ws = with_rows(prepared, VertexCells(), FOLD_ROOM if heuristics.foldable.any() else 0)
-        ws.foldable = heuristics.foldable
-    ws.first_source = np.array(
-        [min((k - 1 for k, _ in stage.sources if k), default=index) for index, stage in enumerate(stages)]
-    )
-    ws.first_open, ws.cleared = _ints(ws.stages + 1), _ints(ws.stages)
-    ws.own_bounds, ws.eight_nodes = np.zeros(2 * FOLD_ROOM), _ints(VLEN)
-    ws.open_nodes, ws.forms = _ints(FOLD_ROOM), aligned_zeros(FOLD_ROOM * FORM_SPAN)
-    ws.form_errors, ws.leans, ws.sizes, ws.middles, ws.spreads = np.zeros((5, FOLD_ROOM))
-    ws.variable_rows, ws.variable_errors = aligned_zeros(FOLD_ROOM * VLEN), np.zeros(FOLD_ROOM)
+    problem = prepared.problem
+    prunes = problem.conditions > 0 or problem.boundary_only
+    ws = with_rows(prepared, LevelCells() if prunes else VertexCells())
+    if isinstance(ws, LevelCells):
+        ws.boundary_only, ws.keeps_folds = problem.boundary_only, prepared.flat_net.heuristics.may_fold
+    ws.eight_nodes = _ints(VLEN)
     ws.room, ws.words = room, words
     _cells(prepared, ws, room * (VLEN + 1 + words) * 8, 64 * words + 1, VLEN)
     _write_box(prepared, ws)
@@ -184,6 +171,7 @@ def vertex_cells(prepared: PreparedProblem, room: int, words: int) -> VertexCell
     ws.form, ws.chunk = aligned_zeros(VLEN), aligned_zeros(10 * VLEN)
     ws.heights, ws.doubts = np.zeros((2, room))
     ws.signs, ws.positives, ws.negatives, ws.outer_contacts = _ints(4 * room).reshape(4, room)
+    ws.folds = fold_room(prepared.flat_net, ws, prunes=prunes)
     ws.masks, ws.faces = _ints((VLEN + 1) * words), _ints((VLEN + 1) * (room + 2))
     return ws
 

@@ -3,13 +3,15 @@
 from fractions import Fraction
 from itertools import pairwise
 
+import numba
 import numpy as np
 import pytest
+from engine.modes import force
 from exactness.samples import tied_problem
 from networks import random_layers
 
 import regions
-from regions._enumerate.heuristics import Heuristics, foldable_stages
+from regions._enumerate.kernels.folds import items_of
 from regions._enumerate.prepared import PreparedProblem
 from regions._enumerate.run import Run
 from regions._enumerate.walker import Task, Walker
@@ -17,16 +19,7 @@ from regions._model.problem import Problem
 from regions._parallel.workers import Workers
 
 BOX = regions.Box(-1, 1)
-
-
-def force(monkeypatch, mode):
-    def choose(stages, dim, terms, exact_below):
-        last = max((index for index, stage in enumerate(stages) if stage.gated), default=0)
-        return Heuristics(
-            mode == "precise", foldable_stages(stages, terms, last if mode == "folded" else 0, 0)
-        )
-
-    monkeypatch.setattr("regions._enumerate.flat_network.choose_heuristics", choose)
+compiled_items_of = numba.njit(items_of)
 
 
 def true_rows(weights, biases, pattern):
@@ -48,9 +41,12 @@ def test_rows_are_within_their_bounds(monkeypatch, mode, seed):
     walker = Walker(PreparedProblem(Problem.of(regions.Network(weights, biases), BOX)), "vertex")
     walker.run(Task(bytes([seed & 1, seed >> 1] * 33), 66), 1)  # stops at a leaf, with its rows in place
     ws = walker.ws
-    folded = ws.folded_from < ws.stages
-    assert folded == (mode == "folded")
-    nodes = ws.open_nodes[: ws.first_open[ws.stages]] if folded else range(ws.gates)
+    assert (ws.folds.levels > 0) == (mode == "folded")
+    nodes = []
+    for stage in range(ws.stages):
+        first, end = compiled_items_of(ws, stage)
+        every = ws.first_node[stage] + np.arange(ws.width[stage])
+        nodes.extend(every if first < 0 else ws.folds.item_nodes[first:end])
     truth = true_rows(weights, biases, ws.on)
     misses = [sum(abs(Fraction(ws.rows[c * ws.stride + n]) - truth[n, c]) for c in range(3)) for n in nodes]
     assert any(misses) and all(miss <= ws.error[n] for miss, n in zip(misses, nodes, strict=True))

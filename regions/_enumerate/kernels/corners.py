@@ -5,8 +5,18 @@ so all of them are needed to give the corner the same name in both.
 """
 
 from regions._base import Ints
+from regions._enumerate.kernels.closing import are_the_same
+from regions._enumerate.kernels.folds import items_of
 from regions._enumerate.kernels.rows import gate_node
-from regions._enumerate.kernels.state import POOLING, RECTIFYING, ZERO, LevelCells, VertexCells
+from regions._enumerate.kernels.state import (
+    CONTENDS,
+    POOLING,
+    RECTIFYING,
+    REPEATS,
+    ZERO,
+    LevelCells,
+    VertexCells,
+)
 from regions._enumerate.kernels.vertex_cells import copy_vertex
 from regions._enumerate.kernels.vertex_signs import (
     classify,
@@ -68,19 +78,35 @@ def _note_rectifiers(ws: VertexCells, cell: int, stage: int, zeros: Ints) -> Non
         while vanishing:
             _note_zeros(ws, cell, node + lowest_bit(vanishing), zeros)
             vanishing &= vanishing - 1
-    is_folded = stage > ws.folded_from  # then the other units that are not open have a sign on all the cell
+    first_item, end_item = items_of(ws, stage)
+    is_folded = first_item >= 0  # then the other units that are not open have a sign on all the cell
     if is_folded:
-        first, end = ws.first_open[stage], ws.first_open[stage + 1]
+        first, end = first_item, end_item
     top = tail(ws.eight_nodes, VLEN - 1)
     for start in range(first, end, VLEN):
         size = min(VLEN, end - start)
         for lane in range(size):
-            top[-lane] = ws.open_nodes[start + lane] if is_folded else start + lane
+            top[-lane] = ws.folds.item_nodes[start + lane] if is_folded else start + lane
         on, off, _ = sift_chunk(ws, cell, top, size, radius)
         doubtful = ~(on | off) & ((1 << size) - 1)
         while doubtful:
             _note_zeros(ws, cell, top[-lowest_bit(doubtful)], zeros)
             doubtful &= doubtful - 1
+
+
+@routine
+def _note_candidates(ws: VertexCells, cell: int, stage: int, zeros: Ints) -> None:
+    """One that a fold found to repeat an earlier candidate has no row. It ties wherever that one does."""
+    for gate in range(ws.first_node[stage], ws.first_node[stage] + ws.width[stage]):
+        if ws.chances[gate] == CONTENDS and not ws.on[gate]:
+            _note_zeros(ws, cell, gate_node(ws, gate), zeros)
+        elif ws.chances[gate] == REPEATS:
+            first = ws.pool_offsets[2 * ws.pool_of[gate]]
+            while not are_the_same(ws, first, gate):
+                first += 1
+            for vertex in range(ws.vertex_count[cell]):
+                own = tail(zeros, vertex * ws.zero_words)
+                own[gate >> 6] |= (ws.on[first] | (own[first >> 6] >> (first & 63)) & 1) << (gate & 63)
 
 
 @routine
@@ -95,9 +121,7 @@ def _list_zeros(ws: VertexCells, cell: int, zeros: Ints) -> None:
         if ws.kind[stage] == RECTIFYING:
             _note_rectifiers(ws, cell, stage, zeros)
         elif ws.kind[stage] == POOLING:
-            for gate in range(ws.first_node[stage], ws.first_node[stage] + ws.width[stage]):
-                if not ws.on[gate]:
-                    _note_zeros(ws, cell, gate_node(ws, gate), zeros)
+            _note_candidates(ws, cell, stage, zeros)
 
 
 @routine

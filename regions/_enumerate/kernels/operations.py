@@ -30,7 +30,11 @@ def _nothing(ws: Cells, cell: int, place: int) -> bool:
     return False
 
 
-def _enter_unfolded(ws: TableauCells, cell: int, stage: int, pending: Ints) -> int:
+def _nothing_to_fold(ws: TableauCells, place: int) -> None:
+    pass
+
+
+def _enter_unfolded(ws: TableauCells, stage: int, pending: Ints) -> int:
     compute_stage(ws, stage)
     return -1
 
@@ -43,7 +47,12 @@ sift = _either(vertex_signs.sift, tableau_cells.sift)
 divide = _either(vertex_cells.divide, tableau_cells.divide)
 find_centre = _either(vertex_cells.find_centre, tableau_cells.find_centre)
 describe = _either(vertex_cells.describe, tableau_cells.describe)
-misses = _on_level_cells(bounds.misses)
+plan_fold = _either(folds.plan_fold, _nothing_to_fold)
+drop_folds = _either(folds.drop_folds, _nothing_to_fold)
+fold_or_drop = by_workspace(
+    {VertexCells: folds.fold_if_due, LevelCells: bounds.misses, TableauCells: _nothing}
+)
+is_inside_a_class = _on_level_cells(bounds.is_inside_a_class)
 record_corners = _on_level_cells(corners.record_met_corners)
 record_edges = _either(corners.record_edges, _nothing)
 

@@ -41,7 +41,7 @@ def _gather(ws: RowState, stage: int, columns: int, span: int) -> tuple[int, flo
 
     rounding = relative_error(min(live, ws.most_terms[stage]) + 3)
     largest_sum = (largest * ws.largest_row_sum[stage] + ws.largest_bias[stage]) * SAFETY
-    if columns == ws.dim + 1 and largest_sum < ws.exact_below[stage]:
+    if largest_sum < ws.exact_below[stage]:
         rounding = 0.0
     for k in range(live):
         node = reads[places[k]]
@@ -127,8 +127,9 @@ def _multiply_sparse(ws: RowState, stage: int, live: int, columns: int, span: in
 
 
 @routine
-def compute_columns(ws: RowState, stage: int, columns: int) -> None:
+def _compute_in_floats(ws: RowState, stage: int) -> None:
     """Writes up to 15 nodes past the stage, which are padding or belong to a stage that is still to come."""
+    columns = ws.dim + 1
     span = (columns + SPARE_COLUMNS + VLEN - 1) & -VLEN
     live, rounding = _gather(ws, stage, columns, span)
     if ws.storage[stage] == SPARSE:
@@ -162,7 +163,7 @@ def compute_stage(ws: RowState, stage: int) -> None:
     if ws.precise:
         compute_precisely(ws, stage)
     else:
-        compute_columns(ws, stage, ws.dim + 1)
+        _compute_in_floats(ws, stage)
 
 
 @routine

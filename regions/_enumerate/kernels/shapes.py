@@ -139,9 +139,11 @@ def _cut_out(ws: VertexCells, region: int) -> int:
     """Cut a copy of the domain, which is at level 0, by the region's gates in ``walls``. Returns the cell."""
     follow(ws, region, ws.stages)
     copy_cell(ws, home(ws, 0), home(ws, 1))
+    ws.is_unfinished = 1
     for place in range(ws.wall_offsets[region], ws.wall_offsets[region + 1]):
         node = gate_node(ws, ws.walls[place])
         cut(ws, 1, node, int(ws.on[node]))
+    ws.is_unfinished = 0
     return home(ws, 1)
 
 
@@ -181,7 +183,7 @@ def find_corners(ws: VertexCells) -> int:
     """For each region from ``regions`` on, list its corners and the walls that vanish there."""
     compute_fixed(ws)
     start_domain(ws, 0)
-    is_full, ws.folded_from = False, ws.stages
+    is_full = False
     while ws.regions < ws.capacity and not (is_full or halted(ws)):
         cell = _cut_out(ws, ws.regions)
         is_full = record_rays(ws, cell, ws.regions) if ws.wants_rays else record_corners(ws, cell, ws.regions)

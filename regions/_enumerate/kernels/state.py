@@ -9,6 +9,7 @@ from regions._base import Bits, Floats, Ints
 from regions._jit.compiler import Counter, Singles, Workspace
 
 LARGEST_NORM = 2.0**1000
+NO_REGION = -2  # for ``followed``: neither a region nor the one before the first
 
 AFFINE, RECTIFYING, POOLING = range(3)  # kinds of stage
 SPARSE, DOUBLES, SINGLES = range(3)  # how a stage's weights are stored
@@ -17,6 +18,10 @@ FINISHED, PAUSED, NO_DOMAIN = range(3)  # how a kernel ended
 IS_ZERO, SIGN_AT_VERTEX, HAS_INTERIOR, FIND_POINT, REFRESH_STAGE = range(5)  # questions for the oracle
 SIGN_ALONE = 2  # times a sign, as the answer to SIGN_AT_VERTEX: the vertex itself was not worked out
 
+CONTENDS, LOSES, REPEATS = range(3)  # a candidate may win; is behind on the whole cell; equals an earlier one
+
+CHUNK = 16  # columns of a form's tail, which are worked out together
+MOST_FOLDS = 8  # on the stack
 GATHER_BITS = 0x0102040810204080  # a factor that moves the low bit of each byte of a word into its top byte
 PANEL = 16  # dense weights are stored for this many units at a time
 
@@ -138,15 +143,14 @@ class Cells(RowState):
     is_full: Counter  # there may be no room for another region
     first_condition: int  # the gates from here on are the problem's conditions, and never branch
     dropped: Counter  # cells that miss them
-    folded_from: Counter  # the first stage of the fold in use, or ``stages``
-    folded_at: Counter  # the depth of the cell that it was made for
+    chances: Bits  # by gate: whether a pool's candidate contends. Only those that do are sure to have rows.
 
     slots: int  # a power of two: the stack is a ring, which forgets its oldest entries
     oldest: Counter  # the lowest level that it still has
     home: Ints  # where each slot's cell is stored
     slot_stage: Ints
     slot_choice: Ints  # the node that was branched on, or the pool's next candidate
-    slot_retry: Ints  # bound the conditions again once no more gates than this are pending
+    slot_retry: Ints  # fold once no more gates than this are pending
     pending: Ints  # each slot's undecided gates or pools, last first
     pending_count: Ints
     pending_stride: int
@@ -157,6 +161,97 @@ class Cells(RowState):
 
     facets: Ints
     facet_offsets: Ints
+
+
+class Folds(Workspace):
+    """The stack of folds, and the forms from which the next is made. ``folds`` and ``forms`` explain them."""
+
+    # For each stage of the network.
+    work_after: Ints  # in the later stages, or 0 if they are not to be folded
+    groups_after: Ints  # their rectifiers and pools
+    last_readers: Ints
+    reads_inputs_after: Ints
+    first_input: int
+    inputs: int
+
+    # The wide stages, in blocks of eight nodes that read the same sources. A node of -1 is padding.
+    first_network_block: Ints
+    network_nodes: Ints
+    network_links: Ints  # the first of each block's
+    network_sources: Ints
+    network_weights: Floats
+
+    least_work: int  # for a fold to pay
+    fewest_pending: int
+    shrinking: Floats  # for a fold of the network, and for a fold of a fold
+
+    # For each fold. Variables, items and links are numbered through the whole stack.
+    levels: Counter  # how many are in use
+    depths: Ints  # of the cell that it was made for
+    first_stages: Ints
+    stage_variables: Ints
+    stage_blocks: Ints
+
+    # For each variable. They are numbered after the nodes, so that both number forms too.
+    variable_room: int
+    owners: Ints  # its gate or pool
+    variable_items: Ints  # the first of its items
+    sizes: Floats
+    middles: Floats  # of its range
+    spreads: Floats
+    variable_rows: Floats
+    variable_errors: Floats
+
+    # For each item, each block of eight items, and each link from a variable to a block.
+    item_room: int
+    item_nodes: Ints
+    item_leans: Floats
+    item_heads: Floats
+    item_norms: Floats
+    item_errors: Floats
+    item_starts: Ints
+    item_ends: Ints
+    item_places: Ints
+    block_links: Ints  # the first of each block's
+    link_room: int
+    link_variables: Ints
+    link_weights: Floats
+
+    # The fold that is being made.
+    first_new: Counter  # the variable of a tail's first column
+    most_new: Counter
+    variable_count: Counter
+    item_count: Counter
+    block_count: Counter
+    is_full: Counter  # it has failed
+    corners: Floats
+    corner_groups: Counter
+    radius: Floats  # one number: the widest of the cell's vertices
+
+    # For each form: the nodes', those of the earlier fold's variables, and a spare one.
+    spare_form: int
+    heads: Floats
+    norms: Floats
+    errors: Floats
+    starts: Ints  # of its tail, in columns
+    ends: Ints
+    places: Ints  # where its column 0 would be in the arena
+    arena: Floats
+    arena_room: int
+    arena_used: Counter
+    constant: Floats  # the head of the constant 1
+
+    # Scratch: the terms of a sum, and the group in hand.
+    term_sources: Ints
+    term_weights: Floats
+    term_links: Ints
+    block_forms: Ints
+    lanes: Floats
+    group_nodes: Ints
+    group_chances: Ints
+    group_gains: Floats
+    group_lows: Floats
+    group_highs: Floats
 
 
 class VertexCells(Cells):
@@ -173,6 +268,7 @@ class VertexCells(Cells):
     # ``anchor_ties`` explains these.
     vertex_faces: Ints  # a face that the vertex is known to lie on, or 0
     answered_face: Counter
+    is_unfinished: Counter  # the cell may reach beyond the region whose pattern the rows are for
     face_is_known: Bits
     face_numbers: Ints
 
@@ -187,21 +283,7 @@ class VertexCells(Cells):
     masks: Ints
     chunk: Floats
 
-    # The fold in use; ``folds`` explains these.
-    foldable: Bits  # by stage: a fold may start there, as the stage is entered
-    first_source: Ints  # by stage: the earliest that it reads
-    first_open: Ints  # by stage
-    cleared: Ints  # by stage: how many variables its rows have columns for
-    own_bounds: Floats  # the norm and error of each open unit's form
-    open_nodes: Ints
-    forms: Floats
-    form_errors: Floats
-    leans: Floats
-    sizes: Floats
-    middles: Floats  # of each variable's range
-    spreads: Floats
-    variable_rows: Floats
-    variable_errors: Floats
+    folds: Folds
 
     corners: Floats
     corner_walls: Ints
@@ -219,10 +301,10 @@ class VertexCells(Cells):
 
 
 class LevelCells(VertexCells):
-    """For a problem with conditions. As a class of its own, it keeps their code out of every other walk."""
+    """For a run that prunes. As a class of its own, it keeps that code out of every other walk."""
 
-    boundable: Bits  # by stage: a fold may start part of the way through it, to bound the conditions
-    most_kept: int  # such a fold stays in use if it has no more open units than this
+    boundary_only: int
+    keeps_folds: int  # or they would blur rows that are exact, or have two floats
 
 
 class Tableaux(Workspace):

@@ -10,10 +10,13 @@ from regions._enumerate.kernels.operations import (
     copy_cell,
     cut,
     describe,
+    drop_folds,
     enter_rows,
     find_centre,
+    fold_or_drop,
     home,
-    misses,
+    is_inside_a_class,
+    plan_fold,
     record_corners,
     record_edges,
     sift,
@@ -24,6 +27,7 @@ from regions._enumerate.kernels.rows import compute_fixed, compute_margin
 from regions._enumerate.kernels.state import (
     ABOVE,
     BELOW,
+    CONTENDS,
     CROSSES,
     FIND_POINT,
     FINISHED,
@@ -52,15 +56,17 @@ def _crown(ws: Cells, pool: int, winner: int) -> None:
 def _leader_wins(ws: Cells, level: int, pool: int) -> bool:
     """Crown the candidate that leads at ``centre``, if it wins on the whole cell."""
     first, end = ws.pool_offsets[2 * pool], ws.pool_offsets[2 * pool + 1]
-    leader, best = first, 0.0
+    leader, best = -1, 0.0
     for gate in range(first, end):
+        if ws.chances[gate] != CONTENDS:
+            continue
         value = 0.0
         for c in range(ws.dim + 1):
             value += ws.rows[c * ws.stride + gate] * ws.centre[c]
-        if gate == first or value > best:
+        if leader < 0 or value > best:
             leader, best = gate, value
     for gate in range(first, end):
-        if gate < leader or ws.twin[gate] != ws.twin[leader]:
+        if ws.chances[gate] == CONTENDS and (gate < leader or ws.twin[gate] != ws.twin[leader]):
             ws.decisions += 1
             verdict = classify(ws, home(ws, level), home(ws, level + 1), compute_margin(ws, gate, leader))
             if verdict != BELOW and (verdict != ZERO or gate < leader):
@@ -72,10 +78,12 @@ def _leader_wins(ws: Cells, level: int, pool: int) -> bool:
 @routine
 def _contest(ws: Cells, level: int, pool: int, winner: int) -> int:
     """Put the part of the cell where ``winner`` wins one level up."""
+    if ws.chances[winner] != CONTENDS:
+        return _LOSES
     copy_cell(ws, home(ws, level), home(ws, level + 1))
     outcome = _WINS_ALL
     for gate in range(ws.pool_offsets[2 * pool], ws.pool_offsets[2 * pool + 1]):
-        if gate != winner:
+        if gate != winner and ws.chances[gate] == CONTENDS:
             verdict = cut(ws, level + 1, compute_margin(ws, gate, winner), BELOW)
             if verdict == ABOVE or (verdict == ZERO and gate < winner) or halted(ws):
                 return _LOSES
@@ -106,7 +114,7 @@ def _narrow(ws: Cells, level: int, entering: bool) -> None:
 def _enter_stage(ws: Cells, level: int, stage: int) -> None:
     slot = level & (ws.slots - 1)
     pending = tail(ws.pending, slot * ws.pending_stride)
-    count = enter_rows(ws, home(ws, level), stage, pending) if stage >= ws.fixed_stages else -1
+    count = enter_rows(ws, stage, pending) if stage >= ws.fixed_stages else -1
     if ws.precise and stage >= ws.fixed_stages and is_blurred(ws, stage):
         ws.asked_node = ws.first_node[stage]
         call_back(ws.oracle, REFRESH_STAGE)
@@ -117,7 +125,8 @@ def _enter_stage(ws: Cells, level: int, stage: int) -> None:
             first, count = ws.first_pool[stage], ws.first_pool[stage + 1] - ws.first_pool[stage]
         for i in range(count):
             pending[i] = first + count - 1 - i
-    ws.slot_stage[slot], ws.pending_count[slot], ws.slot_retry[slot] = stage, count, count
+    ws.slot_stage[slot], ws.pending_count[slot] = stage, count
+    plan_fold(ws, slot)
 
 
 @routine
@@ -144,7 +153,7 @@ def _advance(ws: Cells, level: int, resume_from: int) -> int:
         stage, count = ws.slot_stage[slot], ws.pending_count[slot]
         if count == 0:
             if stage + 1 == ws.stages:
-                return _REGION
+                return _DROPPED if is_inside_a_class(ws, home(ws, level), slot) else _REGION
             _enter_stage(ws, level, stage + 1)
             if stage + 2 == ws.stages and ws.first_condition < ws.gates:
                 return _clip(ws, level)
@@ -152,7 +161,7 @@ def _advance(ws: Cells, level: int, resume_from: int) -> int:
             continue
         if narrow:
             _narrow(ws, level, entering)
-            if misses(ws, home(ws, level), slot):
+            if fold_or_drop(ws, home(ws, level), slot):
                 return _DROPPED
             narrow = False
             continue
@@ -211,8 +220,7 @@ def _record(ws: Cells, level: int) -> None:
 def _take_second_child(ws: Cells, level: int) -> int:
     """Returns the ``resume_from`` with which to go on."""
     slot = level & (ws.slots - 1)
-    if ws.depth <= ws.folded_at:
-        ws.folded_from = ws.stages  # it was made for another cell
+    drop_folds(ws, ws.depth)
     if ws.kind[ws.slot_stage[slot]] != RECTIFYING:
         return ws.slot_choice[slot]
     ws.on[ws.slot_choice[slot]] = 1
@@ -237,7 +245,7 @@ def walk(ws: Cells) -> int:
         if not start_domain(ws, level):
             return PAUSED if halted(ws) else NO_DOMAIN
         ws.slot_stage[0], ws.pending_count[0], ws.oldest = -1, 0, 0
-        ws.folded_from = ws.stages
+        drop_folds(ws, 0)
     while True:
         ws.oldest = max(ws.oldest, level + 3 - ws.slots)
         event = _advance(ws, level, resume_from)

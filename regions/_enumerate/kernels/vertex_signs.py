@@ -69,7 +69,7 @@ def _ties_on_face(ws: VertexCells, face: int, node: int) -> bool:
     """Whether the node is known to vanish all over this face of the slice. The network is continuous, so its row
     then vanishes on the part of the face that touches the cell.
     """
-    if not ws.face_is_known[face] or not 0 <= ws.wall[node] < ws.gates:
+    if ws.is_unfinished or not ws.face_is_known[face] or not 0 <= ws.wall[node] < ws.gates:
         return False
     numbers = tail(ws.face_numbers, face * ws.gates)
     return numbers[ws.wall[node]] == (numbers[ws.rival[node]] if ws.rival[node] >= 0 else 0)
