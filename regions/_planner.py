@@ -38,6 +38,12 @@ _FORCED_HALVINGS = 8  # of all inputs together
 _CORNER_PRODUCTS = 2 * 10**10  # regions times connections
 _FEWEST_TRIAL_REGIONS = 256
 _UNITS_BY_REGIONS_UP_TO = 2  # dimensions
+_REGIONS_DRAWN = 700_000  # about as many as a picture has pixels
+_FOLDED_REGIONS_DRAWN = 150_000
+_STREAM_SECONDS = 1200.0
+_BOUNDARY_GAIN = 10.0  # how many times sooner a decision boundary is found than all regions
+_SAMPLE_PRODUCTS = 10**12
+_FEWEST_SAMPLES = 128
 _SHARE_REGIONS = {0: 1, 1: 300_000, 2: 300_000, 3: 100_000, 4: 30_000, 5: 10_000}  # by dimension
 
 
@@ -243,3 +249,28 @@ def finds_units_by_regions(inputs: int) -> bool:
 def regions_for_exact_share(inputs: int) -> int:
     """How many regions are worth a volume each, before a share is sampled instead."""
     return _SHARE_REGIONS.get(inputs, 0)
+
+
+# Pictures of a plane
+
+
+def most_regions_drawn(problem: Problem) -> int:
+    """With more, a picture does not keep them. Those of a network that is worth folding are slower to rebuild."""
+    return _FOLDED_REGIONS_DRAWN if may_fold(problem) else _REGIONS_DRAWN
+
+
+def streams_regions(problem: Problem, regions: int) -> bool:
+    """Whether a picture of so many is worth the wait for every edge."""
+    return regions * (5e-6 + 1e-12 * connections(problem.stages)) <= _STREAM_SECONDS
+
+
+def traces_boundary(problem: Problem, regions: int) -> bool:
+    """Likewise for the exact decision boundary. On a large network, folding is most of the work with or without it."""
+    return streams_regions(problem, regions if is_large(problem) else round(regions / _BOUNDARY_GAIN))
+
+
+def passes_for_samples(problem: Problem) -> int:
+    """How many passes a picture may spend on estimates, which is under a minute's work."""
+    units = sum(stage.width for stage in problem.stages)
+    work = connections(problem.stages) + _PRODUCTS_PER_UNIT * units
+    return max(_FEWEST_SAMPLES, _SAMPLE_PRODUCTS // work)

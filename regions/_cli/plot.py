@@ -15,9 +15,12 @@ from regions._cli.ending import INCOMPLETE
 from regions._cli.options import PICTURES
 from regions._cli.pictures import save_picture
 from regions._cli.rounds import Rounds
-from regions._cli.scenes import SceneOptions, announce, scene_options
+from regions._cli.scenes import SceneOptions, announce, announce_overview, scene_options
 from regions._cli.subject import loader_options, read_model
-from regions.plot._fills import FILLS
+from regions._parallel import Deadline
+from regions.plot._fills import FILLS, Style
+from regions.plot._overview import fits_overview
+from regions.plot._overview_picture import draw_overview
 from regions.plot._scene import Scene
 
 # The function that draws each kind of picture, by the number of free inputs.
@@ -69,6 +72,9 @@ def command(
 ) -> None:
     """Draw the exact regions of a model with one to three inputs, or of a slice through a larger one.
 
+    On a plane with more regions than pixels, it draws an image of their edges. Where they are too many to
+    enumerate, it estimates the picture from samples, and says so.
+
     Several models, such as the checkpoints of one run, make an animated GIF.
     """
     chosen = SceneOptions.take(rest)
@@ -81,6 +87,8 @@ def command(
     deciding = kind == "decision" or given["fill"] == "class" or chosen.deciding is not None
     scenes = chosen.scenes(models[-1], networks[-1], list(_KINDS[kind or "regions"]), deciding)
     animated = target.suffix.lower() in _ANIMATIONS
+    is_plain = kind in (None, "regions") and not animated and not given["hinges"]
+    may_be_overview = is_plain and fits_overview(given["fill"], given["pieces"], given["layer"])
     pyplot.switch_backend("agg")
 
     def save(scene: Scene) -> Scene:
@@ -101,6 +109,12 @@ def command(
         return scene
 
     with chosen.enumeration.running():
+        overview = scenes.overview(given["fill"]) if may_be_overview else None
+        if overview is not None:
+            with Deadline(nested=False).in_force():  # the overview has left time for this
+                save_picture(draw_overview(overview, None, Style()), title, target, dpi or 200, networks[-1])
+            announce_overview(overview, target, as_json)
+            raise click.exceptions.Exit(INCOMPLETE if overview.stopped_by else 0)
         needs_all = deciding or animated or given["pieces"]
         scene = save(scenes(None)) if needs_all else Rounds(scenes, save).result
         announce(scene, target, as_json)

@@ -1,7 +1,8 @@
 """What ``plot`` and ``report`` share: the options that set the scene, and what is said about it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,11 @@ from regions._cli.subject import Subject, subject_of
 from regions._cli.tables import read_data
 from regions._heads.outputs import MODEL
 from regions._heads.thresholds import Rule
+from regions._io.readers import Model
 from regions._io.readers.table import Table
 from regions._model import Network
-from regions.plot._scene import Scene, check_dimension, scene_of
+from regions.plot._overview import Overview, overview_of
+from regions.plot._scene import Scene, blank_scene, check_dimension
 from regions.plot._window import middle_plane
 
 scene_options = combined(
@@ -74,27 +77,18 @@ class SceneOptions:
         """The rule, if the options ask for a boundary."""
         return self.rule if self.boundary or self.level is not None else None
 
-    def scenes(
-        self, model: str, network: Network, dims: Sequence[int], deciding: bool = False
-    ) -> Callable[[int | None], Scene]:
-        """Gives a scene of the first so many regions, or of all."""
+    def scenes(self, model: str, network: Network, dims: Sequence[int], deciding: bool = False) -> "Scenes":
         table, subject = self._read(model, network)
-        return lambda first: self._scene(subject, dims, table, deciding, first)
+        return Scenes(self, subject, dims, table, self.rule if deciding else self.deciding)
 
-    def scenes_or_planes(
-        self, model: str, network: Network, most_inputs: int
-    ) -> Callable[[int | None], Scene]:
-        """Likewise, but where the domain cannot be drawn the scene is of a plane in it."""
+    def scenes_or_planes(self, model: str, network: Network, most_inputs: int) -> "Scenes":
+        """Where the domain cannot be drawn, the scene is of a plane in it."""
         table, subject = self._read(model, network)
         check_dimension(subject.problem, range(1, most_inputs + 1))
-
-        def find(first: int | None) -> Scene:
-            if len(subject.problem.free) <= 2:
-                return self._scene(subject, [1, 2], table, False, first)
-            scene = self._scene(Subject(network, middle_plane(subject.problem)), [2], table, False, first)
-            return replace(scene, whole=self.enumeration.partition(subject, first))
-
-        return find
+        if len(subject.problem.free) <= 2:
+            return Scenes(self, subject, [1, 2], table, self.deciding)
+        plane = Subject(network, middle_plane(subject.problem))
+        return Scenes(self, plane, [2], table, self.deciding, whole=subject)
 
     def _read(self, model: str, network: Network) -> tuple[Table | None, Subject]:
         place = self.box, self.through, self.axes, self.at, self.window, self.around
@@ -105,20 +99,56 @@ class SceneOptions:
         table = read_data(self.data, network, self.label_column, wants_labels=True)
         return table, subject_of(model, network, place, table.names)
 
-    def _scene(
-        self, subject: Subject, dims: Sequence[int], table: Table | None, deciding: bool, first: int | None
-    ) -> Scene:
-        points, labels, names = (None, None, None) if table is None else table[:3]
-        rule = self.rule if deciding else self.deciding
-        limits: dict[str, Any] = {
-            "workers": self.enumeration.workers,
-            "max_regions": self.enumeration.most(first),
-            "arithmetic": self.enumeration.arithmetic,
-        }
-        shown = subject.network if subject.saved is None else subject.saved.first(first)
-        domain = subject.domain if subject.saved is None else None
-        scene = scene_of(shown, domain, dims, points, labels, names=names, rule=rule, **limits)
-        return replace(scene, limits=limits | {"max_regions": self.enumeration.max_regions})
+
+@dataclass(frozen=True)
+class Scenes:
+    """Called with a number, it gives a scene of the first so many regions, and with None one of all.
+
+    A chosen window takes in the boundary of ``rule``. The ``subject`` may be a plane through the ``whole`` one.
+    """
+
+    chosen: SceneOptions
+    subject: Subject
+    dims: Sequence[int]
+    table: Table | None
+    rule: Rule | None
+    whole: Subject | None = None
+
+    def __call__(self, first: int | None) -> Scene:
+        enumeration = self.chosen.enumeration
+        blank = self._blank if self.subject.saved is None else self._blank_of(self.subject.saved.first(first))
+        scene = blank.with_regions(max_regions=enumeration.most(first))
+        if self.whole is None:
+            return scene
+        return replace(scene, whole=enumeration.partition(self.whole, first))
+
+    def overview(self, fill: str | None, *, needs_window: bool = False) -> Overview | None:
+        """None unless the domain is a plane with too many regions to draw one by one."""
+        if self.whole is not None or len(self.subject.problem.free) != 2:
+            return None
+        return overview_of(
+            self._blank, fill, self.chosen.rule, self.chosen.boundary, needs_window=needs_window
+        )
+
+    @cached_property
+    def _blank(self) -> Scene:
+        return self._blank_of(self.subject.network if self.subject.saved is None else self.subject.saved)
+
+    def _blank_of(self, source: Model) -> Scene:
+        points, labels, names = (None, None, None) if self.table is None else self.table[:3]
+        enumeration = self.chosen.enumeration
+        return blank_scene(
+            source,
+            self.subject.domain if self.subject.saved is None else None,
+            self.dims,
+            points,
+            labels,
+            names=names,
+            rule=self.rule,
+            arithmetic=enumeration.arithmetic,
+            workers=enumeration.workers,
+            max_regions=enumeration.max_regions,
+        )
 
 
 def announce(scene: Scene, target: Path, as_json: bool) -> None:
@@ -127,26 +157,44 @@ def announce(scene: Scene, target: Path, as_json: bool) -> None:
     classes: list[dict[str, Any]] = []
     with if_there_is_time():
         classes = _classes(scene)
+    facts = {"regions": len(part), "complete": scene.complete, "arithmetic": part.arithmetic}
+    _say(scene, claim(part), facts, classes, target, as_json)
+
+
+def announce_overview(overview: Overview, target: Path, as_json: bool) -> None:
+    """Say what was drawn, and how much of it is estimated."""
+    facts: dict[str, Any] = {
+        "regions": overview.found,
+        "complete": overview.complete,
+        "arithmetic": overview.arithmetic,
+    }
+    if not overview.complete:
+        facts |= {"estimated_regions": overview.estimate, "stopped_by": overview.stopped_by}
+    _say(overview.scene, overview.claim, facts, overview.class_rows(), target, as_json)
+
+
+def _say(
+    scene: Scene,
+    words: str,
+    facts: dict[str, Any],
+    classes: list[dict[str, Any]],
+    target: Path,
+    as_json: bool,
+) -> None:
     if as_json:
         window = {"lower": scene.lower, "upper": scene.upper, "chosen_by": scene.chosen_by}
-        print_json(
-            {
-                "regions": len(part),
-                "complete": scene.complete,
-                "arithmetic": part.arithmetic,
-                "window": window,
-                "classes": classes,
-                "file": str(target),
-            }
-        )
-    else:
-        click.echo(claim(part))
-        if scene.chosen_by:
-            click.echo(f"The window was chosen to show {scene.chosen_by}; --box sets another.")
-        for row in classes:
+        print_json(facts | {"window": window, "classes": classes, "file": str(target)})
+        return
+    click.echo(words)
+    if scene.chosen_by:
+        click.echo(f"The window was chosen to show {scene.chosen_by}; --box sets another.")
+    for row in classes:
+        if "samples" in row:
+            click.echo(f"  class {row['name']}: about {100 * row['share']:.2g}% of the window, from samples")
+        else:
             shape = "".join(f", {key}: {row[key]}" for key in ("components", "holes") if key in row)
             click.echo(f"  class {row['name']}: {100 * row['share']:.4g}% of the window{shape}")
-        click.echo(f"Wrote {target}")
+    click.echo(f"Wrote {target}")
 
 
 def _classes(scene: Scene) -> list[dict[str, Any]]:

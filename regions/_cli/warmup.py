@@ -32,7 +32,8 @@ def command(workers: int | None, time_limit: float | None) -> None:
 
     If it is stopped, the kernels that it has finished are kept.
     """
-    started, jobs = time.monotonic(), (_on_vertices, _by_programs, _queries, _checker, _topology, _folds)
+    started = time.monotonic()
+    jobs = (_on_vertices, _by_programs, _queries, _checker, _topology, _folds, _pictures)
     click.echo("Compiling whatever is not in the cache yet, which can take a minute.", err=True)
     with Deadline(time_limit), _processes(min(Workers(workers).slots, len(jobs))) as pool:
         for future in [pool.submit(_quietly, job) for job in jobs]:
@@ -85,6 +86,15 @@ def _checker(network: Network) -> object:
 def _topology(network: Network) -> object:
     ball = Network([np.vstack([np.eye(3), -np.eye(3)]), np.ones((1, 6))], [None, [-1]])
     return regions.level_set(ball, Box(-2, 2)).betti, regions.analyze(network, Box(-1, 1)).faces()
+
+
+def _pictures(network: Network) -> object:
+    from regions.plot.kernels.raster import add_edges, paint_polygons
+
+    points, image = np.empty((0, 2)), np.zeros((2, 2))
+    add_edges(points, image)
+    paint_polygons(points, np.zeros(1, np.int64), points, np.empty(0), image)
+    return regions.decision(network, Box(-1, 1))
 
 
 def _folds(network: Network) -> object:

@@ -12,7 +12,9 @@ from regions._check.report import CheckReport
 from regions._geometry.pieces import linear_pieces
 from regions._geometry.subdivision import Subdivision
 from regions._heads.thresholds import Rule
+from regions._report.overview import overview_html
 from regions._report.payload import payload, shown_outputs
+from regions.plot._overview import Overview
 from regions.plot._scene import Scene
 
 _SCRIPTS = ("atlas", "pens", "canvas", "details", "legend", "image", "takeaway", "address", "controls")
@@ -24,8 +26,12 @@ def report_html(
     scene: Scene,
     rule: Rule | None,
     check: CheckReport | None,
+    overview: Overview | None = None,
 ) -> str:
-    """The figures are of ``part``. The map is of ``scene``, which may be a plane through it."""
+    """The figures are of ``part``. The map is of ``scene``, which may be a plane through it.
+
+    With an ``overview``, the page starts with that, and the rest is about its window.
+    """
     assets, captions = files(__package__), _captions(part, scene)
     notes = [f"Note: {note}" for note in part.network.notes]
     facts = payload(scene, rule) | {"provisos": [f"{name}: {claim(part)}.", *captions, *notes]}
@@ -33,7 +39,8 @@ def report_html(
     data = json.dumps(facts, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
     return Template((assets / "page.html").read_text(encoding="utf-8")).substitute(
         name=escape(name),
-        claim=escape(claim(part)),
+        claim=escape(claim(part) if overview is None else overview.claim),
+        overview="" if overview is None else overview_html(overview, claim(part)),
         caption=paragraphs(captions),
         summary=_summary(part, scene, rule) + paragraphs(notes),
         counts=counts_by_layer(part),

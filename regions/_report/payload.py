@@ -117,15 +117,15 @@ def _plane(scene: Scene, rule: Rule | None) -> dict[str, Any]:
 
     view = _outlines(placed(mesh.corners), mesh.layers, mesh.offsets, scene.lower, scene.upper)
     if rule is not None:
-        decision = scene.decision(rule)
-        view["boundary"] = paths(decision.boundary.geoms)
+        classes = scene.class_map(rule)
+        view["boundary"] = paths(classes.boundary.geoms)
         view["classes"] = [
             {
-                "name": class_key(decision, index),
+                "name": class_key(classes, index),
                 "colour": to_hex(tint(class_colours(index))[0]),
-                "rings": paths(shapely.get_rings(shapely.get_parts(decision.polygons[index]))),
+                "rings": paths(shapely.get_rings(shapely.get_parts(classes.polygons[index]))),
             }
-            for index in np.unique(decision.classes)
+            for index in classes.present
         ]
     if scene.points is not None:
         view["points"] = _points(placed(scene.points), label_colours(scene))

@@ -74,20 +74,17 @@ def shading(
     part = scene.part
     match fill if isinstance(fill, str) else None:
         case "pattern" | "class" | "none":
-            if any(asked is not None for asked in style):
-                raise InputError(
-                    f"fill_label, cmap and norm are for a colour bar, and the fill {fill!r} has none"
-                )
+            require_no_style(fill, style)
             return None
         case "output":
             output, centre = scene.graphed(rule)
             values = Mesh.of(part).values(part, output)
-            styled = _styled(values, value_scale(values, centre), scene.output_name(output), style)
-            return styled._replace(blended=True)
+            found = styled(values, value_scale(values, centre), scene.output_name(output), style)
+            return found._replace(blended=True)
         case "gradient":
             output, _ = scene.graphed(rule)
             values = np.linalg.norm(part.joined(lambda batch: batch.slopes[:, output]), axis=1)
-            return _styled(values, size_scale(values), f"‖∇{scene.output_name(output)}‖₂", style)
+            return styled(values, size_scale(values), gradient_name(scene, rule), style)
         case "area":
             return area_shading(part, groups, style)
         case None:
@@ -102,9 +99,18 @@ def shading(
     return found
 
 
+def require_no_style(fill: str, style: Style) -> None:
+    if any(asked is not None for asked in style):
+        raise InputError(f"fill_label, cmap and norm are for a colour bar, and the fill {fill!r} has none")
+
+
+def gradient_name(scene: Scene, rule: Rule) -> str:
+    return f"‖∇{scene.output_name(scene.graphed(rule)[0])}‖₂"
+
+
 def area_shading(part: Subdivision, groups: Ints, style: Style = _PLAIN) -> Shading:
     sizes = np.bincount(groups, part.volumes).astype(float)[groups]
-    return _styled(sizes, area_scale(sizes, part.volumes), "length" if part.dim == 1 else "area", style)
+    return styled(sizes, area_scale(sizes, part.volumes), "length" if part.dim == 1 else "area", style)
 
 
 def measure_shadings(
@@ -157,10 +163,10 @@ def _fitted(part: Subdivision, values: Array, name: str, style: Style) -> Shadin
     finite = np.isfinite(np.ma.filled(values.astype(float), np.nan))
     known = np.ma.getdata(values)[finite]
     scale = fitting_scale(known, part.volumes[finite]) if len(known) else size_scale(np.ones(1))
-    return _styled(values, scale, name, style)
+    return styled(values, scale, name, style)
 
 
-def _styled(values: Array, scale: ScalarMappable, name: str, style: Style) -> Shading:
+def styled(values: Array, scale: ScalarMappable, name: str, style: Style) -> Shading:
     known = np.ma.masked_invalid(values).compressed()
     try:
         if style.norm is not None:

@@ -57,10 +57,15 @@ def entitle(ax: Axes, headline: str, place: str | None = None) -> None:
     FigureLayout.of(ax).title = Caption(title)
 
 
-def frame_window(ax: Axes, lower: Floats, upper: Floats, names: Sequence[str]) -> None:
+def window_aspect(lower: Floats, upper: Floats) -> float:
+    """The frame's height over its width. A long window is drawn square."""
     width, height = upper - lower
+    return height / width if 1 / 3 <= height / width <= 3 else 1.0
+
+
+def frame_window(ax: Axes, lower: Floats, upper: Floats, names: Sequence[str]) -> None:
     ax.set(xlim=(lower[0], upper[0]), ylim=(lower[1], upper[1]))
-    ax.set_box_aspect(height / width if 1 / 3 <= height / width <= 3 else 1)
+    ax.set_box_aspect(window_aspect(lower, upper))
     ax.grid(False)
     name_axes(ax, names)
 

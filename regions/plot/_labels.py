@@ -16,7 +16,7 @@ from regions.plot._lettering import literal
 from regions.plot._room import pixels_per_point
 
 _CELL, _CLEARANCE, _BESIDE = 1.5, 4.5, 14.0  # points; a mark's radius is within the clearance
-_KEPT_CLEAR = ("data", "anchors", "boundary", "function")
+_KEPT_CLEAR = ("data", "anchors", "boundary", "function", "covered")
 
 
 class Labels(Artist):

@@ -16,12 +16,11 @@ from regions._heads.outputs import MODEL
 from regions._heads.thresholds import Rule
 from regions._io.readers import Model
 from regions._model import Domain
-from regions.plot._classes import class_name
+from regions.plot._classes import boundary_names, class_name
 from regions.plot._colours import ACCENT, FAINT_INK, INK, class_colours, layer_colours, pattern_colours, tint
 from regions.plot._frame import Key, add_legend, axes_for, entitle, fade_open_sides, layer_keys, name_axes
 from regions.plot._mesh import RASTER_FROM, draw_polygons
 from regions.plot._overlays import draw_anchors, spelled
-from regions.plot._plane import boundary_names
 from regions.plot._scene import Scene, scene_of, subscripted
 
 _MOST_CURVES = 10

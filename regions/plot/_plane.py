@@ -1,7 +1,6 @@
 """Two inputs: the partition, and its refinement layer by layer."""
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,13 @@ from regions._heads.thresholds import Rule, check_output
 from regions._io.readers import Model
 from regions._model import Domain
 from regions.plot import _fills
-from regions.plot._classes import draw_boundary, fill_classes, name_classes
+from regions.plot._classes import boundary_names, class_keys, draw_boundary, fill_classes, name_classes
 from regions.plot._frame import Key, add_colour_bars, add_legend, axes_for, entitle, frame_plane, layer_keys
 from regions.plot._mesh import Mesh, draw_edges
 from regions.plot._overlays import draw_anchors, draw_data
-from regions.plot._scene import Scene, scene_of, subscripted
+from regions.plot._overview import fits_overview, overview_of
+from regions.plot._overview_picture import draw_overview
+from regions.plot._scene import Scene, blank_scene, scene_of
 
 _PANELS_IN_A_ROW = 4
 _MOST_PANELS = 32
@@ -46,6 +47,9 @@ def partition(
 ) -> Axes:
     """The regions of two inputs or a 2-D slice, with each edge coloured by the layer that made it.
 
+    Where the regions outnumber the pixels, their edges go into an image as they are found. Where they are too many
+    even for that, the picture is estimated from samples, and says so.
+
     Args:
         source: a partition, or a model to analyze on ``domain``.
         fill: "pattern", "class", "output", "gradient", "area", "none", the name of a measure, or an array with
@@ -62,15 +66,27 @@ def partition(
     """
     deciding = (isinstance(fill, str) and fill == "class") or bool(boundary) or level is not None
     rule = Rule(level, output, outputs)
-    scene = scene_of(
+    style = _fills.Style(fill_label, cmap, norm)
+    scene = blank_scene(
         source, domain, [2], data, labels, rule=rule if deciding else None, arithmetic=arithmetic
     )
     if level is None:
         check_output(scene.part.network.output_dim, output)
-    fill = _chosen_fill(scene, fill, pieces, layer)
+    _check_fill(scene, fill, pieces, layer)
+    if not isinstance(source, Scene) and fits_overview(fill, pieces, layer):
+        if fill in (None, "class", "pattern", "none"):
+            _fills.require_no_style(fill or ("class" if scene.classifies else "pattern"), style)
+        overview = overview_of(scene, fill, rule, boundary)
+        if overview is not None:
+            return draw_overview(overview, ax, style, legend)
+
+    scene = scene.with_regions()
+    if fill is None:
+        shows_classes = scene.classifies and scene.part.complete and not pieces and layer is None
+        fill = "class" if shows_classes else "pattern"
     by_class = isinstance(fill, str) and fill == "class"
     groups = linear_pieces(scene.part).labels if pieces else np.arange(len(scene.part))
-    mesh, style = Mesh.of(scene.part), _fills.Style(fill_label, cmap, norm)
+    mesh = Mesh.of(scene.part)
     shading = _fills.shading(scene, fill, groups, layer, rule, style)
     ax = axes_for(ax, (6.6, 5.4))
     frame_plane(ax, scene)
@@ -78,13 +94,14 @@ def partition(
     if shading is not None:
         keys += _fills.shade(ax, mesh, shading)
     elif by_class:
-        keys += fill_classes(ax, scene.decision(rule))
-        name_classes(ax, scene.decision(rule))
+        fill_classes(ax, scene.decision(rule))
+        name_classes(ax, scene.class_map(rule))
+        keys += class_keys(scene.class_map(rule))
     elif fill == "pattern":
         _fills.patterns(ax, scene.part, mesh, groups, layer or len(scene.part.network.widths))
     edge_keys = _edges(ax, scene, mesh, pieces, layer)
     if boundary or (boundary is None and (by_class or level is not None)):
-        keys += draw_boundary(ax, scene.decision(rule), *boundary_names(scene, rule))
+        keys += draw_boundary(ax, scene.class_map(rule), *boundary_names(scene, rule))
     data_keys, data_scales = draw_data(ax, scene)
     draw_anchors(ax, scene, with_images=legend or layer in (None, len(scene.part.network.widths)))
     count = int(groups.max()) + 1 if layer is None else scene.part.layer_counts[layer - 1]
@@ -126,16 +143,7 @@ def layers(
     return panels
 
 
-def boundary_names(scene: Scene, rule: Rule) -> tuple[str, str]:
-    """What to call the boundary, and a cell that lies wholly on it."""
-    threshold = rule.threshold(scene.part.network)
-    if threshold is None or (rule.level is None and scene.classifies):
-        return "decision boundary", "tie"
-    equation = f"{threshold.name(partial(subscripted, 'y'))} = {threshold.level:.6g}"
-    return equation, f"{equation} throughout"
-
-
-def _chosen_fill(scene: Scene, fill: Any, pieces: bool, layer: int | None) -> Any:
+def _check_fill(scene: Scene, fill: Any, pieces: bool, layer: int | None) -> None:
     depth, name = len(scene.part.network.widths), fill if isinstance(fill, str) else None
     if name is not None and name not in _fills.FILLS:
         raise InputError(
@@ -147,9 +155,6 @@ def _chosen_fill(scene: Scene, fill: Any, pieces: bool, layer: int | None) -> An
         raise InputError(
             "pieces and areas belong to the whole network, so they cannot be shown for one layer"
         )
-    if fill is not None:
-        return fill
-    return "class" if scene.classifies and scene.part.complete and not pieces and layer is None else "pattern"
 
 
 def _edges(ax: Axes, scene: Scene, mesh: Mesh, pieces: bool, layer: int | None) -> list[Key]:

@@ -16,9 +16,12 @@ from regions._base import (
     InputError,
     assurance,
     checkpoint,
+    counted,
     may_stand_for,
     real_array,
 )
+from regions._enumerate.prepared import PreparedProblem
+from regions._enumerate.table import Columns, RegionTable
 from regions._exact.equalities import with_hull
 from regions._geometry.subdivision import Subdivision
 from regions._heads.thresholds import Rule, Threshold, check_output
@@ -26,6 +29,7 @@ from regions._io.readers import Model, load
 from regions._model import Box, Domain, Problem, Slice, input_rows, names_in
 from regions._topology.border import stopped_early
 from regions._topology.decision import Decision, deciding_problem
+from regions.plot._class_map import ClassMap
 from regions.plot._shadow import as_drawn, regions_to_draw
 from regions.plot._window import around_data, around_structure
 
@@ -51,6 +55,19 @@ class Scene:
     whole: Subdivision | None = None  # if ``part`` is a plane through more dimensions
     source: Subdivision | None = None  # what an array of values belongs to; ``part`` may be a window of it
     asked: Domain | None = None  # the user's domain, before any window was chosen
+    is_blank: bool = False  # its regions are still to be found, so ``part`` is empty
+
+    def with_regions(self, **limits: Any) -> "Scene":
+        """With its regions found, if it was blank. These ``limits`` replace its own for that run."""
+        scene = self
+        if self.is_blank:
+            part = regions_to_draw(self.part.problem, **{**self.limits, **limits})
+            source = part if self.source is None and self.chosen_by is None else self.source
+            scene = replace(self, part=part, decisions={}, source=source, is_blank=False)
+        if not len(scene.part):
+            checkpoint()
+            raise InputError("there is nothing to draw: no region was found before the limit")
+        return scene
 
     def decision(self, rule: Rule) -> Decision:
         if rule not in self.decisions:
@@ -61,6 +78,10 @@ class Scene:
                 raise stopped_early()
             self.decisions[rule] = Decision(cells.prepared, rule, cells)
         return self.decisions[rule]
+
+    def class_map(self, rule: Rule) -> ClassMap:
+        decision = self.decision(rule)
+        return ClassMap.exact(decision.names, decision.plane)
 
     def showing(self, source: "Model | Scene") -> "Scene":
         """Another model or partition in the same window."""
@@ -129,11 +150,15 @@ class Scene:
         return logit, sign * threshold.height
 
     def headline(self, count: int, noun: str = "activation region") -> str:
-        amount = f"{count:,} {noun}{'' if count == 1 else 's'}"
-        if self.part.arithmetic != "exact":
-            claim = f"{amount} ({assurance(self.part.arithmetic)})"
-            return claim if self.part.complete else f"Incomplete: {claim}"
-        return f"{amount} (exact)" if self.part.complete else f"At least {amount} (incomplete)"
+        return headline(count, noun, self.part.arithmetic, self.part.complete)
+
+
+def headline(count: int, noun: str, arithmetic: str, complete: bool) -> str:
+    amount = counted(count, noun)
+    if arithmetic != "exact":
+        claim = f"{amount} ({assurance(arithmetic)})"
+        return claim if complete else f"Incomplete: {claim}"
+    return f"{amount} (exact)" if complete else f"At least {amount} (incomplete)"
 
 
 def place_in_words(domain: Domain, lower: Floats, upper: Floats, is_window: bool) -> str:
@@ -153,6 +178,13 @@ def subscripted(letter: str, index: int) -> str:
 
 
 def scene_of(
+    source: "Model | Scene", domain: Domain | None, dims: Sequence[int], *data: Any, **options: Any
+) -> Scene:
+    """Like ``blank_scene``, with the regions found."""
+    return blank_scene(source, domain, dims, *data, **options).with_regions()
+
+
+def blank_scene(
     source: "Model | Scene",
     domain: Domain | None,
     dims: Sequence[int],
@@ -164,7 +196,10 @@ def scene_of(
     arithmetic: ArithmeticChoice = "auto",
     **limits: Any,
 ) -> Scene:
-    """``source`` is a scene, a partition or a model. A chosen window takes in the boundary of ``rule``."""
+    """The scene of a partition or a model. It has no regions yet, unless the partition gives them.
+
+    A chosen window takes in the boundary of ``rule``.
+    """
     if isinstance(source, Scene):
         return source
     given = own = source if isinstance(source, Subdivision) else None
@@ -199,10 +234,7 @@ def scene_of(
     if given is not None and problem is given.problem:
         own = part = as_drawn(given)
     else:
-        part = regions_to_draw(problem, **limits)
-    if not len(part):
-        checkpoint()
-        raise InputError("there is nothing to draw: no region was found before the limit")
+        part = as_drawn(Subdivision(RegionTable(PreparedProblem(problem), Columns.none(problem))))
     if anchors is not None and anchors.shape[1] != part.dim:
         anchors = None
     names = axis_names(problem, names)
@@ -218,8 +250,9 @@ def scene_of(
         marks,
         anchors,
         limits,
-        source=part if own is None and chosen_by is None else own,
+        source=own,
         asked=asked,
+        is_blank=part is not own,
     )
 
 

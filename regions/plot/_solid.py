@@ -11,14 +11,13 @@ from regions._heads.outputs import MODEL
 from regions._heads.thresholds import Rule, check_output
 from regions._io.readers import Model
 from regions._model import Domain
-from regions.plot._classes import class_name
+from regions.plot._classes import boundary_names, class_name
 from regions.plot._colours import INK, class_colours, pattern_colours, tint
 from regions.plot._depth import SortedFaces, Turns, cell_turns
 from regions.plot._faces import face_polygons
 from regions.plot._frame import Key, add_colour_bars, add_legend, axes_for, entitle, name_axes
 from regions.plot._mesh import RASTER_FROM, Mesh
 from regions.plot._overlays import draw_data
-from regions.plot._plane import boundary_names
 from regions.plot._scales import value_scale
 from regions.plot._scene import Scene, scene_of
 
