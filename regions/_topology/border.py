@@ -20,6 +20,8 @@ from regions._model import Problem
 from regions._topology.corners import corners_of
 from regions._topology.vertices import Mask, Skeleton, joined, skeleton_of
 
+Found = tuple[RegionBatch, Corners | None]  # with all their corners, if the traversal listed them
+
 
 def deciding_gates(problem: Problem) -> Ints:
     """The last layer of gates: a pool of the outputs, or one gate at the level."""
@@ -68,17 +70,26 @@ class Border:
     some_class: int
 
     @classmethod
-    def among(cls, prepared: PreparedProblem, found: Iterable[tuple[Columns, Corners | None]]) -> "Border":
-        """From batches that hold at least one region, and all that touch the boundary. The rest are not kept."""
+    def among(cls, prepared: PreparedProblem, found: Iterable[Found]) -> "Border":
+        """From some batches, none empty, that hold all regions that touch the boundary. The rest are not kept."""
+        problem = prepared.problem
         parts = []
-        for columns, corners in found:
+        from_tiles = [Columns.none(problem)]
+        for batch, corners in found:
             checkpoint()
-            if len(columns):
-                some_class = int(region_classes(prepared.problem, columns.packed[:1])[0])
-                parts.append(_touching(RegionBatch(prepared, columns), corners))
-        kept, skeletons, insides = zip(*parts, strict=True)
+            some_class = int(region_classes(batch.problem, batch.columns.packed[:1])[0])
+            columns, skeleton, insides = _touching(batch, corners)
+            if batch.problem.fold is problem.fold:
+                parts.append((columns, skeleton, insides))
+            else:  # vertices are named by their signs, which all tiles must number alike
+                from_tiles.append(unfolded_columns(batch.problem, columns))
+        if not parts:
+            unfolded: Subdivision = Subdivision(RegionTable(prepared, Columns.join(from_tiles)))
+            parts = [_touching(batch, None) for batch in unfolded.batches()]
+
+        kept, skeletons, each_insides = zip(*parts, strict=True)
         cells: Subdivision = Subdivision(RegionTable(prepared, Columns.join(kept)))
-        all_insides = Insides._make(map(np.concatenate, zip(*insides, strict=True)))
+        all_insides = Insides._make(map(np.concatenate, zip(*each_insides, strict=True)))
         return cls(cells, joined(skeletons), all_insides, some_class)
 
     @cached_property
@@ -120,24 +131,21 @@ def find_border(search: Enumerator, problem: Problem) -> Border:
     """The border of a deciding problem, by a run that leaves out what one class wins."""
     run = search.start_as_is(replace(problem, boundary_only=True))
 
-    def batches() -> Iterable[tuple[Columns, Corners | None]]:
+    def batches() -> Iterable[Found]:
+        tile = run.prepared
         for batch in run.by_tile():
             assert batch.columns is not None
-            if batch.fold is None:
-                yield batch.columns, batch.corners
-            elif batch.count:
+            if batch.fold is not None and batch.fold is not tile.problem.fold:
                 tile = PreparedProblem(run.prepared.problem.folded(batch.fold))
-                kept, _, _ = _touching(RegionBatch(tile, batch.columns), batch.corners)
-                if not len(kept):  # any region says which class wins
-                    kept = batch.columns.take(np.arange(1))
-                yield unfolded_columns(tile.problem, kept), None
+            if batch.count:
+                yield RegionBatch(tile, batch.columns), batch.corners
         if not run.complete:
             raise stopped_early()
         if not run.found:  # one class wins everywhere, and any region says which
-            first = replace(search, max_regions=1).start_as_is(problem).collect().store.whole()
+            first: Subdivision = Subdivision(replace(search, max_regions=1).start_as_is(problem).collect())
             if not len(first):
                 raise stopped_early()
-            yield first, None
+            yield next(first.batches()), None
 
     return Border.among(run.prepared, batches())
 

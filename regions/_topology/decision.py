@@ -92,7 +92,7 @@ class Decision(Result):
         self.names = class_names(problem.network, self._threshold)
 
         if border is None and follows_from_boundary(prepared):
-            border = Border.among(prepared, ((batch.columns, None) for batch in self.cells.batches()))
+            border = Border.among(prepared, ((batch, None) for batch in self.cells.batches()))
         self._territories: LineClasses | PlaneClasses | None = None
         if border is not None:
             kind = LineClasses if len(problem.free) == 1 else PlaneClasses

@@ -15,7 +15,7 @@ import shapely
 from scipy.ndimage import grey_closing, zoom
 
 from regions import _planner as planner
-from regions._base import Arithmetic, Array, Floats, IncompleteError, InputError, checkpoint, rough
+from regions._base import Arithmetic, Array, Floats, IncompleteError, InputError, checkpoint
 from regions._enumerate.search import Enumerator
 from regions._fold.forecast import Tangent
 from regions._heads.thresholds import Rule
@@ -82,7 +82,9 @@ class Overview:
     def headline(self) -> str:
         if self.complete:
             return headline(self.found, "activation region", self.arithmetic, complete=True)
-        about = f"About {rough(max(self.estimate, self.found))} activation regions"
+        two_digits = float(f"{max(self.estimate, self.found):.2g}")
+        amount = f"{two_digits:,.0f}" if two_digits < 1e9 else f"{two_digits:.1e}"
+        about = f"About {amount} activation regions"
         if self.found:
             return f"{about} (incomplete: {self.found:,} drawn)"
         return f"{about} (estimated from samples)"
@@ -142,7 +144,7 @@ def overview_of(
         with _step(overview, 0.25):
             samples.spread_out(min(_MOST_SPREAD, passes // 8))
         overview.density = samples.density()
-        overview.estimate = round(samples.regions() * outline.area / (scene.upper - scene.lower).prod())
+        overview.estimate = samples.regions(outline)
 
         streams = planner.streams_regions(problem, overview.estimate)
         if not streams:

@@ -39,7 +39,7 @@ from regions.plot._scene import Scene
 
 OVERVIEW_SIZE = (8.2, 6.0)  # inches
 
-_CLASS_TINT = 0.4
+_CLASS_TINT = 0.34
 _DARKEST_EDGES, _DARKEST_ESTIMATE = 0.85, 0.25  # the opacity of the ink
 _CLIPPED_SHARES = (0.01, 0.995)  # of the pixels lie below the ends of the density's scale
 _INSET, _INSET_MARGIN, _INSET_CLEARANCE = 0.33, 0.02, 0.05  # of the axes

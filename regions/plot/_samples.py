@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import shapely
 from scipy.ndimage import gaussian_filter
 
 from regions._base import Bits, Floats, Ints, checkpoint
@@ -176,15 +177,18 @@ class Samples:
         weights = gaussian_filter(counts, spacing, truncate=6)
         return gaussian_filter(sums, spacing, truncate=6) / np.maximum(weights, np.finfo(float).tiny)
 
-    def regions(self) -> int:
-        """An estimate of the regions in the window.
+    def regions(self, outline: Any) -> int:
+        """An estimate of the regions within a shapely polygon in the window.
 
         Lines in random directions make a region for each pair that meet. In the square of the two steps, that is
         pi / 4 times the pairs of which one crosses each step.
         """
         across, up, both = self._crossed.T
         pairs = np.maximum(across * up - both, 0)
-        return round(math.pi / 4 * pairs.mean() / _STEP**2)
+        is_inside = shapely.intersects_xy(outline, self.sampler.coordinates(self._spread))
+        typical = pairs[is_inside].mean() if is_inside.any() else pairs.mean()
+        share = outline.area / (self.sampler.scene.upper - self.sampler.scene.lower).prod()
+        return round(share * math.pi / 4 * typical / _STEP**2)
 
 
 def pixel_centres(rows: int, columns: int) -> Floats:
