@@ -24,6 +24,7 @@ from regions._rounding import SAFETY, UNDERFLOW, relative_error
 
 # These only steer. The guess is a share of a unit's usual size, and far above both the error and what probes can show.
 _GUESSED_ERROR = 2.0**-24
+_FEW_VARIABLES = 256  # beyond them, what probes can show grows by about the cube of their number
 _MORE_BITS = 3  # so that the bounds of the pass in fixed point are below the errors that it measures
 
 
@@ -109,7 +110,8 @@ class ProbeAudit(Audit):
         self._at_reference[index + 1] = at_reference
         self._along_probes[index + 1] = along_probes
         self._squares[index + 1] = squares
-        self._margin = _GUESSED_ERROR * np.sqrt(squares)
+        growth = max(1.0, self._probes.shape[1] / _FEW_VARIABLES) ** 3
+        self._margin = _GUESSED_ERROR * growth * np.sqrt(squares)
         return self._margin
 
     def confirm(self, z: StageSums, spread: Spread) -> None:
