@@ -18,9 +18,15 @@ from typing import NamedTuple
 import numpy as np
 
 from regions._base import Bits, Floats, Ints, checkpoint, ragged_offsets
-from regions._exact.kernels.limbs import sparse_product, sum_into_limbs
-from regions._jit.convolve import product_with
-from regions._model import Diagonal, LinearMap, Sparse, Stage, forward
+from regions._exact.kernels.limbs import (
+    leading_limbs,
+    mark_used_columns,
+    sparse_product,
+    sum_into_limbs,
+    taken_columns,
+)
+from regions._jit.convolve import product_into
+from regions._model import Dense, Diagonal, LinearMap, Sparse, Stage, forward
 from regions._rounding import LEAST_FACTOR, SAFETY, UNDERFLOW, factor_sizes, relative_error
 
 _SPARE_BITS = 52  # of a typical value, that are to be right in the last stage
@@ -50,7 +56,8 @@ class Fixed:
 
     def floats(self) -> tuple[Floats, Floats]:
         """Each entry is within four roundings of its size, plus its column's error, of the true one."""
-        total = np.ldexp(_joined(self.limbs, self.bits), self.exponents[:, None].astype(np.int32))
+        (total,) = _leading(self, 0, np.empty((1, *self.limbs.shape[1:])))
+        np.ldexp(total, self.exponents[:, None].astype(np.int32), out=total)
         is_tiny = self.exponents - self.bits * len(self.limbs) < math.log2(UNDERFLOW)
         return total, self.error + LEAST_FACTOR * self.limbs[:, is_tiny].any(axis=(0, 1))
 
@@ -64,28 +71,37 @@ class Fixed:
         return np.logical_or(self.limbs.any(axis=(0, 2)), self.error.any())
 
     def used_columns(self) -> Bits:
-        return self.limbs.any(axis=(0, 1)) | (self.error != 0)
+        is_used = self.error != 0
+        mark_used_columns(_plain(self.limbs), is_used)
+        return is_used
 
     def rows(self, chosen: Bits) -> "Fixed":
-        return replace(self, limbs=self.limbs[:, chosen], exponents=self.exponents[chosen])
+        return replace(self, limbs=_plain(self.limbs[:, chosen]), exponents=self.exponents[chosen])
 
     def columns(self, chosen: Ints) -> "Fixed":
-        return replace(self, limbs=self.limbs.take(chosen, axis=2), error=self.error[chosen])
+        """The column -1 stands for zeros."""
+        error = np.append(self.error, 0.0)[chosen]
+        if not self.error.size:
+            return replace(
+                self, limbs=np.zeros((*self.limbs.shape[:2], len(chosen)), np.float32), error=error
+            )
+        return replace(self, limbs=taken_columns(_plain(self.limbs), _plain(chosen, np.int64)), error=error)
 
     def spread(self, places: Ints, width: int) -> "Fixed":
         """Its columns at these places among zeros."""
-        columns = np.full(width, len(places))
+        columns = np.full(width, -1)
         columns[places] = np.arange(len(places))
-        with_zeros = replace(
-            self, limbs=np.pad(self.limbs, ((0, 0), (0, 0), (0, 1))), error=np.append(self.error, 0.0)
-        )
-        return with_zeros.columns(columns)
+        return self.columns(columns)
+
+
+# Given a matrix and its first row to take, it fills an array with the products of that matrix's leading limbs.
+_Multiplier = Callable[[Fixed, int, Floats], object]
 
 
 class _WeightLimb(NamedTuple):
     """It multiplies so many ``exact_limbs`` of a value without rounding, and then the tail."""
 
-    apply: Callable[[Floats], Floats]
+    multiply: _Multiplier
     exact_limbs: int
     is_on_grid: (
         bool  # the last may be all that is left. If it is a true limb, a tail of one limb is exact too.
@@ -120,8 +136,11 @@ class FixedArithmetic:
         _, exponents = np.frexp(abs(matrix).max(axis=1, initial=0))
         scaled = np.ldexp(matrix, -exponents[:, None])
         has_underflowed = (np.ldexp(scaled, exponents[:, None]) != matrix).any(axis=0)
-        x = self._summed(scaled[None], exponents[None], self._precisions[0] + self._bits)
-        return replace(x, error=_at_least(x.error + has_underflowed * UNDERFLOW * abs(matrix).max(initial=1)))
+        x = self._empty(*matrix.shape, self._precisions[0] + self._bits)
+        _write_sums(x, 0, scaled[None], exponents[None])
+        return replace(
+            _trimmed(x), error=_at_least(x.error + has_underflowed * UNDERFLOW * abs(matrix).max(initial=1))
+        )
 
     def scattered(self, rows: Ints, entries: Floats) -> Fixed:
         matrix = np.zeros((rows.max() + 1, len(entries)))
@@ -166,27 +185,20 @@ class FixedArithmetic:
         ends = ragged_offsets(np.array([min(limb.exact_limbs + 1, len(x.limbs)) for _, limb, x in factors]))
         step = 1 + _NUMBERS_PER_PRODUCT // max(max(weights.sizes.shape) for weights, _ in terms)
         scratch = np.empty(ends[-1] * min(step, rows) * width)
-        parts = []
-        for start in range(0, max(rows, 1), step):
+        total = self._empty(rows, width, self._precisions[index + 1])
+        for start in range(0, rows, step):
             size = min(step, rows - start)
             products = scratch[: ends[-1] * size * width].reshape(ends[-1], size, width)
             shifts = np.empty((ends[-1], size), np.int64)
             for (weights, limb, x), (first, end) in zip(factors, pairwise(ends), strict=True):
                 checkpoint()
-                leading = _leading_limbs(x.limbs[:, start : start + size], end - first, x.bits)
-                products[first:end] = limb.apply(leading).reshape(end - first, size, width)
+                limb.multiply(x, start, products[first:end])
                 places = x.bits * np.arange(end - first)[:, None]
                 shifts[first:end] = weights.exponent + x.exponents[start : start + size] - places
-            parts.append(self._summed(products, shifts, self._precisions[index + 1]))
+            _write_sums(total, start, products, shifts)
 
-        error = np.maximum.reduce([part.error for part in parts])
-        error += sum(_error_of_product(weights, x) for weights, x in terms)
-        length = max(len(part.limbs) for part in parts)
-        limbs = np.zeros((length, rows, len(error)), np.float32)
-        for start, part in zip(range(0, rows, step), parts, strict=False):
-            limbs[: len(part.limbs), start : start + step] = part.limbs
-        exponents = np.concatenate([part.exponents for part in parts])
-        return Fixed(limbs, exponents, self._bits, _at_least(error * SAFETY))
+        error = total.error + sum(_error_of_product(weights, x) for weights, x in terms)
+        return replace(_trimmed(total), error=_at_least(error * SAFETY))
 
     def scaled(self, x: Fixed, gains: Floats, index: int) -> Fixed:
         """Each column times its gain."""
@@ -194,20 +206,29 @@ class FixedArithmetic:
             return replace(x, limbs=x.limbs * gains.astype(np.float32), error=np.where(gains, x.error, 0.0))
         return self.product([(self.weights(Diagonal(gains), index), x)], index)
 
-    def _summed(self, terms: Floats, shifts: Ints, precision: float) -> Fixed:
-        """The sum of ``terms[k] * 2**shifts[k]``, where each row has its own shift, to so many bits."""
-        _, rows, width = terms.shape
-        length = math.ceil((precision + 1) / self._bits)
-        limbs = np.empty((length, rows, width), np.float32)
-        exponents = np.empty(rows, np.int64)
-        is_rounded = np.zeros(width, bool)
-        terms = np.require(terms, np.float64, ["C", "W"])
-        sum_into_limbs(terms, shifts.astype(np.int64), self._bits, limbs, exponents, is_rounded)
+    def _empty(self, rows: int, width: int, precision: float) -> Fixed:
+        """A matrix of so many bits, whose rows are still to be written."""
+        limbs = np.empty((math.ceil((precision + 1) / self._bits), rows, width), np.float32)
+        return Fixed(limbs, np.empty(rows, np.int64), self._bits, np.zeros(width))
 
-        error = np.where(is_rounded, _largest_unit(exponents - self._bits * (length - 1)), 0.0)
-        while len(limbs) > 1 and not limbs[-1].any():
-            limbs = limbs[:-1]
-        return Fixed(limbs, exponents, self._bits, error)
+
+def _write_sums(x: Fixed, first_row: int, terms: Floats, shifts: Ints) -> None:
+    """Make some rows of ``x`` the sum of ``terms[k] * 2**shifts[k]``, where each row has its own shift."""
+    terms = _plain(terms, np.float64)
+    sum_into_limbs(terms, _plain(shifts, np.int64), x.bits, x.limbs, x.exponents, first_row, x.error)
+
+
+def _trimmed(x: Fixed) -> Fixed:
+    """Without its last limbs, if those are zero."""
+    limbs = x.limbs
+    while len(limbs) > 1 and not (limbs[-1, :1].any() or limbs[-1].any()):
+        limbs = limbs[:-1]
+    return replace(x, limbs=limbs)
+
+
+def _plain(array: np.ndarray, kind: type | None = None) -> np.ndarray:
+    """As the one layout that the loops are compiled for."""
+    return np.require(array, kind, ["C", "W"])
 
 
 def _bits_of_a_product(terms: int) -> int:
@@ -215,13 +236,33 @@ def _bits_of_a_product(terms: int) -> int:
     return 55 - math.ceil(math.log2(max(terms, 1)))
 
 
-def _multiplier(linear: LinearMap, weights: Floats) -> Callable[[Floats], Floats]:
+def _multiplier(linear: LinearMap, weights: Floats) -> _Multiplier:
     """The product with this map, but for these weights."""
     changed = linear.mapped(lambda _: weights)
-    if not isinstance(changed, Sparse) or changed.terms == 1:
-        return product_with(changed)
-    offsets, columns, entries = (np.require(part, None, ["C", "W"]) for part in changed.rows())
-    return partial(sparse_product, offsets, columns, entries)
+    if isinstance(changed, Diagonal):
+        return partial(_leading, factors=weights)
+    if isinstance(changed, Sparse | Dense) and changed.terms == 1:
+        offsets, columns, entries = changed.rows()
+        has_entry = offsets[:-1] < offsets[1:]
+        picked = np.zeros(len(has_entry), np.int64)
+        picked[has_entry] = columns
+        factors = np.zeros(len(has_entry))
+        factors[has_entry] = entries
+        return partial(_leading, columns=picked, factors=factors)
+
+    sparse_rows = [_plain(part) for part in changed.rows()] if isinstance(changed, Sparse) else None
+    write_product = product_into(changed)
+
+    def multiply(x: Fixed, first_row: int, products: Floats) -> None:
+        count, rows, width = products.shape
+        leading = _leading(x, first_row, np.empty((count, rows, linear.shape[1]))).reshape(count * rows, -1)
+        written = products.reshape(count * rows, width)
+        if sparse_rows is None:
+            write_product(leading, written)
+        else:
+            written[:] = sparse_product(*sparse_rows, leading)
+
+    return multiply
 
 
 def _copied_inputs(linear: LinearMap) -> Ints | None:
@@ -232,12 +273,17 @@ def _copied_inputs(linear: LinearMap) -> Ints | None:
     return linear.rows()[1]
 
 
-def _leading_limbs(limbs: np.ndarray, count: int, bits: int) -> Floats:
-    """So many limbs of some rows, one after another. The last of them takes in all that follow it."""
-    leading = limbs[:count].astype(np.float64)
-    if count < len(limbs):
-        leading[-1] = _joined(limbs[count - 1 :], bits)
-    return leading.reshape(-1, limbs.shape[2])
+def _leading(
+    x: Fixed, first_row: int, written: Floats, columns: Ints | None = None, factors: Floats | None = None
+) -> Floats:
+    """Fill and return ``written``, with as many limbs of as many rows as it has. Its last takes in all that follow.
+
+    If they are given, it gets these ``columns``, each times its place in ``factors``.
+    """
+    columns = np.empty(0, np.int64) if columns is None else columns
+    factors = np.empty(0) if factors is None else factors
+    leading_limbs(_plain(x.limbs), int(first_row), x.bits, columns, _plain(factors), written)
+    return written
 
 
 def _error_of_product(weights: _Weights, x: Fixed) -> Floats | float:
@@ -255,15 +301,6 @@ def _error_of_product(weights: _Weights, x: Fixed) -> Floats | float:
     largest = _largest_unit(weights.exponent + x.exponents + x.bits - 1) * (1 + 2.0 ** (1 - x.bits))
     share = relative_error(weights.sizes.terms + _TO_FLOAT_ROUNDINGS) * rounding + UNDERFLOW
     return np.where(error != 0, error + share * largest, 0.0)
-
-
-def _joined(limbs: np.ndarray, bits: int) -> Floats:
-    """The sum of some limbs, in units of the first."""
-    total = limbs[-1].astype(np.float64)
-    for limb in limbs[-2::-1]:
-        total *= 2.0**-bits
-        total += limb
-    return total
 
 
 @np.errstate(over="ignore")

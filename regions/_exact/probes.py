@@ -24,4 +24,14 @@ def length_bounds(products: Floats, risk: float) -> Floats:
     """
     half = len(products) / 2
     log_quantile = math.log(2) + (math.log(risk) + math.lgamma(half + 1)) / half
-    return np.hypot.reduce(products, axis=0, initial=0.0) * (SAFETY * math.exp(-log_quantile / 2))
+    return _lengths(products) * (SAFETY * math.exp(-log_quantile / 2))
+
+
+@np.errstate(over="ignore", under="ignore")
+def _lengths(columns: Floats) -> Floats:
+    """By their squares, which is far quicker, wherever those stay within the range of floats."""
+    lengths = np.sqrt(np.einsum("i...,i...->...", columns, columns))
+    is_extreme = ~((lengths > 2.0**-400) & (lengths < 2.0**400))
+    if not is_extreme.any():
+        return lengths
+    return np.where(is_extreme, np.hypot.reduce(columns, axis=0, initial=0.0, where=is_extreme), lengths)

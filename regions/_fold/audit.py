@@ -14,13 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regions._base import Floats, Ints, ragged_offsets
+from regions._base import Floats, Ints
 from regions._exact.fixed import Fixed, FixedArithmetic
 from regions._exact.probes import PROBES, length_bounds
 from regions._fold.sweep import Forms, Passage, StageSums
+from regions._fold.true_values import FixedWeights, TruePass
 from regions._fold.variables import Spread
-from regions._model import Dense, Diagonal, LinearMap, Sparse, Stage
-from regions._rounding import SAFETY, UNDERFLOW, relative_error
+from regions._model import Dense, Diagonal, Stage
+from regions._rounding import SAFETY, UNDERFLOW
 
 # These only steer. The guess is a share of a unit's usual size, and far above both the error and what probes can show.
 _GUESSED_ERROR = 2.0**-24
@@ -62,65 +63,49 @@ class ProbeAudit(Audit):
     """All its bounds hold, or it raises ``Refuted``, except with a chance below ``risk``."""
 
     def __init__(
-        self, stages: Sequence[Stage], spread: Spread, random: np.random.Generator, risk: float
+        self, weights: FixedWeights, spread: Spread, random: np.random.Generator, risk: float
     ) -> None:
-        self._stages = stages
+        self._stages = stages = weights.stages
+        self._arithmetic = weights.arithmetic
         self._random = random
         self._risk = risk
         self._last_reader = {
             source: index for index, stage in enumerate(stages) for source, _ in stage.sources
         }
         self._dim = dim = len(spread.reference) - 1
-        self._arithmetic = FixedArithmetic(
-            stages, spread.reference[:dim], _MORE_BITS, along=spread.reach[:dim]
-        )
 
         self._probes = np.zeros((PROBES, 0))
         self._draw(spread)
-        self._one = self._arithmetic.numbers(np.ones((1, 1)))
-        # For each value that is still to be read: its true values at the reference, its true slopes along the probes,
-        # and the squares of its usual sizes.
-        self._at_reference = {0: self._arithmetic.numbers(spread.reference[None, :dim])}
-        self._along_probes = {0: self._arithmetic.numbers(self._probes[:, :dim])}
-        self._squares = {0: spread.sizes[:dim] ** 2}
+        self._pass = TruePass(weights, spread.reference[:dim], self._probes[:, :dim])
+        self._squares = {
+            0: spread.sizes[:dim] ** 2
+        }  # of the usual sizes of each value that is still to be read
 
     def margin(self, index: int) -> Floats:
-        stage, arithmetic = self._stages[index], self._arithmetic
+        stage = self._stages[index]
         self._index = index
-        weights = [(arithmetic.weights(linear, index), source) for source, linear in stage.sources]
-        terms = [(linear, self._at_reference[source]) for linear, source in weights]
-        if stage.bias.any() or not terms:
-            terms.append((arithmetic.weights(Dense(stage.bias[:, None]), index), self._one))
-        at_reference = arithmetic.product(terms, index)
-        terms = [(linear, self._along_probes[source]) for linear, source in weights]
-        if terms:
-            along_probes = arithmetic.product(terms, index)
-        else:
-            along_probes = arithmetic.numbers(np.zeros((PROBES, stage.width)))
+        self._true = self._pass.enter()
 
         # A usual size is the root sum of squares of all of a unit's terms, so a cancellation does not hide them.
         squares = stage.bias**2
         for source, linear in stage.sources:
             squares += linear.mapped(np.square).apply(self._squares[source])
-        squares = np.maximum(squares, at_reference.floats()[0][0] ** 2)
-
-        for values in (self._at_reference, self._along_probes, self._squares):
-            for value in [value for value in values if self._last_reader.get(value, -1) <= index]:
-                del values[value]
-        self._at_reference[index + 1] = at_reference
-        self._along_probes[index + 1] = along_probes
+        squares = np.maximum(squares, self._true.floats(self._true.at_reference)[0][0] ** 2)
+        self._squares = {k: own for k, own in self._squares.items() if self._last_reader.get(k, -1) > index}
         self._squares[index + 1] = squares
+
         growth = max(1.0, self._probes.shape[1] / _FEW_VARIABLES) ** 3
         self._margin = _GUESSED_ERROR * growth * np.sqrt(squares)
         return self._margin
 
     def confirm(self, z: StageSums, spread: Spread) -> None:
         """If any unit's margin is too small, the first such unit has to pass this test, so all share one risk."""
-        value = self._index + 1
-        claimed, errors = z.at(spread.reference[None])
-        at_reference = _gaps(self._at_reference[value], claimed, errors)[0]
-        claimed, errors = z.at(self._probes)
-        of_slopes = self._slope_bounds(_gaps(self._along_probes[value], claimed, errors), self._risk / 2)
+        true = self._true
+        sizes = np.array([abs(spread.reference), abs(self._probes).max(axis=0)])
+        claimed, errors = z.at(np.vstack([spread.reference, self._probes]), sizes)
+        (at_reference,) = _gaps(*true.floats(true.at_reference), claimed[:1], errors[0])
+        along_probes = _gaps(*true.floats(true.along_probes), claimed[1:], errors[1])
+        of_slopes = self._slope_bounds(along_probes, self._risk / 2)
         if not ((at_reference + of_slopes) * SAFETY <= self._margin).all():
             raise Refuted
 
@@ -131,13 +116,15 @@ class ProbeAudit(Audit):
         slopes[self._dim] = 0.0
         claim = arithmetic.weights(Dense(-slopes.T), index)
         truth = arithmetic.weights(Diagonal(np.ones(len(units))), index)
+        true = self._true.of_units(units).written_out()
 
-        def left_over(true: Fixed, points: Floats) -> tuple[Floats, Floats]:
-            terms = [(truth, true.columns(units)), (claim, arithmetic.numbers(points))]
-            return arithmetic.product(terms, index).entries()
+        def left_over(numbers: Fixed, points: Floats) -> tuple[Floats, Floats]:
+            return arithmetic.product(
+                [(truth, numbers), (claim, arithmetic.numbers(points))], index
+            ).entries()
 
-        (constants,), (of_constants,) = left_over(self._at_reference[index + 1], spread.reference[None])
-        gaps, errors = left_over(self._along_probes[index + 1], self._probes)
+        (constants,), (of_constants,) = left_over(true.at_reference, spread.reference[None])
+        gaps, errors = left_over(true.along_probes, self._probes)
         share = 1 / (2 * len(self._stages) * len(units))
         of_slopes = self._slope_bounds(abs(gaps) + errors, share * self._risk)
 
@@ -149,33 +136,15 @@ class ProbeAudit(Audit):
         return DisturbedRows(slopes, of_constants, of_slopes)
 
     def pass_on(self, passage: Passage | None, spread: Spread) -> None:
-        index, arithmetic = self._index, self._arithmetic
-        value = index + 1
         if passage is None:
             return
         gains, new = passage
-        self._squares[value] *= gains**2
-        if new is None or not len(new.units):
-            for values in (self._at_reference, self._along_probes):
-                values[value] = arithmetic.scaled(values[value], gains, index)
-            return
-
+        squares = self._squares[self._index + 1]
+        squares *= gains**2
+        if new is not None:
+            squares[new.units] = spread.sizes[new.first + new.owners] ** 2
         self._draw(spread)
-        self._squares[value][new.units] = spread.sizes[new.first + new.owners] ** 2
-        is_live = gains != 0  # most are off
-        is_live[new.units] = True
-        live = np.flatnonzero(is_live)
-        passing = arithmetic.weights(Diagonal(gains[live]), index)
-        placing = arithmetic.weights(_placing(np.searchsorted(live, new.units), new.owners, len(live)), index)
-        for values, points in (
-            (self._at_reference, spread.reference[None]),
-            (self._along_probes, self._probes),
-        ):
-            terms = (
-                (passing, values[value].columns(live)),
-                (placing, arithmetic.numbers(points[:, new.first :])),
-            )
-            values[value] = arithmetic.product(terms, index).spread(live, len(gains))
+        self._pass.leave(gains, new, spread.reference, self._probes)
 
     def _draw(self, spread: Spread) -> None:
         """Give the probes their entries for the new variables: Gaussian, times the reach and the root of the rank."""
@@ -192,17 +161,16 @@ class ProbeAudit(Audit):
         return math.sqrt(1 + math.log(self._probes.shape[1])) * length_bounds(gaps, risk)
 
 
-def _gaps(true: Fixed, claimed: Floats, errors: Floats) -> Floats:
-    """Bounds on the differences, from floats that are within their ``errors`` of the sweep's claim."""
-    gaps, true_errors = true.floats()
-    gaps -= claimed
-    np.abs(gaps, out=gaps)
-    gaps += errors + true_errors + relative_error(5) * abs(claimed).max(axis=0)
-    gaps += UNDERFLOW * (errors != 0)
-    return gaps
+def probing_weights(stages: Sequence[Stage], spread: Spread) -> FixedWeights:
+    """For the audits of windows like this one."""
+    dim = len(spread.reference) - 1
+    arithmetic = FixedArithmetic(stages, spread.reference[:dim], _MORE_BITS, along=spread.reach[:dim])
+    return FixedWeights(stages, arithmetic)
 
 
-def _placing(units: Ints, owners: Ints, width: int) -> LinearMap:
-    """The map that gives each of these units, which ascend, the value of its owner."""
-    offsets = ragged_offsets(np.bincount(units, minlength=width))
-    return Sparse((np.ones(len(units)), owners, offsets), (width, int(owners.max()) + 1))
+def _gaps(true: Floats, true_errors: Floats, claimed: Floats, errors: Floats) -> Floats:
+    """Bounds on the differences, written over the ``true`` floats. The ``errors`` are those of ``StageSums.at``."""
+    true -= claimed
+    np.abs(true, out=true)
+    true += errors + true_errors + UNDERFLOW * (errors != 0)
+    return true

@@ -19,6 +19,7 @@ from regions._parallel import in_parallel
 from regions._rounding import factor_sizes, relative_error
 
 _NUMBERS_PER_BLOCK = 1 << 21
+_SPARE_ROUNDINGS = 6  # that the bounds of ``StageSums.at`` leave for comparing its values with others
 _FEWEST_ROWS = 8  # in a block; products of fewer rows waste the weights' traffic
 
 
@@ -91,21 +92,25 @@ class StageSums:
             total.add(units, ranges)
         return total
 
-    def at(self, points: Floats) -> tuple[Floats, Floats]:
-        """Each unit's value in float64, for each row of values of the variables; and a bound on each unit's errors."""
+    def at(self, points: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+        """Each unit's value in float64, for each row of values of the variables.
+
+        Also, for each row of ``sizes``, a bound on each unit's errors where the variables are no larger than those.
+        """
+        sizes = factor_sizes(sizes)
 
         def of_block(part: tuple[Ints, Coefficients]) -> tuple[Ints | slice, Floats, Floats]:
             variables, z = part
             coefficients, _ = z.numbers.floats()
-            sizes = factor_sizes(abs(points[:, variables]).max(axis=0))
-            return z.units, points[:, variables] @ coefficients, sizes @ abs(coefficients)
+            return z.units, points[:, variables] @ coefficients, sizes[:, variables] @ abs(coefficients)
 
         values = np.zeros((len(points), self._width))
-        terms = np.zeros(self._width)
+        terms = np.zeros((len(sizes), self._width))
         for units, own_values, own_terms in in_parallel(of_block, self._parts, self._threads):
-            values[:, units] += own_values
-            terms[units] += own_terms
-        return values, relative_error(points.shape[1] + len(self._parts)) * terms
+            for total, own in zip((*values, *terms), (*own_values, *own_terms), strict=True):
+                total[units] += own
+        terms *= relative_error(points.shape[1] + len(self._parts) + _SPARE_ROUNDINGS)
+        return values, terms
 
     def _by_block(self, units: Ints) -> list[tuple[Ints, Forms]]:
         """The variables of each block, and their terms in these units."""

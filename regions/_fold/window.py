@@ -13,10 +13,11 @@ import numpy as np
 from regions._base import Arithmetic, Bits, Floats, random_for
 from regions._exact.fixed import FixedArithmetic
 from regions._fold.arithmetic import Float64Arithmetic, FoldArithmetic
-from regions._fold.audit import Audit, ProbeAudit, Refuted
+from regions._fold.audit import Audit, ProbeAudit, Refuted, probing_weights
 from regions._fold.gates import GateInputs, Gates, PoolBounds, RectifierBounds
 from regions._fold.network import SmallNetwork
 from regions._fold.sweep import Passage, StageSums, StageSweep
+from regions._fold.true_values import FixedWeights
 from regions._fold.variables import Spread
 from regions._fold.zonotope import Zonotope
 from regions._model import Fold, Stage
@@ -79,19 +80,23 @@ class WindowFolder:
         self._risk = risk
         self._threads = threads
         self._show = show
+        # Any precision gives true bounds, so that which suits the first window serves for all.
+        self._exact_numbers: FixedArithmetic | None = None
+        self._probing_weights: FixedWeights | None = None
 
     def fold(self, window: HeldWindow, most_open: int, most_bytes: float) -> Fold:
         """Raises TooManyOpen beyond so many gates, and OverBudget beyond so many bytes of coefficients."""
-        return self._confirmed(window, most_open, most_bytes, is_prefix=False).fold
+        with suppress(Refuted):
+            return self._sweep(window, self._arithmetic, most_open, most_bytes, is_prefix=False).fold
+        return self._sweep(window, "exact", most_open, most_bytes, is_prefix=False).fold
 
     def prefix(self, window: HeldWindow, most_open: int) -> Prefix:
-        """About so many of the first open gates, all of one stage. So their inputs are affine in the coordinates."""
-        return self._confirmed(window, most_open, np.inf, is_prefix=True)
+        """About so many of the first open gates, all of one stage. So their inputs are affine in the coordinates.
 
-    def _confirmed(self, window: HeldWindow, most_open: int, most_bytes: float, is_prefix: bool) -> Prefix:
-        with suppress(Refuted):
-            return self._sweep(window, self._arithmetic, most_open, most_bytes, is_prefix)
-        return self._sweep(window, "exact", most_open, most_bytes, is_prefix)
+        It has so few variables that exact numbers cost less than probes.
+        """
+        arithmetic: Arithmetic = "float64" if self._arithmetic == "float64" else "exact"
+        return self._sweep(window, arithmetic, most_open, np.inf, is_prefix=True)
 
     @np.errstate(all="ignore")
     def _sweep(
@@ -100,12 +105,14 @@ class WindowFolder:
         lower, upper = window.lower, window.upper
         numbers: FoldArithmetic = Float64Arithmetic()
         if arithmetic == "exact":
-            numbers = FixedArithmetic(self._stages, lower / 2 + upper / 2)
+            self._exact_numbers = self._exact_numbers or FixedArithmetic(self._stages, lower / 2 + upper / 2)
+            numbers = self._exact_numbers
         spread = Spread.of_window(lower, upper)
         audit = Audit()
         if arithmetic == "probabilistic":
             random = random_for("fold", self._digest(), lower, upper, window.held)
-            audit = ProbeAudit(self._stages, spread, random, self._risk)
+            self._probing_weights = self._probing_weights or probing_weights(self._stages, spread)
+            audit = ProbeAudit(self._probing_weights, spread, random, self._risk)
 
         small = SmallNetwork(self._stages, spread, audit)
         rule = _ZonotopeRule(self._stages, window, small, audit, most_open, is_prefix, self._show)

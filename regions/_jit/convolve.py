@@ -5,6 +5,7 @@ too. This kernel lists the inputs that are not zero in a block of eight images, 
 """
 
 from collections.abc import Callable
+from typing import TypeGuard
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from regions._model import Convolution, LinearMap
 _IMAGES = 8  # in a block
 _FILTERS = 2 * VLEN  # in a panel
 _RUN = 16  # positions, whose results are written together
+_LONG_PATCH = 128  # entries
 _FEWEST_IMAGES = 3  # with fewer, most of a block would be padding
 
 
@@ -116,15 +118,23 @@ def convolve_block(ws: _ImageBlock) -> None:
 
 
 def product_with(linear: LinearMap) -> Callable[[Floats], Floats]:
-    """The quickest way to apply this map to the rows of many matrices.
+    """The quickest way to apply this map to the rows of many matrices."""
+    return _BlockConvolution(linear).apply if _suits_blocks(linear) else linear.apply
 
-    The kernel needs registers for all the sums of a panel. It pays where a patch is long, as it then writes seldom.
-    """
-    if MANY_REGISTERS and isinstance(linear, Convolution):
-        groups, _, window, channels = linear.weights.shape
-        if groups == 1 and window > 1 and channels >= VLEN:
-            return _BlockConvolution(linear).apply
-    return linear.apply
+
+def product_into(linear: LinearMap) -> Callable[[Floats, Floats], object]:
+    """Likewise, into a contiguous matrix that is given second."""
+    if _suits_blocks(linear):
+        return _BlockConvolution(linear).apply
+    return lambda x, written: np.copyto(written, linear.apply(x))
+
+
+def _suits_blocks(linear: LinearMap) -> TypeGuard[Convolution]:
+    """The kernel needs registers for all the sums of a panel. It pays on long patches, as it then writes seldom."""
+    if not MANY_REGISTERS or not isinstance(linear, Convolution):
+        return False
+    groups, _, window, channels = linear.weights.shape
+    return groups == 1 and window > 1 and (channels >= VLEN or window * channels >= _LONG_PATCH)
 
 
 class _BlockConvolution:
@@ -137,13 +147,16 @@ class _BlockConvolution:
         weights[:filters] = linear.weights[0].reshape(filters, -1)
         self._panels = np.ascontiguousarray(weights.reshape(-1, _FILTERS, window * channels).swapaxes(1, 2))
 
-    def apply(self, x: Floats) -> Floats:
-        """To the rows of a matrix."""
+    def apply(self, x: Floats, written: Floats | None = None) -> Floats:
+        """To the rows of a matrix. The result is ``written``, if that is given."""
         linear = self._linear
         _, filters, window, channels = linear.weights.shape
         images = np.ascontiguousarray(x).reshape(len(x) * linear.input_shape[0], -1)
         if len(images) < _FEWEST_IMAGES:
-            return linear.apply(x)
+            if written is None:
+                return linear.apply(x)
+            written[:] = linear.apply(x)
+            return written
 
         ws = _ImageBlock()
         ws.channels, ws.positions = channels, images.shape[1] // channels
@@ -153,10 +166,14 @@ class _BlockConvolution:
         ws.live_channels = np.empty(images.shape[1], np.int64)
         ws.live_values = np.zeros(images.shape[1] * _IMAGES)
         ws.sums = np.empty(_RUN * _IMAGES * _FILTERS)
-        results = np.zeros((len(images), filters * ws.outputs))
+        if written is None:
+            written = np.zeros((len(x), linear.shape[0]))
+        else:
+            written[:] = 0.0
+        results = written.reshape(len(images), -1)
         for start in range(0, len(images), _IMAGES):
             checkpoint()
             ws.images, ws.results = images[start : start + _IMAGES], results[start : start + _IMAGES]
             ws.count = len(ws.images)
             convolve_block(ws)
-        return results.reshape(len(x), -1)
+        return written

@@ -7,6 +7,7 @@ import numpy as np
 from regions._base import Floats, Ints
 from regions._jit.cache import Loop
 from regions._jit.compiler import routine
+from regions._rounding import LEAST_FACTOR
 
 _CHUNK = 512  # columns, whose sums stay in the cache
 _MOST_CANCELLED = 28  # bits by which a sum may be smaller than its terms, and still fill its first limb
@@ -25,17 +26,18 @@ def _largest_size(values: Floats) -> float:
 
 @Loop
 def sum_into_limbs(
-    terms: Floats, shifts: Ints, bits: int, limbs: np.ndarray, exponents: Ints, is_rounded: np.ndarray
+    terms: Floats, shifts: Ints, bits: int, limbs: np.ndarray, exponents: Ints, first_row: int, error: Floats
 ) -> None:
-    """Write the sum over k of ``terms[k, row] * 2**shifts[k, row]`` as ``limbs[:, row]`` and ``exponents[row]``.
+    """Write each sum over k of ``terms[k, row] * 2**shifts[k, row]`` as a row of ``limbs``, from ``first_row`` on.
 
-    The sum is exact, except in the columns that this marks. There it is off by less than a unit of the last limb.
+    Where a sum is not exact it is off by less than a unit of the last limb, and the column's ``error`` rises to that.
     """
     count, rows, width = terms.shape
     length = len(limbs)
     base = 2.0**bits
     sums = np.empty((length + 1, _CHUNK))  # the last limb is dropped
     rest = np.empty(_CHUNK)
+    rounded = np.empty(_CHUNK, np.bool_)
     sizes = np.empty(count)
     factors = np.empty(count)
 
@@ -60,16 +62,17 @@ def sum_into_limbs(
             largest = max(largest, _largest_size(rest))
         total = max(largest * (1 + 2.0**-10), 2.0**-_MOST_CANCELLED)
         scale = bits - 1 - math.frexp(total)[1]
-        exponents[row] = top - scale
+        exponents[first_row + row] = top - scale
+        unit = max(math.ldexp(1.0, max(top - scale - bits * (length - 1), -1074)), LEAST_FACTOR)
 
         for start in range(0, width, _CHUNK):
             size = min(_CHUNK, width - start)
-            rounded = is_rounded[start : start + size]
+            rounded[:] = False
             sums[:] = 0.0
             for k in range(count):
-                if sizes[k] == 0:
-                    continue
                 term = terms[k, row, start : start + size]
+                if sizes[k] == 0 or _largest_size(term) == 0:
+                    continue
                 shift = shifts[k, row] - top + scale
                 first = min(
                     max(0, -(math.frexp(sizes[k])[1] + shift) // bits), length
@@ -80,12 +83,17 @@ def sum_into_limbs(
                     rounded[i] |= (rest[i] == 0) & (term[i] != 0)
                 for place in range(first, length + 1):
                     limb = sums[place]
+                    left = 0
                     for i in range(size):
                         whole = np.rint(rest[i])
                         limb[i] += whole
                         rest[i] = (rest[i] - whole) * base
-                for i in range(size):
-                    rounded[i] |= rest[i] != 0
+                        left += rest[i] != 0
+                    if left == 0:
+                        break
+                else:
+                    for i in range(size):
+                        rounded[i] |= rest[i] != 0
 
             for place in range(length, 0, -1):
                 low, high = sums[place], sums[place - 1]
@@ -93,12 +101,69 @@ def sum_into_limbs(
                     carry = np.rint(low[i] * (1 / base))
                     high[i] += carry
                     low[i] -= carry * base
+            errors = error[start : start + size]
             for i in range(size):
-                rounded[i] |= sums[length, i] != 0
+                is_rounded = rounded[i] | (sums[length, i] != 0)
+                errors[i] = max(errors[i], unit if is_rounded else 0.0)
             for place in range(length):
-                limb, written = sums[place], limbs[place, row, start : start + size]
+                limb, written = sums[place], limbs[place, first_row + row, start : start + size]
                 for i in range(size):
                     written[i] = limb[i]
+
+
+@Loop
+def leading_limbs(
+    limbs: np.ndarray, first_row: int, bits: int, columns: Ints, factors: Floats, leading: Floats
+) -> None:
+    """Fill ``leading`` with the first limbs of some rows. The last of them takes in all that follow it.
+
+    Each column is that of its place in ``columns``, times its place in ``factors``, where these are not empty.
+    """
+    count, rows, width = leading.shape
+    step = 2.0**-bits
+    for row in range(rows):
+        for start in range(0, width, _CHUNK):
+            stop = min(start + _CHUNK, width)
+            for place in range(len(limbs) - 1, -1, -1):
+                written = leading[min(place, count - 1), row, start:stop]
+                if place == len(limbs) - 1 or place < count - 1:
+                    written[:] = 0.0
+                if len(columns):
+                    read, own_columns = limbs[place, first_row + row], columns[start:stop]
+                    for i in range(stop - start):
+                        written[i] = written[i] * step + read[np.uint64(own_columns[i])]
+                else:
+                    read = limbs[place, first_row + row, start:stop]
+                    for i in range(stop - start):
+                        written[i] = written[i] * step + read[i]
+                if len(factors) and place < count:
+                    own_factors = factors[start:stop]
+                    for i in range(stop - start):
+                        written[i] *= own_factors[i]
+
+
+@Loop
+def taken_columns(limbs: np.ndarray, columns: Ints) -> np.ndarray:
+    """These columns of all limbs and rows, with zeros for the column -1."""
+    taken = np.empty((limbs.shape[0], limbs.shape[1], len(columns)), np.float32)
+    places = np.maximum(columns, 0).astype(np.uint64)
+    is_taken = (columns >= 0).astype(np.float32)
+    for place in range(limbs.shape[0]):
+        for row in range(limbs.shape[1]):
+            read, written = limbs[place, row], taken[place, row]
+            for i in range(len(columns)):
+                written[i] = read[places[i]] * is_taken[i]
+    return taken
+
+
+@Loop
+def mark_used_columns(limbs: np.ndarray, is_used: np.ndarray) -> None:
+    """Set the mark of each column that is not all zeros."""
+    for place in range(limbs.shape[0]):
+        for row in range(limbs.shape[1]):
+            read = limbs[place, row]
+            for i in range(len(is_used)):
+                is_used[i] |= read[i] != 0
 
 
 @Loop
