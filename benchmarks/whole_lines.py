@@ -21,18 +21,17 @@ from threadpoolctl import threadpool_limits
 import regions
 
 SHAPES = {"resnet18": (3, 224, 224), "resnet20": (3, 32, 32)}
-IMAGES = Path(__file__).parents[2] / "shared/data/public/images"
+CIFAR = Path(__file__).resolve().parents[2] / "shared/data/public/images/cifar_oval21.npy"
 STRETCH = 20_000  # regions
 
 
 def loaded(name):
-    """The model, the network, and three photographs, or without those seeded noise."""
-    model = getattr(architectures, name)()
-    net = regions.load(model, input_shape=SHAPES[name])
-    files = sorted(IMAGES.glob("*.png"))[:3]
-    if len(files) < 3:
-        return model, net, np.random.default_rng(0).normal(size=(3, *SHAPES[name]))
-    return model, net, [regions.load_image(file, net, mean="imagenet") for file in files]
+    """The model, the network and three inputs: CIFAR images if they fit and are there, and otherwise seeded noise."""
+    model, shape = getattr(architectures, name)(), SHAPES[name]
+    inputs = np.random.default_rng(0).normal(size=(3, *shape))
+    if name == "resnet20" and CIFAR.exists():
+        inputs = np.load(CIFAR)[:3].reshape(3, *shape).astype(np.float64)
+    return model, regions.load(model, input_shape=shape), inputs
 
 
 def seconds_per_pass(model, x):

@@ -2,6 +2,7 @@ from . import construct as construct
 from . import plot as plot
 from . import theory as theory
 from . import train as train
+from ._api.attribution import integrated_gradients as integrated_gradients
 from ._api.certificates import CertificateCheck as CertificateCheck
 from ._api.certificates import check_certificate as check_certificate
 from ._api.certify import Certification as Certification

@@ -40,6 +40,7 @@ JOBS = [
     "monotonicity rising.npz --box -1:1",
     "units dormant.npz --box -1:1",
     "local wide.npz points.npy --complexity 0.1 --distance --counts 1 -o out.csv",
+    "attribute teeth.npz --at 1",
     "level-set sheets.npz --box -1:1 -o out.ply",
     "level-set wide.npz --box -1:1 --classes 0,1",
     "preimage wide.npz --box -1:1 --where y0>y1",
@@ -74,6 +75,8 @@ def write_models(folder):
     weights, biases = random_layers(0, (3, *[512] * 6, 1), bias=0.1)
     biases[-1] -= forward(weights, biases, np.zeros((1, 3)))[0][0]
     layers["sheets"] = weights, biases
+    tent = np.array([[2.0, -4.0]] * 2)  # each layer doubles the regions
+    layers["teeth"] = [np.ones((2, 1)), *[tent] * 39, tent[:1]], [*[np.array([0, -0.5])] * 40, np.zeros(1)]
     np.savez(folder / "plant.npz", A=np.zeros((12, 12)), B=np.eye(12, 2))
     for name, (weights, biases) in layers.items():
         arrays = {f"fc{k}.weight": weight for k, weight in enumerate(weights)}

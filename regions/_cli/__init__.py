@@ -16,6 +16,7 @@ VERBS = {
     "count": "Count the activation regions, without storing them.",
     "units": "Find the dead and the always-on units of each layer.",
     "local": "Measure the regions near each row of a data file.",
+    "attribute": "Find each input's share of an output, by exact integrated gradients.",
     "plot": "Draw the regions, the function or the decision boundary.",
     "report": "Write an interactive HTML report that works offline.",
     "check": "Check the regions and their maps, independently of the engines.",

@@ -68,9 +68,7 @@ def read_inputs(network: Network, names: Sequence[str]) -> tuple[Network, Floats
     """The network with a note of what was done to each image, and a row for each input."""
     preparation = click.get_current_context().meta.get(_PREPARATION, {})
     if not any(map(is_image, names)) and any(value is not None for value in preparation.values()):
-        raise InputError(
-            "--resize, --interpolation, --mean and --std prepare image files, but --through names none"
-        )
+        raise InputError("--resize, --interpolation, --mean and --std prepare image files, but none is named")
     rows, notes = [np.empty((0, network.input_dim))], []
     for name in names:
         if is_image(name):

@@ -132,19 +132,21 @@ def _axis(name: str, dim: int, names: Sequence[str]) -> int:
     return int(index)
 
 
-def fixed_input(at: str, network: Network) -> tuple[Floats, Sequence[str] | None]:
+def fixed_input(at: str, network: Network, option: str = "--at") -> tuple[Floats, Sequence[str] | None]:
     dim = network.input_dim
     try:
         values = [float(value) for value in at.split(",")]
     except ValueError:
         if not Path(at).suffix[1:].isalpha():
             raise InputError(
-                f"--at takes numbers, as in 0.5,0,1, or a CSV or .npy file, not {at!r}"
+                f"{option} takes numbers, as in 0.5,0,1, or a CSV or .npy file, not {at!r}"
             ) from None
         points, _, names, _ = read_data(at, network)
         if len(points) != 1:
-            raise InputError(f"--at needs one input, but {at} has {len(points)}") from None
+            raise InputError(f"{option} needs one input, but {at} has {len(points)}") from None
         return points[0], names
     if len(values) not in (1, dim):
-        raise InputError(f"--at has {len(values)} numbers, but needs one, or one for each of {dim} inputs")
-    return np.broadcast_to(real_array(values, "--at"), dim), None
+        raise InputError(
+            f"{option} has {len(values)} numbers, but needs one, or one for each of {dim} inputs"
+        )
+    return np.broadcast_to(real_array(values, option), dim), None

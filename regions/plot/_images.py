@@ -24,7 +24,7 @@ class SliceImages:
     @classmethod
     def of(cls, scene: Scene) -> "SliceImages | None":
         """None unless the scene is a slice of a model that takes images."""
-        domain, layout = scene.part.domain, _image_layout(scene.part.network.input_shape)
+        domain, layout = scene.part.domain, image_layout(scene.part.network.input_shape)
         if layout is None or not isinstance(domain, Slice):
             return None
         if scene.part.problem.flat is not None:
@@ -40,7 +40,7 @@ class SliceImages:
         return np.clip(self.origin + np.tensordot(places, self.directions, 1), 0, 1)
 
 
-def _image_layout(shape: tuple[int, ...]) -> ImageLayout | None:
+def image_layout(shape: tuple[int, ...]) -> ImageLayout | None:
     """As ``load_image`` lays an image out, if it is large enough to be one."""
     try:
         layout = layout_of(shape)
@@ -50,13 +50,15 @@ def _image_layout(shape: tuple[int, ...]) -> ImageLayout | None:
     return layout if min(layout.height, layout.width) >= smallest else None
 
 
+def channels_last(inputs: Floats, layout: ImageLayout) -> Floats:
+    """One input or several, indexed [input, row, column, channel]."""
+    if layout.channels_last:
+        return inputs.reshape(-1, layout.height, layout.width, layout.channels)
+    return np.moveaxis(inputs.reshape(-1, layout.channels, layout.height, layout.width), 1, 3)
+
+
 def _as_rgb(inputs: Floats, layout: ImageLayout) -> Floats:
-    channels, height, width, channels_last = layout
-    if channels_last:
-        images = inputs.reshape(-1, height, width, channels)
-    else:
-        images = np.moveaxis(inputs.reshape(-1, channels, height, width), 1, 3)
-    return images[..., [0, 0, 0] if channels == 1 else [0, 1, 2]]
+    return channels_last(inputs, layout)[..., [0, 0, 0] if layout.channels == 1 else [0, 1, 2]]
 
 
 def _normalisation(images: Floats, coloured: bool) -> tuple[Floats, Floats]:

@@ -171,4 +171,4 @@ def test_the_plane_passes_through_the_images(saved, tmp_path, monkeypatch, words
 def test_image_options_need_images(tmp_path):
     regions.save_onnx(taking(2), tmp_path / "net.onnx")
     result = CliRunner().invoke(main, ["count", str(tmp_path / "net.onnx"), "--mean", "0.5"])
-    assert result.exit_code == 2 and "--through names none" in result.output
+    assert result.exit_code == 2 and "none is named" in result.output

@@ -1,0 +1,65 @@
+"""How much each input adds to an output."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regions._base import ArithmeticChoice, Floats, IncompleteError, counted, real_array
+from regions._enumerate.search import Enumerator
+from regions._heads.thresholds import check_output
+from regions._io.readers import Model, load
+from regions._model import InputLayout, Problem, Slice, input_order, names_in
+from regions._parallel import Deadline, Workers
+from regions._queries.attribution import mean_gradient
+from regions._queries.local import one_input
+
+
+def integrated_gradients(
+    net: Model,
+    x: ArrayLike,
+    baseline: ArrayLike = 0,
+    *,
+    output: int = 0,
+    time_limit: float | None = None,
+    workers: int | None = None,
+    arithmetic: ArithmeticChoice = "auto",
+) -> Floats:
+    """Each input's share of ``net(x)[output] - net(baseline)[output]``, as an array shaped like ``x``.
+
+    That is ``x - baseline`` times the mean gradient along the segment between them, which is summed over the
+    segment's regions and not sampled. The baseline is an input, or one number for all its entries. Like ``net(x)``,
+    the output is the logit, before any ``head``.
+
+    A unit whose input is zero all along a region is off there, and among equal candidates of a max-pool the first
+    gets the gradient. ``arithmetic`` is as for ``analyze``. If a limit stops the work, this raises IncompleteError.
+    """
+    network = load(net)
+    layout = network.input_layout
+    output = check_output(network.output_dim, output)
+    end = one_input(x, layout)
+    if np.ndim(baseline) == 0:
+        start = np.full(len(end), real_array(baseline, "the baseline"))
+    else:
+        start = one_input(baseline, layout)
+
+    search = Enumerator(Workers(workers), arithmetic=arithmetic)
+    with Deadline(time_limit):
+        if np.array_equal(start, end):
+            return np.zeros(np.shape(x))
+        run = search.start(Problem.of(network, Slice.through(start, end)))
+        gradient = mean_gradient(run, output)
+    if not run.complete:
+        raise IncompleteError(
+            f"{run.stopped_by} stopped the run after {counted(run.found, 'region')} of the segment"
+        )
+    return _laid_out_like(x, layout, (end - start) * gradient + 0.0)
+
+
+def _laid_out_like(x: ArrayLike, layout: InputLayout, values: Floats) -> Floats:
+    """A table's columns may be in another order than the inputs. Those that are no inputs get zero."""
+    names = names_in(x)
+    order = (
+        None if names is None or np.size(x) == 1 else input_order(InputLayout((len(names),), names), layout)
+    )
+    laid_out = np.zeros(np.size(x))
+    laid_out[slice(None) if order is None else order] = values
+    return laid_out.reshape(np.shape(x))
