@@ -136,7 +136,7 @@ class FixedArithmetic:
         _, exponents = np.frexp(abs(matrix).max(axis=1, initial=0))
         scaled = np.ldexp(matrix, -exponents[:, None])
         has_underflowed = (np.ldexp(scaled, exponents[:, None]) != matrix).any(axis=0)
-        x = self._empty(*matrix.shape, self._precisions[0] + self._bits)
+        x = self._empty(len(matrix), matrix.shape[1], self._precisions[0] + self._bits)
         _write_sums(x, 0, scaled[None], exponents[None])
         return replace(
             _trimmed(x), error=_at_least(x.error + has_underflowed * UNDERFLOW * abs(matrix).max(initial=1))

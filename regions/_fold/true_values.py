@@ -146,7 +146,7 @@ def _copies(linear: LinearMap, value: TrueValue) -> TrueValue | None:
     columns = np.arange(linear.shape[1]) if value.columns is None else value.columns
     if linear.terms > 1 and linear.apply((columns >= 0).astype(np.float64)).max(initial=0) > 1:
         return None
-    return value._replace(columns=linear.apply(columns + 1.0).astype(np.int64) - 1)
+    return value._replace(columns=linear.apply(columns.astype(np.float64) + 1).astype(np.int64) - 1)
 
 
 def _picking(columns: Ints, factors: Floats, width: int) -> LinearMap:
