@@ -62,7 +62,7 @@ def _on_a_box(problem: Problem) -> Problem:
     if (len(problem.b) and problem.flat is None) or not 0 < len(free) <= MAX_VERTEX_DIM:
         raise InputError(
             f"this needs a Box, a flat Polytope, or a Slice on one of those, with 1 to {MAX_VERTEX_DIM} dimensions; "
-            "for example regions.Slice.through(p, q, r), or --through"
+            "for example regions.Slice.through(p, q, r), or --through, but not the triangle of the extent hull"
         )
     if len(free) == problem.dim:
         return problem

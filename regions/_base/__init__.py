@@ -27,6 +27,7 @@ from regions._base.choices import (
     ArithmeticChoice,
     Best,
     Engine,
+    Extent,
     Method,
     Norm,
     OutputKind,

@@ -8,6 +8,7 @@ Arithmetic: TypeAlias = Literal["exact", "probabilistic", "float64"]  # from the
 ArithmeticChoice: TypeAlias = Literal["auto", "exact", "probabilistic", "float64"]
 Best: TypeAlias = Literal["max", "min"]
 Engine: TypeAlias = Literal["auto", "lp", "vertex"]
+Extent: TypeAlias = Literal["hull", "all"]
 Method: TypeAlias = Literal["auto", "bounds", "regions"]
 Norm: TypeAlias = Literal[1, 2, "1", "2", "inf"] | float
 OutputKind: TypeAlias = Literal["model", "logits"]

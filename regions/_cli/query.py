@@ -19,7 +19,7 @@ from regions._model import Domain, Network
 from regions._model.properties.property import Property
 
 UNFINISHED = "Unfinished: the search was stopped, so these are only bounds."
-DOMAIN_OPTIONS = ("box", "through", "axes", "at")
+DOMAIN_OPTIONS = ("box", "through", "extent", "axes", "at")
 
 _KEYWORDS = ("time_limit", "workers", "outputs", "tolerance", "method", "arithmetic")
 _CAVEATS = {

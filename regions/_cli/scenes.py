@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from regions._api.description import claim
-from regions._base import InputError, OutputKind
+from regions._base import Extent, InputError, OutputKind
 from regions._cli import options
 from regions._cli.enumeration import Enumeration
 from regions._cli.options import combined
@@ -52,6 +52,7 @@ class SceneOptions:
     data: str | None
     label_column: str | None
     through: Sequence[str] | None
+    extent: Extent | None
     axes: str | None
     at: str | None
     window: int | None
@@ -91,7 +92,7 @@ class SceneOptions:
         return Scenes(self, plane, [2], table, self.deciding, whole=subject)
 
     def _read(self, model: str, network: Network) -> tuple[Table | None, Subject]:
-        place = self.box, self.through, self.axes, self.at, self.window, self.around
+        place = self.box, self.through, self.extent, self.axes, self.at, self.window, self.around
         if self.data is None:
             if self.label_column is not None:
                 raise InputError("--label-column needs --data")

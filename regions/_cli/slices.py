@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 import numpy as np
 
 from regions._api.windows import window
-from regions._base import Floats, InputError, real_array
+from regions._base import Extent, Floats, InputError, real_array
 from regions._cli import options
 from regions._cli.inputs import file_names, image_options
 from regions._cli.options import combined, read_domain
@@ -21,8 +21,14 @@ _through = click.option(
     metavar="FILE...",
     multiple=True,
     callback=file_names,
-    help="Use the line through two inputs or the plane through three: image files, or the rows of a CSV or "
-    ".npy file. --box is then in distances from the first of them.",
+    help="Use the segment between two inputs, or a rectangle around three in their plane: image files, or the "
+    "rows of a CSV or .npy file. --box is then in distances from the first of them.",
+)
+_extent = click.option(
+    "--extent",
+    type=click.Choice(get_args(Extent)),
+    help="How far --through reaches: the segment or triangle with the inputs as corners (hull), or the whole "
+    "unbounded line or plane (all).",
 )
 _axes = click.option(
     "--axes", metavar="I,J", help="Vary only these inputs, counted from 0, as in 0,3 or x0,x3."
@@ -44,7 +50,9 @@ _around = click.option(
     metavar="T,T",
     help="The centre of that cube, in the slice's coordinates. Default: the first input of --through.",
 )
-domain_options = combined(options.box, _through, image_options, table_options, _axes, _at, _window, _around)
+domain_options = combined(
+    options.box, _through, _extent, image_options, table_options, _axes, _at, _window, _around
+)
 
 
 def read_slice(
@@ -54,15 +62,20 @@ def read_slice(
     axes: str | None = None,
     at: str | None = None,
     names: Sequence[str] | None = None,
+    extent: Extent | None = None,
 ) -> Domain | None:
     """The domain that ``--box`` and the slice options describe. ``--axes`` may use the inputs' ``names``."""
     if through is not None and axes is not None:
         raise InputError("give --through or --axes, not both")
     if at is not None and axes is None:
         raise InputError("--at fixes the inputs that --axes leaves out, so it needs --axes")
+    if extent is not None and through is None:
+        raise InputError("--extent says how far the slice of --through reaches, so it needs --through")
+    if extent is not None and box is not None:
+        raise InputError("give --extent or --box, not both: each says how far the slice reaches")
     domain = read_domain(box)
     if through is not None:
-        return _slice_through(through, domain)
+        return _slice_through(through, domain, extent)
     if axes is not None:
         return _slice_along(network, axes, at, names, domain)
     return domain
@@ -88,12 +101,12 @@ def narrowed(network: Network, domain: Domain | None, count: int | None, around:
     return chosen
 
 
-def _slice_through(points: Floats, domain: Any) -> Slice:
+def _slice_through(points: Floats, domain: Any, extent: Extent | None) -> Slice:
     if len(points) not in (2, 3):
         raise InputError(
-            f"--through needs two inputs for a line or three for a plane, but was given {len(points)}"
+            f"--through needs two inputs for a segment or three for a plane, but was given {len(points)}"
         )
-    return Slice.through(*points, domain=domain)
+    return Slice.through(*points, domain=domain, extent=extent)
 
 
 def _slice_along(

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from regions._api.partition import Partition, load_partition
+from regions._base import Extent
 from regions._cli.inputs import read_inputs
 from regions._cli.options import combined
 from regions._cli.output import note_model
@@ -73,13 +74,14 @@ def read_subject(
     model: str,
     box: str | None = None,
     through: Sequence[str] | None = None,
+    extent: Extent | None = None,
     axes: str | None = None,
     at: str | None = None,
     window: int | None = None,
     around: str | None = None,
     **loading: Any,
 ) -> Subject:
-    return subject_of(model, read_model(model, **loading), (box, through, axes, at, window, around))
+    return subject_of(model, read_model(model, **loading), (box, through, extent, axes, at, window, around))
 
 
 def subject_of(
@@ -90,7 +92,7 @@ def subject_of(
         if all(option is None for option in place):
             return Subject(network, read_domain(folder_at(model), Manifest.read(folder_at(model))), model)
         click.echo(f"Note: the options set a new domain, so only the network in {model} is used.", err=True)
-    box, through, axes, at, window, around = place
+    box, through, extent, axes, at, window, around = place
     network, points = read_inputs(network, through or ())
-    domain = read_slice(network, box, points if through else None, axes, at, names)
+    domain = read_slice(network, box, points if through else None, axes, at, names, extent)
     return Subject(network, narrowed(network, domain, window, around))

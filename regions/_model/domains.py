@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from regions._base import Floats, InputError, Integers, Ints, real_array
+from regions._base import Extent, Floats, InputError, Integers, Ints, check_choice, real_array
 from regions._model.layout import InputLayout, input_order, input_rows, names_in
 from regions._model.linear import Dense
 from regions._model.span import Span, fractions_of, orthonormal_frame
@@ -125,12 +125,28 @@ class Slice:
         object.__setattr__(self, "_given", given)
 
     @classmethod
-    def through(cls, p: Any, q: Any, r: Any = None, *, domain: Box | Polytope | None = None) -> "Slice":
-        """The line through two inputs or the plane through three, with distances undistorted.
+    def through(
+        cls,
+        p: Any,
+        q: Any,
+        r: Any = None,
+        *,
+        domain: Box | Polytope | None = None,
+        extent: Extent | None = None,
+    ) -> "Slice":
+        """The segment between two inputs, or a rectangle around three in their plane, with distances undistorted.
 
-        ``p`` is at ``t = 0`` and ``q`` on the first axis. By default the domain is the segment from ``p`` to
-        ``q``, or a box around the three inputs with a margin of a quarter of their spread.
+        ``p`` is at ``t = 0`` and ``q`` on the first axis. The rectangle's margin is a quarter of the inputs' spread.
+
+        Args:
+            domain: another part of the line or plane, in the coordinates ``t``.
+            extent: ``"hull"`` for the segment or triangle whose corners are the inputs, or ``"all"`` for the whole
+                unbounded line or plane. It cannot be given with ``domain``.
         """
+        if extent is not None:
+            check_choice("extent", extent, Extent)
+            if domain is not None:
+                raise InputError("give extent or domain, not both: each says how far the slice reaches")
         inputs = (p, q) if r is None else (p, q, r)
         points = [np.atleast_1d(real_array(x, "the slice's points")) for x in inputs]
         if len({point.size for point in points}) > 1:
@@ -138,14 +154,20 @@ class Slice:
         points, given = _in_one_order(points, [names_in(x) for x in inputs], "the slice's points")
         corners = real_array(points, "the slice's points")
         directions, anchors = orthonormal_frame(corners)
-        if domain is None:
+        # If as few inputs vary as there are directions, any directions span them all. But only shares say
+        # exactly where a hull ends.
+        is_rounded = np.count_nonzero(directions.any(axis=0)) > len(directions)
+        span = Span.of(corners, anchors) if is_rounded or extent == "hull" else None
+        if extent == "all":
+            domain = Box(-np.inf, np.inf)
+        elif extent == "hull" and r is not None:
+            assert span is not None
+            span = span.with_exact_sum()
+            domain = Polytope(*span.triangle())
+        elif domain is None:
             margin = 0 if r is None else _MARGIN * np.ptp(anchors, axis=0).max()
             domain = Box(anchors.min(axis=0) - margin, anchors.max(axis=0) + margin)
-        # If as few inputs vary as there are directions, any directions span them all.
-        is_rounded = np.count_nonzero(directions.any(axis=0)) > len(directions)
-        plane = cls(corners[0], directions, domain).anchored(
-            real_array(anchors, "the slice's points"), Span.of(corners, anchors) if is_rounded else None
-        )
+        plane = cls(corners[0], directions, domain).anchored(real_array(anchors, "the slice's points"), span)
         object.__setattr__(plane, "_given", given)
         return plane
 

@@ -35,6 +35,28 @@ class Span:
             to_shares[0, 0] = np.nextafter(to_shares[0, 0], 0)
         return cls(points, np.tril(to_shares))
 
+    def with_exact_sum(self) -> "Span":
+        """The same plane, in coordinates so rounded that the sum of the two shares has floats as its coefficients.
+
+        Of the two entries that are added, the smaller takes up the rounding of their sum. That subtraction is exact,
+        as in Dekker's fast two-sum.
+        """
+        to_shares = self.to_shares.copy()
+        row = to_shares[1]
+        if _COLLINEAR * abs(row[0]) > row[1]:  # the smaller entry would lose too many digits
+            raise InputError(
+                "the first two points are too close together, beside the third, for an exact triangle; "
+                "swap the second and the third"
+            )
+        smaller, larger = np.argsort(abs(row))
+        row[smaller] = row.sum() - row[larger]
+        return Span(self.points, to_shares)
+
+    def triangle(self) -> tuple[Floats, Floats]:
+        """``A`` and ``b`` such that ``A t <= b`` where no point has a negative weight. It needs ``with_exact_sum``."""
+        sides = np.vstack([0 - self.to_shares.T, self.to_shares.sum(axis=1)])
+        return sides, np.array([0.0, 0.0, 1.0])
+
     def stages(self) -> tuple[Stage, Stage]:
         """From t to the input. Each difference of two points is the sum of its float and of what that loses."""
         start, ends = self.points[0], self.points[1:]
