@@ -1,4 +1,4 @@
-"""Whole lines through deep networks, in tiles: regions for each float64 forward pass in torch.
+"""Whole segments between two inputs of deep networks, in tiles: regions for each float64 forward pass in torch.
 
     python benchmarks/whole_lines.py [resnet20] [resnet18] [threads] [gradients] [probes]
 
@@ -113,7 +113,7 @@ def gradients():
     found, seconds = timed(lambda: regions.integrated_gradients(net, near, p, workers=1))
     gap = abs(found.sum() - (net(near)[0] - net(p)[0]))
     print(
-        f"ResNet-20, integrated gradients: {seconds / line:.2f} times the line; the sum is off by {gap:.0e}"
+        f"ResNet-20, integrated gradients: {seconds / line:.2f} times the segment; the sum is off by {gap:.0e}"
     )
 
 

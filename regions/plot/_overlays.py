@@ -79,6 +79,7 @@ def draw_anchors(ax: Axes, scene: Scene, heights: Floats | None = None, with_ima
         edgecolors="white",
         linewidths=1.2,
         zorder=7,
+        clip_on=False,  # a triangle's corners lie on the frame
         gid="anchors",
     )
     for index in np.flatnonzero(shown):

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -91,11 +92,25 @@ def test_a_large_model_is_told_how_to_give_a_slice(run, random_net, verb):
         (["--axes", "0,2"], "no input '2'"),
         (["--axes", "0", "--at", "1,2,3"], "--at has 3"),
         (["--at", "1"], "needs --axes"),
+        (["--extent", "all"], "needs --through"),
     ],
 )
 def test_bad_input_gets_one_message_and_no_file(run, diamond, options, cause):
     assert cause in run("plot", diamond, *options, status=2).stderr
     assert [path.suffix for path in Path().iterdir()] == [".onnx"]
+
+
+def test_the_extent_says_how_far_a_slice_reaches(run):
+    """The walls are x0 = -0.1, which misses the triangle, and x0 = 9, which misses the rectangle too."""
+    net = regions.Network([[[1, 0, 0], [1, 0, 0]], [[1, 1]]], [[0.1, -9], None])
+    np.save("three.npy", np.eye(3))
+    through = (net, "--through", "three.npy")
+    for extent, count in [((), 2), (("--extent", "hull"), 1), (("--extent", "all"), 3)]:
+        assert json.loads(run("count", *through, *extent, "--json").stdout)["regions"] == count
+    assert json.loads(run("plot", *through, "--extent", "hull", "--json", *QUICK).stdout)["regions"] == 1
+    run("verify", *through, "--extent", "hull", "--assert", "y0 <= 1.2")
+    run("verify", *through, "--extent", "all", "--assert", "y0 <= 1.2", status=1)
+    assert "not both" in run("count", *through, "--extent", "all", "--box", "0:1", status=2).stderr
 
 
 def test_axes_keep_their_own_coordinates(random_net):
