@@ -17,6 +17,7 @@ _FOLD_FROM = 1_000_000  # dense connections; a smaller network is quick as it is
 _FOLD_WEIGHTS_PER_CONNECTION = 0.5
 _UNITS_IN_A_TILE = 900
 _TILES_IN_ONE_FOLD = 3  # in width
+_WHOLE_PATTERN_BYTES = 1 << 24, 1 << 30  # beyond which a fold is made, and tiles
 _DEEP_FROM = 8  # layers of gates
 _JACOBIAN_PRODUCTS = 1 << 35
 _JACOBIAN_INPUTS = 8192
@@ -106,9 +107,18 @@ def refines_maps_by_passes(problem: Problem) -> bool:
 
 def may_fold(problem: Problem) -> bool:
     """Whether a fold is worth a forecast."""
+    return problem.gate_count > 0 and _work(problem) >= _FOLD_FROM
+
+
+def _work(problem: Problem) -> int:
+    """That of a region's rows, in dense connections."""
     maps = [linear for stage in problem.stages for _, linear in stage.sources]
-    work = sum(linear.size * (1 if isinstance(linear, Dense) else SPARSE_SLOWDOWN) for linear in maps)
-    return problem.gate_count > 0 and work >= _FOLD_FROM
+    return sum(linear.size * (1 if isinstance(linear, Dense) else SPARSE_SLOWDOWN) for linear in maps)
+
+
+def stores_whole_patterns(problem: Problem, regions: float, needs_tiles: bool) -> bool:
+    """Whether so many regions can do without a fold's short patterns. Tiles cost far more than one fold does."""
+    return regions * problem.pattern_bytes <= _WHOLE_PATTERN_BYTES[needs_tiles]
 
 
 def measures_balls_unfolded(problem: Problem) -> bool:
@@ -131,7 +141,7 @@ def most_open_gates(problem: Problem) -> int:
     """With more, the fold would be no quicker than the network itself."""
     if is_large(problem):
         return MOST_OPEN_GATES
-    weights = _FOLD_WEIGHTS_PER_CONNECTION * connections(problem.stages)
+    weights = _FOLD_WEIGHTS_PER_CONNECTION * _work(problem)
     return int(min(MOST_OPEN_GATES, math.sqrt(2 * weights)))
 
 

@@ -54,7 +54,8 @@ class FlatNetwork:
 
     @cached_property
     def heuristics(self) -> Heuristics:
-        terms = [np.diff(self.link_offsets)[self.nodes(index)] for index in range(len(self.stages))]
+        links = np.diff(self.link_offsets)
+        terms = [int(links[self.nodes(index)].max(initial=0)) for index in range(len(self.stages))]
         chosen = choose_heuristics(self.stages, self.inputs, terms, self.exact_below(0))
         return (
             chosen._replace(precise=False) if self._disturbances else chosen

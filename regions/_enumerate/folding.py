@@ -10,6 +10,7 @@ from regions import _planner as planner
 from regions._base import Arithmetic, ArithmeticChoice, Floats, InputError, Stopped, check_choice
 from regions._enumerate.few_free import box_of_free_coordinates
 from regions._enumerate.frame import Frame
+from regions._enumerate.heuristics import needs_two_floats
 from regions._exact.probes import RISK
 from regions._fold.forecast import Cost, Outlook, Tangent
 from regions._fold.sweep import OverBudget
@@ -30,12 +31,14 @@ _TRIAL_SECONDS = 10.0  # that a refusal may spend on a fold of the window that i
 
 @dataclass(frozen=True)
 class Folding:
-    """Unless it may work ``in_tiles``, a window must fit one fold."""
+    """Unless it may work ``in_tiles``, a window must fit one fold. Unless it ``keeps`` them, few regions are stored."""
 
     arithmetic: str = "auto"
     threads: int = 1
     max_regions: int | None = None
     in_tiles: bool = True
+    keeps: bool = True
+    engine: str = "auto"
 
     def __post_init__(self) -> None:
         check_choice("arithmetic", self.arithmetic, ArithmeticChoice)
@@ -67,7 +70,9 @@ class Folding:
         return planner.arithmetic_of_fold(problem, self.arithmetic)
 
     def cost(self, problem: Problem, outlook: Outlook) -> Cost:
-        """Of the window in one fold or in tiles, whichever the forecast chooses."""
+        """Of the window as it is, in one fold or in tiles, whichever the forecast chooses."""
+        if self._is_left_to_traversal(problem, outlook):
+            return outlook.cost_as_it_is(problem)
         if not self._needs_tiles(problem, outlook):
             return outlook.cost(self.arithmetic_for(problem))
         arithmetic = planner.arithmetic_of_tiles(problem, self.arithmetic)
@@ -81,12 +86,15 @@ class Folding:
         cost = self.cost(problem, outlook)
         if self._is_too_large(problem, outlook, limited):
             raise self._refusal(problem, cost.size, lower, upper, outlook, _TRIAL_SECONDS)
-        if not self._pays(problem, outlook):
+        is_left = self._is_left_to_traversal(problem, outlook)
+        if not (is_left or self._pays(problem, outlook)):
             return problem
         if cost.seconds > _LONG_SECONDS and not limited:
             warn(str(cost))
         else:
             inform(str(cost))
+        if is_left:
+            return problem
 
         tiling = Tiling(planner.arithmetic_of_tiles(problem, self.arithmetic), outlook.regions)
         if self._needs_tiles(problem, outlook):
@@ -118,6 +126,19 @@ class Folding:
             )
             return folder.fold(HeldWindow(lower, upper), planner.most_open_gates(problem), most_bytes)
 
+    def _is_left_to_traversal(self, problem: Problem, outlook: Outlook) -> bool:
+        """Whether the traversal's own folds are enough. They are quicker, but do not shorten the patterns."""
+        if planner.is_large(problem) or not self.in_tiles or self.engine == "lp":
+            return False
+        regions = min(outlook.regions, self.max_regions or math.inf) * self.keeps
+        if not planner.stores_whole_patterns(problem, regions, self._needs_tiles(problem, outlook)):
+            return False
+        if outlook.fold_seconds(self.arithmetic_for(problem)) < outlook.seconds_to_start(problem):
+            return False
+        return planner.prefers_vertices(len(problem.free)) and not needs_two_floats(
+            problem.stages, problem.dim
+        )
+
     def _needs_tiles(self, problem: Problem, outlook: Outlook) -> bool:
         return self.in_tiles and outlook.units > planner.units_in_one_fold(problem)
 
@@ -138,7 +159,7 @@ class Folding:
 
     def _is_too_large(self, problem: Problem, outlook: Outlook, limited: bool) -> bool:
         """Whether the forecast refuses the window. A ``limited`` run may start on one that it could never finish."""
-        if self._pays(problem, outlook):
+        if self._is_left_to_traversal(problem, outlook) or self._pays(problem, outlook):
             return not limited and self.cost(problem, outlook).seconds > _HOPELESS_SECONDS
         if planner.is_large(problem):
             return True

@@ -21,24 +21,35 @@ class Heuristics(NamedTuple):
 
 
 def choose_heuristics(
-    stages: Sequence[Stage], dim: int, terms: Sequence[Ints], exact_below: Floats
+    stages: Sequence[Stage], dim: int, terms: Sequence[int], exact_below: Floats
 ) -> Heuristics:
-    """``terms`` has the number of weights of each unit of each stage."""
-    last = max((index for index, stage in enumerate(stages) if stage.gated), default=0)
+    """``terms`` has, for each stage, the most weights of any of its units."""
     # Small whole weights give exact rows, which settle their many ties, so nothing should disturb those.
-    rounds = bool(exact_below[last] < 1)
-    precise = rounds and last >= _SHALLOW and _bound_swamps_values(stages[: last + 1], dim, terms)
+    rounds = bool(exact_below[_last_gated(stages)] < 1)
+    precise = rounds and needs_two_floats(stages, dim, terms)
     return Heuristics(precise, may_fold=rounds and not precise)
 
 
+def needs_two_floats(stages: Sequence[Stage], dim: int, terms: Sequence[int] | None = None) -> bool:
+    """Whether the network is so deep that rows of one float would leave many signs in doubt."""
+    last = _last_gated(stages)
+    if terms is None:
+        terms = [sum(linear.terms for _, linear in stage.sources) for stage in stages]
+    return last >= _SHALLOW and _bound_swamps_values(stages[: last + 1], dim, terms)
+
+
+def _last_gated(stages: Sequence[Stage]) -> int:
+    return max((index for index, stage in enumerate(stages) if stage.gated), default=0)
+
+
 @np.errstate(all="ignore")
-def _bound_swamps_values(stages: Sequence[Stage], dim: int, terms: Sequence[Ints]) -> bool:
+def _bound_swamps_values(stages: Sequence[Stage], dim: int, terms: Sequence[int]) -> bool:
     """Whether the error bound, which grows with each layer, gets near the values at some typical inputs."""
     inputs = random_for("typical inputs", stages[-1].bias).normal(size=(4, dim))
     steps = forward(stages, inputs)
     errors = [np.zeros(inputs.shape)]
-    for (stage, z, states, values), counts in zip(steps, terms, strict=False):
-        rounding = relative_error(counts.max(initial=0))
+    for (stage, z, states, values), count in zip(steps, terms, strict=False):
+        rounding = relative_error(count)
         bounds = (abs(linear).apply(errors[k] + rounding * abs(values[k])) for k, linear in stage.sources)
         error = sum(bounds, np.zeros(z.shape))
         if error.sum() > _TOLERABLE_ERROR * abs(z).sum():

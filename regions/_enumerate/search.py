@@ -24,19 +24,21 @@ class Enumerator:
     def __post_init__(self) -> None:
         if self.max_regions is not None:
             self.max_regions = whole_number(self.max_regions, "the region limit")
-        self._folding = Folding(self.arithmetic, self.workers.local_threads, self.max_regions, self.in_tiles)
+        threads = self.workers.local_threads
+        self._folding = Folding(self.arithmetic, threads, self.max_regions, self.in_tiles, engine=self.engine)
 
-    def folded(self, problem: Problem, *, may_be_long: bool = False) -> Problem:
+    def folded(self, problem: Problem, *, may_be_long: bool = False, keep: Keep = True) -> Problem:
         """The problem itself or, if its network is large and its domain a window, with a fold or a tiling."""
-        return self._folding.apply(problem, may_be_long or self.workers.client is not None)
+        folding = replace(self._folding, keeps=keep is True)
+        return folding.apply(problem, may_be_long or self.workers.client is not None)
 
     def folded_for_faces(self, problem: Problem, *, may_be_long: bool = False) -> Problem:
         """Likewise, for work that joins regions at their faces. Across tiles, that needs the network written out."""
         search = replace(self, in_tiles=False) if planner.is_large(problem) else self
-        return search.folded(problem, may_be_long=may_be_long)
+        return search.folded(problem, may_be_long=may_be_long, keep=len(problem.free) > 2)
 
     def start(self, problem: Problem, *, keep: Keep = True) -> Run:
-        return self.start_as_is(self.folded(problem), keep=keep)
+        return self.start_as_is(self.folded(problem, keep=keep), keep=keep)
 
     def start_as_is(self, problem: Problem, *, keep: Keep = True) -> Run:
         self.run = Run(PreparedProblem(problem), self.workers, self.max_regions, self.engine, keep=keep)

@@ -10,7 +10,7 @@ import numpy as np
 from regions import _planner as planner
 from regions._base import Arithmetic, Floats, Result, random_for, rough
 from regions._fold.window import MEMORY_BUDGET
-from regions._model import Dense, Problem, connections, forward
+from regions._model import Dense, Problem, connections, forward, written_out
 from regions._parallel import one_blas_thread
 
 _NEAREST = 1 << 16  # walls that are kept
@@ -24,6 +24,8 @@ _PASSES_OF_PROBES = 80.0
 _EXACT_GROWTH = 3  # of the coefficients' memory
 _SECONDS_PER_WEIGHT = 2e-10  # in the traversal, for each region and weight of the small network
 _PASSES_TO_WRITE_OUT = 500.0
+_SECONDS_TO_WRITE_OUT = 5e-8  # for each connection
+_SECONDS_PER_REGION = 3e-6  # of a traversal that folds by itself
 _BYTES_PER_REGION = 100
 _SHARE_OF_THE_LARGEST_TILE = 0.5  # in width, as cuts fall anywhere
 _SHARE_OF_A_BOX = 0.2  # that a tile fills, for each dimension after the first
@@ -99,6 +101,16 @@ class Outlook:
         )
         memory = max(table_bytes, round(min(fold_bytes, MEMORY_BUDGET)))
         return Cost(self.units, self.regions, seconds, memory, arithmetic)
+
+    def seconds_to_start(self, problem: Problem) -> float:
+        """For the traversal to write the network out, and to make its own first folds."""
+        return _SECONDS_TO_WRITE_OUT * written_out(problem.stages) + self.fold_seconds("float64")
+
+    def cost_as_it_is(self, problem: Problem) -> Cost:
+        """That of a traversal that folds by itself."""
+        seconds = self.seconds_to_start(problem) + _SECONDS_PER_REGION * self.regions
+        memory = self.regions * (_BYTES_PER_REGION + problem.pattern_bytes)
+        return Cost(self.units, self.regions, seconds, memory, "exact")
 
     def tile(self, most_units: int, dim: int) -> "Outlook":
         """What a usual tile holds, if tiles have at most so many units on a window of ``dim`` dimensions."""

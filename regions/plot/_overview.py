@@ -262,7 +262,7 @@ def _stream_regions(overview: Overview) -> None:
     problem = scene.part.problem.unfolded
     search = _search(scene)
     search.engine = "vertex"
-    run = search.start_as_is(search.folded(problem, may_be_long=True), keep="edges")
+    run = search.start_as_is(search.folded(problem, may_be_long=True, keep="edges"), keep="edges")
     aspect = window_aspect(scene.lower, scene.upper)
     stream = Stream(scene.lower, scene.upper, aspect, overview.fill, problem.volume_factor)
     stream.follow(run)
