@@ -141,7 +141,7 @@ def most_open_gates(problem: Problem) -> int:
     """With more, the fold would be no quicker than the network itself."""
     if is_large(problem):
         return MOST_OPEN_GATES
-    weights = _FOLD_WEIGHTS_PER_CONNECTION * _work(problem)
+    weights = _FOLD_WEIGHTS_PER_CONNECTION * connections(problem.stages)
     return int(min(MOST_OPEN_GATES, math.sqrt(2 * weights)))
 
 
