@@ -34,6 +34,9 @@ class AnchorTies:
             weights, self._generators = problem.domain.generators()
             one = np.eye(frame.dim + 1)[-1]
             self._weights = weights @ fractions_of(np.vstack([frame.input_rows(), one]))
+        self.rows: Floats = np.zeros((len(self._weights), frame.dim + 1))
+        for row, weight in zip(self.rows, self._weights, strict=True):
+            row[:] = weight / (2 * sum(abs(weight)) or 1)
         self.is_known: Bits = np.zeros(1 << len(self._weights), np.uint8)
         self.numbers: Ints = np.zeros((len(self.is_known), problem.gate_count), np.int64)
 

@@ -131,6 +131,7 @@ def move_to_box(prepared: PreparedProblem, ws: Cells) -> None:
 def _write_box(prepared: PreparedProblem, ws: VertexCells) -> None:
     ws.lower, ws.upper = prepared.frame.lower, prepared.frame.upper
     ws.face_is_known, ws.face_numbers = prepared.anchor_ties.is_known, prepared.anchor_ties.numbers
+    ws.face_rows, ws.face_bits = prepared.anchor_ties.rows, len(prepared.anchor_ties.rows)
 
 
 def _cells(prepared: PreparedProblem, ws: Cells, cell_bytes: int, most_asked: int, unknowns: int) -> None:

@@ -23,12 +23,21 @@ def wide():
 
 def test_a_large_network_is_folded_by_itself_and_stays_exact(wide):
     net, whole = wide
+    window = regions.window(net, whole, 70_000)
+    part = regions.analyze(net, window)
+    assert part.problem.gate_count < 900 and part.arithmetic == "exact" and "exactly" in repr(part)
+    assert part[0].pattern.size == 2700
+    assert regions.count(net, window, arithmetic="float64") == len(part)
+    assert regions.cost(net, window).regions == pytest.approx(len(part), rel=0.15)
+
+
+def test_the_traversal_needs_no_fold_where_its_patterns_take_little_room(wide):
+    net, whole = wide
     window = regions.window(net, whole, 3000)
     part = regions.analyze(net, window)
-    assert part.problem.gate_count < 200 and part.arithmetic == "exact" and "exactly" in repr(part)
-    assert part.patterns.shape == (len(part), 2700)
-    assert regions.count(net, window, arithmetic="float64") == len(part)
-    assert 2500 < len(part) < 3600 and regions.cost(net, window).regions == pytest.approx(len(part), rel=0.15)
+    folded = regions.analyze(net, window, engine="lp")
+    assert part.problem.fold is None and folded.problem.gate_count < 200
+    np.testing.assert_array_equal(part.patterns, folded.patterns)
 
 
 def test_a_few_regions_of_a_wide_window_need_no_fold(wide):

@@ -271,6 +271,8 @@ class VertexCells(Cells):
     is_unfinished: Counter  # the cell may reach beyond the region whose pattern the rows are for
     face_is_known: Bits
     face_numbers: Ints
+    face_rows: Floats  # for each bit of a face, the weight that vanishes on it, with a norm of at most 1
+    face_bits: Counter
 
     # Scratch, left by ``classify`` for ``divide``.
     form: Floats

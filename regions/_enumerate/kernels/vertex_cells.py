@@ -5,7 +5,7 @@ Which vertex lies on which plane is known exactly, because every sign is. Only t
 
 from regions._base import Ints
 from regions._enumerate.kernels.state import VertexCells
-from regions._enumerate.kernels.vertex_signs import DOT_ROUNDING
+from regions._enumerate.kernels.vertex_signs import DOT_ROUNDING, face_of_wall
 from regions._jit.compiler import count_bits, lowest_bit, routine, tail
 from regions._jit.simd import VLEN, greatest, load, magnitude, miss_one_at_most, multiply_add, splat, store
 from regions._rounding import SAFETY, relative_error
@@ -179,6 +179,9 @@ def divide(ws: VertexCells, cell: int, spare: int, node: int) -> int:
                 copy_vertex(ws, here + vertex, there + shared)
                 ws.contacts[(there + shared) * ws.words + (plane >> 6)] |= 1 << (plane & 63)
                 shared += 1
+    face = face_of_wall(ws, cell, node)
+    for i in range(shared if face else 0):
+        ws.vertex_faces[there + i] |= face
     for i in range(negatives):
         copy_vertex(ws, here + ws.negatives[i], there + shared + i)
     for i in range(positives):

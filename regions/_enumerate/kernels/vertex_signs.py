@@ -76,6 +76,26 @@ def _ties_on_face(ws: VertexCells, face: int, node: int) -> bool:
 
 
 @routine
+def face_of_wall(ws: VertexCells, cell: int, node: int) -> int:
+    """The face that is the node's wall, or 0. The node crosses the cell.
+
+    If a face that crosses the cell is one where the node vanishes, two hyperplanes share an open piece.
+    """
+    for bit in range(ws.face_bits):
+        if _ties_on_face(ws, 1 << bit, node):
+            row, positive, negative = tail(ws.face_rows, bit * (ws.dim + 1)), False, False
+            for place in range(cell * ws.room, cell * ws.room + ws.vertex_count[cell]):
+                height = row[ws.dim]
+                for c in range(ws.dim):
+                    height += row[c] * ws.vertices[place * VLEN + c]
+                doubt = (ws.radius[place] + 2 * DOT_ROUNDING) * SAFETY
+                positive, negative = positive | (height > doubt), negative | (height < -doubt)
+            if positive and negative:
+                return 1 << bit
+    return 0
+
+
+@routine
 def _close_sign(ws: VertexCells, cell: int, vertex: int, node: int, floor: float, slope: float) -> int:
     """The sign where the first bound could not tell. May improve the vertex, its height and its doubt."""
     place = cell * ws.room + vertex
