@@ -9,6 +9,7 @@ from regions._fold import forecast
 def folding(monkeypatch):
     """Small networks take the path of large ones."""
     monkeypatch.setattr("regions._planner._FOLD_FROM", 0)
+    monkeypatch.setattr("regions._planner.stores_whole_patterns", lambda *given: False)
     monkeypatch.setattr(forecast.Outlook, "unfolded_seconds", lambda self, regions: 1e5)
     monkeypatch.setattr("regions._planner._FOLD_WEIGHTS_PER_CONNECTION", math.inf)
 

@@ -21,19 +21,20 @@ def wide():
     return net, regions.Slice.through(*np.random.default_rng(0).normal(size=(3, 50)))
 
 
-def test_a_large_network_is_folded_by_itself_and_stays_exact(wide):
+def test_a_large_network_is_folded_by_itself_and_stays_exact(wide, monkeypatch):
+    monkeypatch.setattr("regions._planner._WHOLE_PATTERN_BYTES", (100_000, 100_000))
     net, whole = wide
-    window = regions.window(net, whole, 70_000)
+    window = regions.window(net, whole, 3000)
     part = regions.analyze(net, window)
-    assert part.problem.gate_count < 900 and part.arithmetic == "exact" and "exactly" in repr(part)
-    assert part[0].pattern.size == 2700
+    assert part.problem.gate_count < 200 and part.arithmetic == "exact" and "exactly" in repr(part)
+    assert part.patterns.shape == (len(part), 2700)
     assert regions.count(net, window, arithmetic="float64") == len(part)
-    assert regions.cost(net, window).regions == pytest.approx(len(part), rel=0.15)
+    assert 2500 < len(part) < 3600 and regions.cost(net, window).regions == pytest.approx(len(part), rel=0.15)
 
 
 def test_the_traversal_needs_no_fold_where_its_patterns_take_little_room(wide):
     net, whole = wide
-    window = regions.window(net, whole, 3000)
+    window = regions.window(net, whole, 2000)
     part = regions.analyze(net, window)
     folded = regions.analyze(net, window, engine="lp")
     assert part.problem.fold is None and folded.problem.gate_count < 200
