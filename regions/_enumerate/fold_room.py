@@ -17,7 +17,9 @@ _ITEMS_FOR_A_VARIABLE = 8
 _LEAST_WORK = 600  # after the stage in hand, for a fold to pay
 # A fold's variables, over the root of the work that it replaces.
 _SHRINKING = 0.55
-_SHRINKING_TO_PRUNE = 2.0  # for folds of folds in a run that prunes, since a larger one may drop a larger cell
+_SHRINKING_TO_PRUNE = (
+    2.0  # for folds of folds in a run that prunes, since a larger one may drop a larger cell
+)
 
 
 def fold_room(flat_net: FlatNetwork, ws: VertexCells, *, prunes: bool) -> Folds:
