@@ -157,7 +157,8 @@ class Slice:
         # If as few inputs vary as there are directions, any directions span them all. But only shares say
         # exactly where a hull ends.
         is_rounded = np.count_nonzero(directions.any(axis=0)) > len(directions)
-        span = Span.of(corners, anchors) if is_rounded or extent == "hull" else None
+        is_hull = extent == "hull" or (r is None and extent is None and domain is None)
+        span = Span.of(corners, anchors) if is_rounded or is_hull else None
         if extent == "all":
             domain = Box(-np.inf, np.inf)
         elif extent == "hull" and r is not None:

@@ -144,3 +144,9 @@ def test_extents_that_cannot_be_had_are_refused():
     with pytest.raises(regions.InputError, match="swap the second and the third"):
         regions.Slice.through([0, 0], [1e-9, 0], [1, 1], extent="hull")
     regions.Slice.through([0, 0], [1, 1], [1e-9, 0], extent="hull")
+
+
+def test_a_segment_does_not_run_past_its_end():
+    """The float difference 1 - 0.1 is rounded up, and a wall passes through the end."""
+    net = regions.Network([[[1.0, 0.0]], [[1.0]]], [[-1.0], [0.0]])
+    assert regions.count(net, regions.Slice.through([0.1, 5], [1, 5])) == 1
