@@ -174,6 +174,9 @@ class FixedArithmetic:
             wanted -= bits
         return _Weights(limbs, exponent, has_underflowed, linear.mapped(factor_sizes), _copied_inputs(linear))
 
+    def diagonal(self, weights: _Weights) -> None:
+        """Weights that are already in limbs are quicker than ``scaled``."""
+
     def product(self, terms: Sequence[tuple[_Weights, Fixed]], index: int) -> Fixed:
         """The sum of each of the ``weights`` applied to the rows of its matrix."""
         rows, width = terms[0][1].limbs.shape[1], terms[0][0].sizes.shape[0]
@@ -228,7 +231,9 @@ def _trimmed(x: Fixed) -> Fixed:
 
 def _plain(array: np.ndarray, kind: type | None = None) -> np.ndarray:
     """As the one layout that the loops are compiled for."""
-    return np.require(array, kind, ["C", "W"])
+    if array.flags.c_contiguous and array.flags.writeable and (kind is None or array.dtype == kind):
+        return array
+    return np.array(array, kind, order="C")
 
 
 def _bits_of_a_product(terms: int) -> int:

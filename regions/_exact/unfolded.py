@@ -17,7 +17,7 @@ class UnfoldedStages:
     def __init__(self, problem: Problem) -> None:
         assert problem.fold is not None
         self.fold, self._stages = problem.fold, (*problem.stages, problem.polytope)
-        self.is_large = planner.is_large(problem)
+        self.is_large = planner.is_large(problem) or problem.is_tile
         self._network = ExactStages((*problem.exact_stages, problem.polytope))
         self._offsets = ragged_offsets(np.array([stage.width * stage.gated for stage in self._stages]))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from regions._base import Array, Floats, Ints
 from regions._jit.convolve import product_with
-from regions._model import Convolution, LinearMap
+from regions._model import Convolution, Diagonal, LinearMap
 
 
 class FoldArithmetic(Protocol):
@@ -22,6 +22,9 @@ class FoldArithmetic(Protocol):
 
     def weights(self, linear: LinearMap, index: int) -> Any:
         """The map in the form that ``product`` takes. It is made once for all blocks."""
+
+    def diagonal(self, weights: Any) -> Floats | None:
+        """The gains, if these weights only scale each unit and ``scaled`` is the quickest way to do that."""
 
     def product(self, terms: Sequence[tuple[Any, Any]], index: int) -> Any:
         """The sum of each of the weights applied to the rows of its matrix."""
@@ -117,6 +120,9 @@ class Float64Arithmetic:
 
     def weights(self, linear: LinearMap, index: int) -> _FloatWeights:
         return _FloatWeights(linear, product_with(linear))
+
+    def diagonal(self, weights: _FloatWeights) -> Floats | None:
+        return weights.linear.weights if isinstance(weights.linear, Diagonal) else None
 
     def product(
         self, terms: Sequence[tuple[_FloatWeights, FloatMatrix | _ScatteredRows]], index: int

@@ -71,10 +71,27 @@ class Block:
         self, index: int, weights: list[tuple[int, Any]], width: int, read_later: Container[int]
     ) -> None:
         """Work out ``z`` from the stage's ``weights`` on each source, and forget the values that are done with."""
-        terms = [(linear, self.values[source].whole()) for source, linear in weights if source in self.values]
+        terms = [(linear, self.values[source]) for source, linear in weights if source in self.values]
         self.values = {source: value for source, value in self.values.items() if source in read_later}
-        if terms:
-            self.z = Coefficients.compacted(self._arithmetic.product(terms, index), width)
+        if not terms:
+            return
+        factors = [self._arithmetic.diagonal(linear) for linear, _ in terms]
+        if len(terms) == 1 and factors[0] is not None and isinstance(terms[0][1].numbers, FloatMatrix):
+            value = terms[0][1]
+            numbers = self._arithmetic.scaled(value.numbers, factors[0][value.units], index)
+            self.z = Coefficients(numbers, value.units, width)
+            return
+
+        product = self._arithmetic.product([(linear, value.whole()) for linear, value in terms], index)
+        stays_whole = any(
+            own is not None and isinstance(value.units, slice)
+            for own, (_, value) in zip(factors, terms, strict=True)
+        )
+        self.z = (
+            Coefficients(product, slice(None), width)
+            if stays_whole
+            else Coefficients.compacted(product, width)
+        )
 
     def leave(self, index: int, gains: Floats | None, kept: Ints | None) -> None:
         """Multiply ``z`` by the gains, as the stage's value. If only some units are ``kept``, the gains are theirs."""

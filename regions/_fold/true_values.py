@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regions._base import Floats, Ints, ragged_offsets
+from regions._base import Floats, Ints
 from regions._exact.fixed import Fixed, FixedArithmetic
 from regions._fold.sweep import NewVariables
 from regions._model import Dense, LinearMap, Sparse, Stage
@@ -151,5 +151,5 @@ def _copies(linear: LinearMap, value: TrueValue) -> TrueValue | None:
 
 def _picking(columns: Ints, factors: Floats, width: int) -> LinearMap:
     """The map that takes each of these columns times its factor, and gives zero for the column -1."""
-    is_taken = columns >= 0
-    return Sparse((factors[is_taken], columns[is_taken], ragged_offsets(is_taken)), (len(columns), width))
+    entries = np.where(columns >= 0, factors, 0.0), np.maximum(columns, 0), np.arange(len(columns) + 1)
+    return Sparse(entries, (len(columns), width))

@@ -24,7 +24,7 @@ from regions._model import Fold, Stage
 
 MEMORY_BUDGET = 3 << 29  # bytes of coefficients
 
-_MOST_ROWS = 64  # in a block
+_MOST_ROWS = 32  # in a block
 
 
 class TooManyOpen(Exception):

@@ -149,7 +149,9 @@ class Cell:
         """Two views of one region of one partition are equal."""
         if not isinstance(other, Cell):
             return NotImplemented
-        if self._is_in_a_tile and other._is_in_a_tile:  # a tile's problem is made anew whenever it is read
+        if (
+            self.problem.is_tile and other.problem.is_tile
+        ):  # a tile's problem is made anew whenever it is read
             is_same_run = (
                 self.problem.network is other.problem.network and self.problem.domain is other.problem.domain
             )
@@ -158,10 +160,6 @@ class Cell:
 
     def __hash__(self) -> int:
         return hash(self._bits)
-
-    @property
-    def _is_in_a_tile(self) -> bool:
-        return self.problem.fold is not None and self.problem.fold.box is not None
 
     @property
     def _bits(self) -> bytes:

@@ -30,7 +30,8 @@ class _ImageBlock(Workspace):
     table: Ints
     panels: Floats  # [panel, entry of the window, channel, filter]
 
-    count: int  # of images, at most a block
+    first: int  # of the images in the block
+    count: int  # of them
     images: Floats
     results: Floats
     starts: Ints  # for each position, where its inputs that are not zero start in the next two
@@ -43,7 +44,7 @@ class _ImageBlock(Workspace):
 def _is_live(ws: _ImageBlock, place: int) -> bool:
     is_live = False
     for image in range(ws.count):
-        is_live |= ws.images[image * ws.channels * ws.positions + place] != 0
+        is_live |= ws.images[(ws.first + image) * ws.channels * ws.positions + place] != 0
     return is_live
 
 
@@ -67,7 +68,7 @@ def _list_inputs(ws: _ImageBlock) -> None:
                     ws.starts[position + 1] += 1
                     ws.live_channels[entry] = channel
                     for image in range(ws.count):
-                        value = ws.images[image * ws.channels * ws.positions + place]
+                        value = ws.images[(ws.first + image) * ws.channels * ws.positions + place]
                         ws.live_values[entry * _IMAGES + image] = value
 
 
@@ -112,7 +113,8 @@ def convolve_block(ws: _ImageBlock) -> None:
                 is_used |= _sum_patch(ws, panel, first + step, tail(ws.sums, step * _IMAGES * _FILTERS))
             for image in range(ws.count if is_used else 0):
                 for own in range(min(_FILTERS, ws.filters - first_filter)):
-                    written = tail(ws.results, (image * ws.filters + first_filter + own) * ws.outputs + first)
+                    plane = (ws.first + image) * ws.filters + first_filter + own
+                    written = tail(ws.results, plane * ws.outputs + first)
                     for step in range(size):
                         written[step] = ws.sums[(step * _IMAGES + image) * _FILTERS + own]
 
@@ -170,10 +172,10 @@ class _BlockConvolution:
             written = np.zeros((len(x), linear.shape[0]))
         else:
             written[:] = 0.0
-        results = written.reshape(len(images), -1)
+        ws.images, ws.results = images, written
         for start in range(0, len(images), _IMAGES):
             checkpoint()
-            ws.images, ws.results = images[start : start + _IMAGES], results[start : start + _IMAGES]
-            ws.count = len(ws.images)
+            ws.first = start
+            ws.count = min(_IMAGES, len(images) - start)
             convolve_block(ws)
         return written

@@ -103,6 +103,11 @@ class Problem:
         return "exact" if how is None else how.arithmetic
 
     @property
+    def is_tile(self) -> bool:
+        """Whether its fold is that of one tile of the domain."""
+        return self.fold is not None and self.fold.box is not None
+
+    @property
     def disturbances(self) -> Disturbances | None:
         return None if self.fold is None else self.fold.disturbances
 

@@ -29,6 +29,7 @@ class BoundedRows:
     slope_errors: Floats
     constant_errors: Floats
     as_wholes: bool = False
+    allowed_error: float = REPORTED_ERROR
 
     @property
     def slope_sizes(self) -> Floats:
@@ -39,12 +40,12 @@ class BoundedRows:
         sizes = self.slope_sizes
         if self.as_wholes:
             sizes = sizes + abs(self.rows[:, -1])
-        return ~is_accurate(sizes, self.slope_errors)
+        return ~is_accurate(sizes, self.slope_errors, self.allowed_error)
 
     @property
     def loose_constants(self) -> Flags:
         sizes = abs(self.rows[:, -1])
-        in_its_row = is_accurate(self.slope_sizes + sizes, self.constant_errors)
+        in_its_row = is_accurate(self.slope_sizes + sizes, self.constant_errors, self.allowed_error)
         if self.as_wholes:
             return ~in_its_row
         return ~(in_its_row & (self.constant_errors <= _ERROR_OF_A_SMALL_CONSTANT * sizes))
@@ -85,6 +86,6 @@ class BoundedRows:
         self.constant_errors[places[better]] = errors[better]
 
 
-def is_accurate(sizes: Floats, errors: Floats) -> Flags:
+def is_accurate(sizes: Floats, errors: Floats, allowed_error: float = REPORTED_ERROR) -> Flags:
     """Whether numbers of these sizes, with these bounds on their errors, may be reported."""
-    return (errors <= REPORTED_ERROR * sizes) & np.isfinite(sizes)
+    return (errors <= allowed_error * sizes) & np.isfinite(sizes)

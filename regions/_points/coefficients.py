@@ -5,7 +5,7 @@ itself. What is still loose after that is left to the caller's rationals.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -23,6 +23,8 @@ from regions._points.jacobians import backward_maps, refine_by_passes
 from regions._points.unfolded_rows import unfolded_rows
 
 _SAMPLE, _SAMPLE_FROM = 16, 256  # regions
+# The probes' bounds are far above the real error, and a row's constant lies thousands of tiles away.
+_ERROR_IN_A_PROBED_TILE = 1e-5
 _MOSTLY_LOOSE = 0.2  # with this share of loose regions, it is quicker to read them all in two floats
 
 
@@ -121,6 +123,8 @@ class _RowReader:
         problem = self.prepared.problem
         as_wholes = problem.is_disturbed and planner.is_large(problem)
         found = BoundedRows(rows, errors.copy(), errors * self.biased, as_wholes)
+        if problem.is_tile and problem.arithmetic == "probabilistic":
+            found = replace(found, as_wholes=True, allowed_error=_ERROR_IN_A_PROBED_TILE)
         if self.biased and (loose := found.loose_slopes).any():
             some, places = self._regions_with(columns, loose)
             rows, errors = read(along, some, biased=False)

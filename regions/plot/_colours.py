@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.colors import Colormap, LinearSegmentedColormap, to_rgba_array
 
 from regions._base import Bits, Floats, Ints
+from regions._geometry.subdivision import Subdivision
 
 INK, FAINT_INK, ACCENT = "#1c2333", "#6b7280", "#d4145a"
 
@@ -53,7 +54,27 @@ def pattern_colours(packed: Bits, gates: int, total: int) -> Floats:
 
     Each unit turns the hue a little, so a dense plot keeps its large shapes and does not average to grey.
     """
-    turns, shade = _pattern_sums(packed, gates).T
+    return _colours_of_sums(_pattern_sums(packed, gates), total)
+
+
+def region_colours(part: Subdivision, gates: int) -> Floats:
+    """The ``pattern_colours`` of its regions. Those of tiles are worked out without their whole patterns."""
+    total = part.problem.gate_count
+    if part.problem.tiling is None or not len(part):
+        return pattern_colours(part.packed, gates, total)
+    steps = _steps(total, gates)
+    sums = []
+    for tile in part.tiles():
+        fold = tile.problem.fold
+        assert fold is not None
+        own_steps = np.zeros((tile.problem.gate_count, 2))
+        np.add.at(own_steps, fold.sources, steps[fold.units])
+        sums.append(fold.common @ steps + _sums_by_bytes(tile.packed, own_steps))
+    return _colours_of_sums(np.concatenate(sums), total)
+
+
+def _colours_of_sums(sums: Floats, total: int) -> Floats:
+    turns, shade = sums.T
     hue = 2 * np.pi * turns * min(1.0, 1.1 / np.sqrt(max(total, 1))) + 4.2
     return _from_oklab(0.86 + 0.085 * (shade % 1), 0.052 * np.cos(hue), 0.052 * np.sin(hue))
 
@@ -64,14 +85,25 @@ def value_colours(diverging: bool) -> Colormap:
 
 
 def _pattern_sums(packed: Bits, gates: int) -> Floats:
-    """Two sums of a fixed number for each unit that is on, taken a byte at a time."""
+    """Two sums of a fixed number for each of the first ``gates`` that is on."""
+    return _sums_by_bytes(packed, _steps(gates, gates))
+
+
+def _steps(total: int, gates: int) -> Floats:
+    """Two fixed numbers for each of so many units, which are zero after the first ``gates``."""
     random = np.random.RandomState(3)  # unlike default_rng, its stream is the same in every NumPy
-    draws = random.uniform(-1, 1, (8 * packed.shape[1], 2))
+    draws = random.uniform(-1, 1, (total, 2))
     steps = np.sign(draws) * (0.25 + 0.4 * np.abs(draws))
     steps[gates:] = 0
+    return steps
+
+
+def _sums_by_bytes(packed: Bits, steps: Floats) -> Floats:
+    """For each pattern, the sum of the ``steps`` of the units that are on. Later units have none."""
+    steps = np.pad(steps, ((0, -len(steps) % 8), (0, 0)))
     bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
     sums = np.zeros((len(packed), 2))
-    for byte in range((gates + 7) // 8):
+    for byte in range(len(steps) // 8):
         sums += (bits @ steps[8 * byte : 8 * byte + 8]).take(packed[:, byte], axis=0)
     return sums
 

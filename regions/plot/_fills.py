@@ -15,7 +15,7 @@ from regions._base import Array, Floats, InputError, Ints
 from regions._geometry.measures import MEASURES, region_measures
 from regions._geometry.subdivision import Subdivision
 from regions._heads.thresholds import Rule
-from regions.plot._colours import FAINT_INK, pattern_colours, value_colours
+from regions.plot._colours import FAINT_INK, region_colours, value_colours
 from regions.plot._legend import Key
 from regions.plot._mesh import Mesh, draw_polygons
 from regions.plot._scales import area_scale, fitting_scale, fractions, size_scale, value_scale
@@ -58,7 +58,7 @@ class Shading(NamedTuple):
 def patterns(ax: Axes, part: Subdivision, mesh: Mesh, groups: Ints, layer: int) -> None:
     """Regions in one of the ``groups`` take the colour of the first."""
     problem = part.problem
-    colours = pattern_colours(part.packed, int(problem.layer_offsets[layer]), problem.gate_count)
+    colours = region_colours(part, int(problem.layer_offsets[layer]))
     draw_polygons(ax, mesh.corners[mesh.rings], colours[np.unique(groups, return_index=True)[1][groups]])
 
 

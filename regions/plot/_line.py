@@ -17,7 +17,7 @@ from regions._heads.thresholds import Rule
 from regions._io.readers import Model
 from regions._model import Domain
 from regions.plot._classes import boundary_names, class_name
-from regions.plot._colours import ACCENT, FAINT_INK, INK, class_colours, layer_colours, pattern_colours, tint
+from regions.plot._colours import ACCENT, FAINT_INK, INK, class_colours, layer_colours, region_colours, tint
 from regions.plot._frame import Key, add_legend, axes_for, entitle, fade_open_sides, layer_keys, name_axes
 from regions.plot._mesh import RASTER_FROM, draw_polygons
 from regions.plot._overlays import draw_anchors, spelled
@@ -197,7 +197,7 @@ def _strips(ax: Axes, part: Subdivision, graph: Curve, breaks: Ints) -> None:
     strips = np.stack(
         np.broadcast_arrays(np.column_stack([x[:-1], x[1:], x[1:], x[:-1]]), [bottom, bottom, top, top]), 2
     )
-    draw_polygons(ax, strips, tint(pattern_colours(part.packed[graph.order[firsts]], gates, gates), 0.55))
+    draw_polygons(ax, strips, tint(region_colours(part, gates)[graph.order[firsts]], 0.55))
 
 
 def _data(ax: Axes, scene: Scene) -> list[Key]:

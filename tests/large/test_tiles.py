@@ -152,6 +152,13 @@ def test_what_is_built_on_the_regions(in_tiles, monkeypatch):
     assert length == pytest.approx(regions.level_set(network(3), domain, level).measure)
 
 
+def test_the_graph_of_a_line_is_the_same(in_tiles, line):
+    net, domain, plain = line
+    ours, theirs = (regions.plot.function(part) for part in (regions.analyze(net, domain), plain))
+    np.testing.assert_allclose(ours.lines[0].get_xydata(), theirs.lines[0].get_xydata(), atol=1e-10)
+    np.testing.assert_allclose(ours.collections[-1].get_facecolor(), theirs.collections[-1].get_facecolor())
+
+
 def test_exports_of_a_large_network_list_the_units_that_switch(in_tiles, huge, line, tmp_path):
     net, domain, plain = line
     part = regions.analyze(net, domain)
