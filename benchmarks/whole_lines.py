@@ -38,7 +38,7 @@ def seconds_per_pass(model, x):
     model, batch = model.double(), torch.tensor(x[None])
     with torch.no_grad():
         model(batch)
-        return min(timed(lambda: model(batch))[1] for _ in range(20))
+        return np.median([timed(lambda: model(batch))[1] for _ in range(21)])
 
 
 def timed(work, clock=time.process_time):

@@ -21,7 +21,7 @@ from regions._geometry.ranks import have_dependent_normals
 from regions._jit.simd import padded
 from regions._model import Problem
 from regions._parallel import watched
-from regions._points.bounded_rows import Flags, is_accurate
+from regions._points.bounded_rows import Flags, allowed_error, is_accurate
 from regions._points.coefficients import needs_two_floats
 from regions._points.unfolded_rows import unfolded_rows
 from regions._rounding import SAFETY, UNDERFLOW, relative_error
@@ -115,7 +115,7 @@ def _in_floats(prepared: PreparedProblem, columns: Columns, read_walls: WallRead
         # Each more digit costs a pass through the network. So a radius is judged like the offset of a wall with a
         # normal of length 1, against that wall's whole row.
         sizes = np.where(gaps <= _ERROR_BEHIND_A_FOLD * sizes, 1 + sizes, sizes)
-    doubtful = ~(is_accurate(sizes, gaps) & (sizes > 0))
+    doubtful = ~(is_accurate(sizes, gaps, allowed_error(problem)) & (sizes > 0))
     if np.isinf(box[1] - box[0]).all():
         # Balls of any size fit if one fits in the cone of the directions that never leave the region.
         constants = [frame.dim, 2 * frame.dim + 1]

@@ -6,12 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regions._base import Floats, Ints
+from regions._model import Problem
 from regions._rounding import REPORTED_ERROR, relative_error
 
 Flags = NDArray[np.bool_]
 
 # A constant that is small beside its row must still have this much of itself, so that a zero is reported as zero.
 _ERROR_OF_A_SMALL_CONSTANT = 1e-2
+# The probes' bounds are far above the real error, and a row's constant lies thousands of tiles away.
+_ERROR_IN_A_PROBED_TILE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class BoundedRows:
     slope_errors: Floats
     constant_errors: Floats
     as_wholes: bool = False
-    allowed_error: float = REPORTED_ERROR
+    tolerance: float = REPORTED_ERROR
 
     @property
     def slope_sizes(self) -> Floats:
@@ -40,12 +43,12 @@ class BoundedRows:
         sizes = self.slope_sizes
         if self.as_wholes:
             sizes = sizes + abs(self.rows[:, -1])
-        return ~is_accurate(sizes, self.slope_errors, self.allowed_error)
+        return ~is_accurate(sizes, self.slope_errors, self.tolerance)
 
     @property
     def loose_constants(self) -> Flags:
         sizes = abs(self.rows[:, -1])
-        in_its_row = is_accurate(self.slope_sizes + sizes, self.constant_errors, self.allowed_error)
+        in_its_row = is_accurate(self.slope_sizes + sizes, self.constant_errors, self.tolerance)
         if self.as_wholes:
             return ~in_its_row
         return ~(in_its_row & (self.constant_errors <= _ERROR_OF_A_SMALL_CONSTANT * sizes))
@@ -86,6 +89,15 @@ class BoundedRows:
         self.constant_errors[places[better]] = errors[better]
 
 
-def is_accurate(sizes: Floats, errors: Floats, allowed_error: float = REPORTED_ERROR) -> Flags:
+def is_accurate(sizes: Floats, errors: Floats, tolerance: float = REPORTED_ERROR) -> Flags:
     """Whether numbers of these sizes, with these bounds on their errors, may be reported."""
-    return (errors <= allowed_error * sizes) & np.isfinite(sizes)
+    return (errors <= tolerance * sizes) & np.isfinite(sizes)
+
+
+def is_probed_tile(problem: Problem) -> bool:
+    return problem.is_tile and problem.arithmetic == "probabilistic"
+
+
+def allowed_error(problem: Problem) -> float:
+    """The share of a number that its bound may be, for it to be reported."""
+    return _ERROR_IN_A_PROBED_TILE if is_probed_tile(problem) else REPORTED_ERROR

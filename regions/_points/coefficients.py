@@ -5,7 +5,7 @@ itself. What is still loose after that is left to the caller's rationals.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -18,13 +18,11 @@ from regions._enumerate.table import Columns
 from regions._exact.numbers import Rational, nearest_floats, rational
 from regions._exact.vanishing import flat_outputs
 from regions._model import Problem
-from regions._points.bounded_rows import BoundedRows, Flags
+from regions._points.bounded_rows import BoundedRows, Flags, allowed_error, is_probed_tile
 from regions._points.jacobians import backward_maps, refine_by_passes
 from regions._points.unfolded_rows import unfolded_rows
 
 _SAMPLE, _SAMPLE_FROM = 16, 256  # regions
-# The probes' bounds are far above the real error, and a row's constant lies thousands of tiles away.
-_ERROR_IN_A_PROBED_TILE = 1e-5
 _MOSTLY_LOOSE = 0.2  # with this share of loose regions, it is quicker to read them all in two floats
 
 
@@ -121,10 +119,8 @@ class _RowReader:
         along = self._along(self.axes, sharp)
         rows, errors = read(along, columns, biased=self.biased)
         problem = self.prepared.problem
-        as_wholes = problem.is_disturbed and planner.is_large(problem)
-        found = BoundedRows(rows, errors.copy(), errors * self.biased, as_wholes)
-        if problem.is_tile and problem.arithmetic == "probabilistic":
-            found = replace(found, as_wholes=True, allowed_error=_ERROR_IN_A_PROBED_TILE)
+        as_wholes = problem.is_disturbed and (planner.is_large(problem) or is_probed_tile(problem))
+        found = BoundedRows(rows, errors.copy(), errors * self.biased, as_wholes, allowed_error(problem))
         if self.biased and (loose := found.loose_slopes).any():
             some, places = self._regions_with(columns, loose)
             rows, errors = read(along, some, biased=False)
