@@ -32,6 +32,7 @@ from regions._parallel import Deadline, Workers, warn
 from regions._queries.local import cell_at, one_input
 
 if TYPE_CHECKING:
+    from regions._heads.thresholds import Rule
     from regions._topology.decision import Decision
 
 
@@ -163,19 +164,23 @@ def decision(
     problem = problem_of(net, domain) if known is None else known.problem
     deciding_problem(problem, rule)  # so that bad arguments are refused before a long fold
     with Deadline(time_limit):
-        problem = deciding_problem(search.folded_for_faces(with_hull(problem)), rule)
+        folded = search.folded_for_faces(with_hull(problem))
+        problem = deciding_problem(folded, rule)
         prepared = PreparedProblem(problem)
         if not follows_from_boundary(prepared):
             return Decision(prepared, rule, Partition(whole_table(search.start_as_is(problem))))
         local_search = Enumerator(Workers(workers), max_regions, engine, arithmetic)
-        find_cells = partial(_decided_cells, local_search, problem, time_limit)
+        find_cells = partial(_decided_cells, local_search, folded, rule, time_limit)
         return Decision(prepared, rule, find_cells, find_border(search, problem))
 
 
-def _decided_cells(search: Enumerator, problem: Problem, time_limit: float | None) -> Partition:
+def _decided_cells(search: Enumerator, problem: Problem, rule: "Rule", time_limit: float | None) -> Partition:
     from regions._topology.border import whole_table
+    from regions._topology.decision import deciding_problem
 
     with Deadline(time_limit):
+        # Keeping every cell may call for a fold, which the boundary did without.
+        problem = deciding_problem(search.folded(problem), rule)
         # An enumerator remembers its latest run, which could not be pickled with the result.
         return Partition(whole_table(replace(search).start_as_is(problem)))
 

@@ -18,7 +18,7 @@ from regions._cli.subject import loader_options, model_argument, read_model
 from regions._heads.thresholds import Rule
 from regions._parallel import Deadline, current_deadline
 from regions._report.page import report_html
-from regions._report.payload import require_room
+from regions._report.payload import most_mapped, require_room
 from regions.plot._overview import Overview
 from regions.plot._scene import Scene
 
@@ -67,6 +67,7 @@ def command(model: str, path: str | None, check: bool, as_json: bool, **rest: An
     def write_overview(overview: Overview) -> CheckReport | None:
         if overview.window is None:
             raise IncompleteError(f"{overview.stopped_by} stopped the work before the map had a window")
+        require_room(overview.window.part)
         verdict = None
         with stopping():
             verdict = checked(overview.window)
@@ -76,7 +77,7 @@ def command(model: str, path: str | None, check: bool, as_json: bool, **rest: An
         return verdict
 
     with chosen.enumeration.running():
-        overview = scenes.overview(None, needs_window=True)
+        overview = scenes.overview(None, most_mapped=most_mapped(scenes.subject.problem))
         if overview is not None:
             verdict = write_overview(overview)
             complete = overview.stopped_by is None

@@ -123,13 +123,11 @@ class Scenes:
             return scene
         return replace(scene, whole=enumeration.partition(self.whole, first))
 
-    def overview(self, fill: str | None, *, needs_window: bool = False) -> Overview | None:
+    def overview(self, fill: str | None, *, most_mapped: int | None = None) -> Overview | None:
         """None unless the domain is a plane with too many regions to draw one by one."""
         if self.whole is not None or len(self.subject.problem.free) != 2:
             return None
-        return overview_of(
-            self._blank, fill, self.chosen.rule, self.chosen.boundary, needs_window=needs_window
-        )
+        return overview_of(self._blank, fill, self.chosen.rule, self.chosen.boundary, most_mapped=most_mapped)
 
     @cached_property
     def _blank(self) -> Scene:

@@ -10,11 +10,12 @@ import shapely
 from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
+from regions import _planner as planner
 from regions._base import Floats, InputError, Ints
 from regions._geometry.measures import MEASURES
 from regions._geometry.subdivision import Subdivision
 from regions._heads.thresholds import Rule
-from regions._model import Slice, outputs_of
+from regions._model import Problem, Slice, outputs_of
 from regions.plot._classes import class_key
 from regions.plot._colours import ACCENT, INK, class_colours, layer_colours, pattern_colours, tint
 from regions.plot._fills import Shading, area_shading, measure_shadings
@@ -39,13 +40,24 @@ def require_room(part: Subdivision) -> None:
         )
 
 
+def most_mapped(problem: Problem) -> int:
+    """About how many regions a map has room for. A fold would leave it few outputs and few gates."""
+    if planner.may_fold(problem):
+        return _MOST_BYTES // _region_bytes(_FEW_OUTPUTS, min(problem.gate_count, planner.MOST_OPEN_GATES))
+    return _MOST_BYTES // _region_bytes(problem.network.output_dim, problem.gate_count)
+
+
 def _fewest_outputs(part: Subdivision) -> int:
     """On a small window of an image classifier, few of the many classes matter."""
     return min(part.network.output_dim, _FEW_OUTPUTS) if part.problem.fold else part.network.output_dim
 
 
 def _size(part: Subdivision, outputs: int) -> int:
-    return len(part) * (24 * outputs + part.problem.gate_count // 8 + _BYTES_OF_A_SHAPE)
+    return len(part) * _region_bytes(outputs, part.problem.gate_count)
+
+
+def _region_bytes(outputs: int, gates: int) -> int:
+    return 24 * outputs + gates // 8 + _BYTES_OF_A_SHAPE
 
 
 def shown_outputs(part: Subdivision) -> Ints:

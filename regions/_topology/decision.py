@@ -86,7 +86,6 @@ class Decision(Result):
         """``cells`` is the deciding problem's whole partition, or finds it when it is first needed."""
         self._problem = problem = prepared.problem
         self._threshold = rule.threshold(problem.network)
-        self._gates = deciding_gates(problem)
         self._cells = cells
         self.arithmetic = problem.arithmetic
         self.names = class_names(problem.network, self._threshold)
@@ -106,7 +105,11 @@ class Decision(Result):
     @cached_property
     def classes(self) -> Ints:
         """The class of each cell."""
-        return region_classes(self._problem, self.cells.packed)
+        return region_classes(self.cells.problem, self.cells.packed)
+
+    @property
+    def _gates(self) -> Ints:
+        return deciding_gates(self.cells.problem)
 
     @cached_property
     def tied(self) -> NDArray[np.bool_]:

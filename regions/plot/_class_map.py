@@ -1,5 +1,6 @@
 """The classes of a plane as shapes to draw: exact, or interpolated between samples."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,45 +28,43 @@ class ClassMap(NamedTuple):
 
     @classmethod
     def exact(cls, names: tuple[str, ...], plane: PlaneClasses) -> "ClassMap":
-        return cls(
-            names, np.flatnonzero(plane.components), plane.shares, plane.polygons, plane.boundary, plane.ties
-        )
+        present = np.flatnonzero(plane.components)
+        return cls(names, present, plane.shares, plane.polygons, plane.boundary, plane.ties)
 
     @classmethod
     def sampled(cls, names: tuple[str, ...], points: Floats, scores: Floats, outline: Any) -> "ClassMap":
         """From the ``scores`` at ``points`` that include the corners of the box around the domain's ``outline``."""
-        from contourpy import FillType, LineType, contour_generator
-        from scipy.interpolate import LinearNDInterpolator
-
-        lower, upper = points.min(axis=0), points.max(axis=0)
         winners = np.unique(scores.argmax(axis=1))
-        interpolate = LinearNDInterpolator((points - lower) / (upper - lower), scores[:, winners])
-        steps = np.linspace(0, 1, _GRID)
-        heights = interpolate(*np.meshgrid(steps, steps))
-        x, y = np.linspace(lower, upper, _GRID).T
-
         polygons = [shapely.MultiPolygon()] * len(names)
         lines: list[Any] = []
-        for column, index in enumerate(winners):
-            if len(winners) == 1:
-                polygons[index] = shapely.MultiPolygon([outline])
-                break
-            own = heights[..., column]
-            lead = own - np.delete(heights, column, axis=2).max(axis=2)
-            lead[(lead == 0) & (heights.argmax(axis=2) == column)] = np.finfo(
-                float
-            ).eps  # the first wins a tie
-            contours = contour_generator(
-                x, y, lead, fill_type=FillType.OuterOffset, line_type=LineType.Separate
-            )
-            polygons[index] = _within(outline, contours.filled(0, np.inf))
-            lines += contours.lines(0)
-        boundary = shapely.get_parts(shapely.intersection(shapely.MultiLineString(lines), outline))
-        boundary = boundary[shapely.length(boundary) > 0]
+        if len(winners) == 1:
+            polygons[winners[0]] = shapely.MultiPolygon([outline])
+        else:
+            for index, lead in zip(winners, _leads(points, scores[:, winners]), strict=True):
+                polygons[index] = _within(outline, lead.filled(0, np.inf))
+                lines += lead.lines(0)
+
+        inside = shapely.get_parts(shapely.MultiLineString(lines) & outline)
+        boundary = shapely.MultiLineString([line for line in inside if line.length > 0])
         shares = shapely.area(polygons) / outline.area
-        return cls(
-            names, winners, shares, tuple(polygons), shapely.MultiLineString(list(boundary)), [], len(points)
-        )
+        return cls(names, winners, shares, tuple(polygons), boundary, [], len(points))
+
+
+def _leads(points: Floats, scores: Floats) -> Iterator[Any]:
+    """For each column of scores, a contour generator of its interpolated lead over the best of the others."""
+    from contourpy import contour_generator
+    from scipy.interpolate import LinearNDInterpolator
+
+    lower, upper = points.min(axis=0), points.max(axis=0)
+    interpolate = LinearNDInterpolator((points - lower) / (upper - lower), scores)
+    steps = np.linspace(0, 1, _GRID)
+    heights = interpolate(*np.meshgrid(steps, steps))
+    x, y = np.linspace(lower, upper, _GRID).T
+    for column in range(scores.shape[1]):
+        lead = heights[..., column] - np.delete(heights, column, axis=2).max(axis=2)
+        wins_a_tie = (lead == 0) & (heights.argmax(axis=2) == column)
+        lead[wins_a_tie] = np.finfo(float).eps
+        yield contour_generator(x, y, lead, fill_type="OuterOffset", line_type="Separate")
 
 
 def _within(outline: Any, filled: Any) -> Any:

@@ -64,7 +64,7 @@ class Overview:
     draws_boundary: bool
     outline: Any
     density: Floats
-    estimate: int
+    estimate: int = 0
     found: int = 0
     complete: bool = False
     arithmetic: Arithmetic = "exact"
@@ -118,59 +118,67 @@ def fits_overview(fill: Any, pieces: bool | None, layer: int | None) -> bool:
 
 
 def overview_of(
-    scene: Scene, fill: str | None, rule: Rule, boundary: bool | None, *, needs_window: bool = False
+    scene: Scene, fill: str | None, rule: Rule, boundary: bool | None, *, most_mapped: int | None = None
 ) -> Overview | None:
     """The overview of a plane, or None if its regions are few enough to draw one by one.
 
-    It has a ``window`` if it has no exact edges, or if it ``needs_window``.
+    It has a ``window`` if it has no exact edges. The report always needs one, and gives the regions that its map
+    has room for as ``most_mapped``.
     """
-    problem = scene.part.problem.unfolded
+    most = planner.most_regions_drawn(scene.part.problem.unfolded)
+    if most_mapped is not None:
+        most = min(most, most_mapped)
     if fill is None:
         fill = "class" if scene.classifies else "none"
     if boundary is None:
         boundary = fill == "class" or rule.level is not None
-    if not _is_crowded(scene):
+    with Deadline():  # so that Ctrl-C ends the steps, and leaves a picture
+        if not _is_crowded(scene, most):
+            return None
+        overview = _survey(scene, fill, rule, boundary, most_mapped)
+    if overview.complete and overview.found <= most:  # the forecast was wrong
         return None
+    return overview
+
+
+def _survey(scene: Scene, fill: str, rule: Rule, boundary: bool, most_mapped: int | None) -> Overview:
+    problem = scene.part.problem.unfolded
     threshold = rule.threshold(problem.network) if boundary or fill == "class" else None
     if rule.level is None or fill in ("output", "gradient"):
         scene.graphed(rule)  # so that a bad output is refused before the long work
 
-    with Deadline() as deadline:
-        samples = Samples(Sampler(scene, threshold))
-        passes = planner.passes_for_samples(problem)
-        samples.spread_out(_FEWEST_SPREAD)
-        outline = _outline(scene)
-        overview = Overview(scene, fill, rule, boundary, outline, samples.density(), 0)
-        with _step(overview, 0.25):
-            samples.spread_out(min(_MOST_SPREAD, passes // 8))
-        overview.density = samples.density()
-        overview.estimate = samples.regions(outline)
+    passes = planner.passes_for_samples(problem)
+    samples = Samples(Sampler(scene, threshold))
+    samples.spread_out(_FEWEST_SPREAD)
+    overview = Overview(scene, fill, rule, boundary, _outline(scene), samples.density())
+    with _step(overview, 0.25):
+        samples.spread_out(min(_MOST_SPREAD, passes // 8))
+    overview.density = samples.density()
+    overview.estimate = samples.regions(overview.outline)
 
-        streams = planner.streams_regions(problem, overview.estimate)
-        if not streams:
-            inform("the regions are too many to enumerate, so their density is estimated from samples")
-        if overview.decides:
-            _find_classes(overview, samples, min(_MOST_REFINED, passes // 2))
-        if fill in SAMPLED_FILLS:
-            with _step(overview, 0.3):
-                overview.measure = _sampled_measure(samples.sampler, fill, rule, passes)
-        if needs_window or not streams:
-            with _step(overview, 0.3 if streams else 1.0):
-                overview.window = _window(overview, samples)
-        if streams:
-            with _step(overview, 1.0):
-                _stream_regions(overview)
-        overview.stopped_by = deadline.stopped_by or overview.stopped_by
-    if overview.complete and overview.found <= planner.most_regions_drawn(problem):  # the forecast was wrong
-        return None
+    streams = planner.streams_regions(problem, overview.estimate)
+    if not streams:
+        inform("The regions are too many to enumerate, so their density is estimated from samples.")
+    if overview.decides:
+        _find_classes(overview, samples, min(_MOST_REFINED, passes // 2))
+    if fill in SAMPLED_FILLS:
+        with _step(overview, 0.3):
+            overview.measure = _sampled_measure(samples.sampler, fill, rule, passes)
+    if most_mapped is not None or not streams:
+        regions = _WINDOW_REGIONS if most_mapped is None else min(_WINDOW_REGIONS, most_mapped // 2)
+        with _step(overview, 0.3 if streams else 1.0):
+            overview.window = _window(overview, samples, max(1, regions))
+    if streams:
+        with _step(overview, 1.0):
+            _stream_regions(overview)
+    overview.stopped_by = current_deadline().stopped_by or overview.stopped_by
     return overview
 
 
 def _search(scene: Scene) -> Enumerator:
     limits = scene.limits
-    return Enumerator(
-        Workers(limits.get("workers")), limits.get("max_regions"), arithmetic=limits["arithmetic"]
-    )
+    workers = Workers(limits.get("workers"))
+    return Enumerator(workers, limits.get("max_regions"), "vertex", limits["arithmetic"])
 
 
 def _tangent(scene: Scene, point: Floats) -> Tangent:
@@ -181,10 +189,9 @@ def _tangent(scene: Scene, point: Floats) -> Tangent:
     return Tangent(problem, point)
 
 
-def _is_crowded(scene: Scene) -> bool:
-    """By a forecast. That misses what a deep network makes by folding, so a small one is also counted."""
+def _is_crowded(scene: Scene, most: int) -> bool:
+    """Whether it has over ``most`` regions. A forecast misses a sawtooth's, so a small network's are also counted."""
     problem = scene.part.problem.unfolded
-    most = planner.most_regions_drawn(problem)
     if not scene.is_blank:
         return scene.part.complete and len(scene.part) > most
     if (scene.limits.get("max_regions") or math.inf) <= most:
@@ -198,6 +205,7 @@ def _is_crowded(scene: Scene) -> bool:
     with Deadline(current_deadline().seconds_left / 4).in_force():
         run = Enumerator(Workers(scene.limits.get("workers")), most + 1).start_as_is(problem, keep=False)
     run.collect()
+    checkpoint()
     return run.found > most
 
 
@@ -261,7 +269,6 @@ def _stream_regions(overview: Overview) -> None:
     scene = overview.scene
     problem = scene.part.problem.unfolded
     search = _search(scene)
-    search.engine = "vertex"
     run = search.start_as_is(search.folded(problem, may_be_long=True, keep="edges"), keep="edges")
     aspect = window_aspect(scene.lower, scene.upper)
     stream = Stream(scene.lower, scene.upper, aspect, overview.fill, problem.volume_factor)
@@ -282,8 +289,8 @@ def _stream_regions(overview: Overview) -> None:
     overview.density = density
 
 
-def _window(overview: Overview, samples: Samples) -> Scene:
-    """A scene of few regions: on the boundary, if there is one, and near the first anchor or the middle."""
+def _window(overview: Overview, samples: Samples, regions: int) -> Scene:
+    """A scene of about so many regions: on the boundary, if there is one, and near the first anchor or the middle."""
     scene = overview.scene
     size = scene.upper - scene.lower
     centre = shapely.get_coordinates(overview.outline.centroid)[0]
@@ -293,11 +300,14 @@ def _window(overview: Overview, samples: Samples) -> Scene:
     ends = samples.sampler.coordinates(samples.places[pairs])
     inside = np.flatnonzero(shapely.intersects_xy(overview.outline, ends[..., 0], ends[..., 1]).all(axis=1))
     if len(inside):
-        nearest = inside[np.linalg.norm((ends[inside].mean(axis=1) - centre) / size, axis=1).argmin()]
-        width = math.sqrt(_WINDOW_REGIONS / max(overview.estimate, _WINDOW_REGIONS))
+        middles = ends[inside].mean(axis=1)
+        distances = np.linalg.norm((middles - centre) / size, axis=1)
+        is_at_a_side = shapely.dwithin(overview.outline.exterior, shapely.points(middles), size.min() / 20)
+        nearest = inside[np.lexsort((distances, is_at_a_side))[0]]
+        width = math.sqrt(regions / max(overview.estimate, regions))
         centre = samples.sampler.coordinates(samples.bisect(pairs[nearest], width / 20))
 
-    sides = _tangent(scene, centre).fitting(_WINDOW_REGIONS, scene.lower, scene.upper, _WINDOW_UNITS)
+    sides = _tangent(scene, centre).fitting(regions, scene.lower, scene.upper, _WINDOW_UNITS)
     problem = scene.part.problem
     domain = problem.domain_within(*sides)
     window = replace(scene_of(problem.network, domain, [2], **scene.limits), names=scene.names)

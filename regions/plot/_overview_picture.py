@@ -65,14 +65,8 @@ def draw_overview(overview: Overview, ax: Axes | None, style: _fills.Style, lege
         _draw_image(ax, overview, overview.density, scale, zorder=2, gid="edges")
         bars.append((scale, _density_name(overview)))
     if len(scene.part.problem.b) and not scene.open_sides.any():
-        ax.plot(
-            *overview.outline.exterior.xy,
-            color=FAINT_INK,
-            linewidth=0.6,
-            zorder=2,
-            scalex=False,
-            scaley=False,
-        )
+        rim = path_around(overview.outline)
+        ax.add_artist(PathPatch(rim, fill=False, edgecolor=FAINT_INK, linewidth=0.6, zorder=2))
     if classes is not None and overview.draws_boundary:
         keys += draw_boundary(ax, classes, *boundary_names(scene, overview.rule))
     data_keys, data_scales = draw_data(ax, scene)
@@ -160,7 +154,7 @@ def _draw_inset(ax: Axes, overview: Overview, window: Scene) -> None:
     frame = _inset_frame(overview, place)
     inset = ax.inset_axes(frame, zorder=8, gid="inset")
     inset.set(xlim=(window.lower[0], window.upper[0]), ylim=(window.lower[1], window.upper[1]))
-    inset.set(xticks=[], yticks=[])
+    inset.set(xticks=[], yticks=[], box_aspect=window_aspect(window.lower, window.upper))
     for spine in inset.spines.values():
         spine.set(color=INK, linewidth=1.0)
 
@@ -175,9 +169,9 @@ def _draw_inset(ax: Axes, overview: Overview, window: Scene) -> None:
     if overview.draws_boundary:
         draw_boundary(inset, window.class_map(overview.rule), "", "")
 
-    nearest = np.clip(place, frame[:2], np.add(frame[:2], frame[2:]))
+    middle = np.add(frame[:2], np.divide(frame[2:], 2))
     look: dict[str, Any] = {"color": INK, "linewidth": 0.8, "zorder": 6, "transform": ax.transAxes}
-    ax.plot(*np.transpose([place, nearest]), marker="s", markevery=[0], markersize=4, mfc="white", **look)
+    ax.plot(*np.transpose([place, middle]), marker="s", markevery=[0], markersize=4, mfc="white", **look)
     # Names keep clear of marks, so an unseen lattice keeps them out from under the inset.
     steps = np.linspace(0, 1, 40)
     lattice = np.reshape(np.meshgrid(frame[0] + frame[2] * steps, frame[1] + frame[3] * steps), (2, -1))
@@ -191,9 +185,8 @@ def _inset_frame(overview: Overview, place: Floats) -> tuple[float, float, float
     def placed(points: Floats) -> Floats:
         return (points - scene.lower) / (scene.upper - scene.lower)
 
-    marks = shapely.points(
-        place[None] if scene.anchors is None else np.vstack([place, placed(scene.anchors)])
-    )
+    anchors = np.empty((0, 2)) if scene.anchors is None else placed(scene.anchors)
+    marks = shapely.points([place, *anchors])
     boundary = shapely.MultiLineString() if overview.classes is None else overview.classes.boundary
     boundary = shapely.transform(boundary, placed)
     aspect = window_aspect(scene.lower, scene.upper)

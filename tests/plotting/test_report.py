@@ -223,7 +223,7 @@ def test_an_image_model_shows_the_input_under_the_pointer(report, random_net):
 
 
 def test_a_report_too_large_for_a_browser_is_refused(run, random_net):
-    result = run("report", random_net(2, 100, 4000), "--box", "-2:2", status=2)
+    result = run("report", random_net(3, 100, 4000), "--box", "-2:2", "--max-regions", 3000, status=2)
     assert "over the limit of 200 MB" in result.stderr
 
 
