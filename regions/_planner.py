@@ -251,6 +251,15 @@ def regions_for_corners(problem: Problem) -> int:
     return regions if regions >= _FEWEST_TRIAL_REGIONS else 0
 
 
+def reads_corners_unfolded(problem: Problem) -> bool:
+    """Whether to try the network's own regions before a fold's, whose rounding would part the ties of max-pools.
+
+    On a flat background that makes thousands of slivers. Only a shallow network is quick without a fold.
+    """
+    has_pools = any(stage.pools is not None for stage in problem.stages)
+    return has_pools and not is_large(problem) and sum(stage.gated for stage in problem.stages) < _DEEP_FROM
+
+
 def finds_units_by_regions(inputs: int) -> bool:
     """Whether enumeration settles the units' states sooner than a search for each."""
     return inputs <= _UNITS_BY_REGIONS_UP_TO

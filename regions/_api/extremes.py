@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -84,8 +85,13 @@ def output_range(
     stand_in = StandIn.unfolded(problem)
     peaks: Peaks | CornerPeaks | None = None
     with best_effort(time_limit):
-        stand_in = StandIn.of(problem, method, arithmetic, threads)
-        part = _regions_with_corners(stand_in.problem, view, curves, method, threads)
+        corners = partial(_regions_with_corners, view=view, curves=curves, method=method, workers=threads)
+        is_tried = planner.reads_corners_unfolded(stand_in.problem)
+        part = corners(stand_in.problem) if is_tried else None
+        if part is None:
+            stand_in = StandIn.of(problem, method, arithmetic, threads)
+            if stand_in.margins is not None or not is_tried:
+                part = corners(stand_in.problem)
         if part is None:
             peaks = _search(stand_in, curves, tolerance, method)
             peaks.climb(threads)

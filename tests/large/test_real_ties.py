@@ -135,3 +135,13 @@ def test_probes_notice_a_sweep_that_is_off_in_its_twelfth_digit(huge, monkeypatc
     for index in range(0, len(part), 1 + len(part) // 5):
         gaps = abs(part[index].exact().weight - np.vectorize(Fraction)(rows[index, :, :2])).sum(axis=1)
         assert (gaps <= errors[index]).all() and gaps.max() > 1e-13
+
+
+def test_the_range_of_a_shallow_network_with_pools_is_read_without_a_folds_rounding(request):
+    pooled = [seed for seed in range(20) if any(s.pools is not None for s in tied_network(seed).stages)][:4]
+    expected = [regions.output_range(tied_network(seed), tied_window(seed)) for seed in pooled]
+    request.getfixturevalue("folding")
+    assert pooled
+    for seed, plain in zip(pooled, expected, strict=True):
+        span = regions.output_range(tied_network(seed), tied_window(seed))
+        assert span.complete and span.upper.tolist() == plain.upper.tolist()
