@@ -19,6 +19,7 @@ from regions._base import Arithmetic, Array, Floats, IncompleteError, InputError
 from regions._enumerate.search import Enumerator
 from regions._fold.forecast import Tangent
 from regions._heads.thresholds import Rule
+from regions._model import Problem
 from regions._parallel import Deadline, Workers, current_deadline, inform
 from regions._topology.border import find_border
 from regions._topology.decision import class_names, deciding_problem
@@ -159,8 +160,11 @@ def _survey(scene: Scene, fill: str, rule: Rule, boundary: bool, most_mapped: in
     streams = planner.streams_regions(problem, overview.estimate)
     if not streams:
         inform("The regions are too many to enumerate, so their density is estimated from samples.")
-    if overview.decides:
-        _find_classes(overview, samples, min(_MOST_REFINED, passes // 2))
+    folded = None
+    if overview.decides and planner.traces_boundary(problem, overview.estimate):
+        folded = _trace_boundary(overview)
+    if overview.decides and overview.classes is None:
+        _sample_classes(overview, samples, min(_MOST_REFINED, passes // 2))
     if fill in SAMPLED_FILLS:
         with _step(overview, 0.3):
             overview.measure = _sampled_measure(samples.sampler, fill, rule, passes)
@@ -170,7 +174,7 @@ def _survey(scene: Scene, fill: str, rule: Rule, boundary: bool, most_mapped: in
             overview.window = _window(overview, samples, max(1, regions))
     if streams:
         with _step(overview, 1.0):
-            _stream_regions(overview)
+            _stream_regions(overview, folded)
     overview.stopped_by = current_deadline().stopped_by or overview.stopped_by
     return overview
 
@@ -230,22 +234,28 @@ def _outline(scene: Scene) -> Any:
     return shapely.MultiPoint(domain_shape(scene.part.prepared).corners()).convex_hull
 
 
-def _find_classes(overview: Overview, samples: Samples, passes: int) -> None:
-    """Exactly if the boundary is within reach, and otherwise by so many more ``passes``."""
+def _trace_boundary(overview: Overview) -> Problem | None:
+    """Find the exact classes if there is time. Returns the problem as it was folded for that, if it got so far."""
     problem = overview.scene.part.problem.unfolded
-    names = class_names(problem.network, samples.sampler.threshold)
-    if planner.traces_boundary(problem, overview.estimate):
-        with _step(overview, 0.5), suppress(InputError):  # a large network's fold may refuse the window
-            search = _search(overview.scene)
-            deciding = deciding_problem(search.folded_for_faces(problem, may_be_long=True), overview.rule)
-            checkpoint()
-            overview.plane = PlaneClasses(find_border(search, deciding), len(names))
-            overview.arithmetic = deciding.arithmetic
-    if overview.plane is not None:
+    search = _search(overview.scene)
+    reusable = None
+    with _step(overview, 0.5), suppress(InputError):  # a large network's fold may refuse the window
+        folded = search.folded_for_faces(problem, may_be_long=True)
+        checkpoint()
+        reusable = folded
+        names = class_names(problem.network, overview.rule.threshold(problem.network))
+        overview.plane = PlaneClasses(
+            find_border(search, deciding_problem(folded, overview.rule)), len(names)
+        )
         overview.classes = ClassMap.exact(names, overview.plane)
-        return
+        overview.arithmetic = folded.arithmetic
+    return reusable
+
+
+def _sample_classes(overview: Overview, samples: Samples, passes: int) -> None:
     with _step(overview, 0.4):
         samples.refine(passes)
+    names = class_names(overview.scene.part.network, samples.sampler.threshold)
     points = samples.sampler.coordinates(samples.places)
     overview.classes = ClassMap.sampled(names, points, samples.scores, overview.outline)
 
@@ -264,12 +274,12 @@ def _sampled_measure(sampler: Sampler, fill: str, rule: Rule, passes: int) -> Ar
     return values.reshape(side, side)
 
 
-def _stream_regions(overview: Overview) -> None:
+def _stream_regions(overview: Overview, folded: Problem | None) -> None:
     """Replace the estimated density with the edges themselves, as far as a run gets."""
     scene = overview.scene
     problem = scene.part.problem.unfolded
     search = _search(scene)
-    run = search.start_as_is(search.folded(problem, may_be_long=True, keep="edges"), keep="edges")
+    run = search.start_as_is(folded or search.folded(problem, may_be_long=True, keep="edges"), keep="edges")
     aspect = window_aspect(scene.lower, scene.upper)
     stream = Stream(scene.lower, scene.upper, aspect, overview.fill, problem.volume_factor)
     stream.follow(run)
