@@ -36,6 +36,8 @@ _MOST_FOLDS = 2**40
 _PREFIX_CELLS = 2048  # about as many as the gates of a prefix can make
 _MOST_PREFIX_GATES = 4096
 _MEASURE_AGAIN = 8.0  # once a box is so many times smaller than that of the last forecast
+_MOST_OVERSIZE = 1.3
+_SCRAP = 0.3  # of a cell's size
 _PADDING = 2.0**-20  # of a cell's width, so that no side of its box is a facet
 _KEPT_PREFIXES = 16  # for each walker
 
@@ -116,6 +118,8 @@ class Tiles:
                 is_uncut = node.stop == 1
                 lookahead = min(2 * lookahead, _MOST_PREFIX_GATES) if is_uncut else self._lookahead
                 continue
+            if self._would_only_shed(node):
+                break
             child = self._child(node, path[len(node.cell.path) :])
             if child is None:
                 return None
@@ -178,11 +182,19 @@ class Tiles:
         free = lower < upper
         return float(((window.upper - window.lower)[free] / (upper - lower)[free]).mean())
 
-    def _seems_small(self, cell: _TreeCell) -> bool:
+    def _would_only_shed(self, node: _Node) -> bool:
+        """Whether it is nearly small enough, and its cut takes off only a scrap that is not worth a fold of its own."""
+        if not self._seems_small(node.cell, _MOST_OVERSIZE):
+            return False
+        children = (self._child(node, digit) for digit in (b"\0", b"\1"))
+        largest = max(self._size(child.cell.window) for child in children if child is not None)
+        return largest > (1 - _SCRAP) * self._size(node.cell.window)
+
+    def _seems_small(self, cell: _TreeCell, allowance: float = 1.0) -> bool:
         if len(cell.window.held) == self._gate_count:
             return True
         units = cell.density * self._size(cell.window)
-        return units <= self._tile_units and _key(cell) not in self._too_large
+        return units <= allowance * self._tile_units and _key(cell) not in self._too_large
 
     def _measured(self, cell: _TreeCell) -> _TreeCell:
         """With a new forecast, if the last was for a far larger box and this one is likely to be split again."""

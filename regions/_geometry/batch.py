@@ -19,9 +19,10 @@ from regions._exact.region import RationalRegion
 from regions._geometry.balls import inscribed_balls
 from regions._geometry.ranks import slope_ranks
 from regions._geometry.slopes import slopes_within
-from regions._points.bounded_rows import BoundedRows, is_accurate
+from regions._points.bounded_rows import BoundedRows, allowed_error, is_accurate
 from regions._points.coefficients import float_maps, float_walls, rounded_wall
 from regions._points.jacobians import constant_terms, fill_slopes
+from regions._points.unfolded_rows import unfolded_rows
 from regions._rounding import REPORTED_ERROR
 
 _MOST_IN_MAPS = 250_000_000  # a ResNet at 224 px has 151 million
@@ -248,8 +249,25 @@ class RegionBatch:
             volumes = np.ldexp(shapes.volumes, int(np.log2(self.prepared.frame.scale).sum()))
         volumes *= self.problem.volume_factor
         for region in np.flatnonzero(shapes.doubtful).tolist():
-            volumes[region] = self.rational(region).volume()
+            ends = self._ends_by_passes(region)
+            if ends is None:
+                volumes[region] = self.rational(region).volume()
+            else:
+                volumes[region] = np.ptp(ends) * self.prepared.frame.scale[0]
         return volumes
+
+    def _ends_by_passes(self, region: int) -> Floats | None:
+        """In the frame, for a region between two gates on a tile of a line. There rationals can take minutes."""
+        problem = self.problem
+        if not (problem.is_tile and problem.is_disturbed and problem.dim == 1):
+            return None
+        found = unfolded_rows(self.prepared, self.part(region, region + 1).columns, maps=False)
+        if len(found.rows) != 2:
+            return None
+        slopes, constants = found.rows.T
+        ends = -constants / slopes
+        errors = (found.slope_errors * abs(ends) + found.constant_errors) / abs(slopes)
+        return ends if errors.sum() <= allowed_error(problem) * np.ptp(ends) else None
 
     @cached_property
     def balls(self) -> tuple[Floats, Floats]:
@@ -278,6 +296,8 @@ class RegionBatch:
             places = slice(*shapes.corner_offsets[region : region + 2])
             if frame.dim == 2:
                 corners[places], walls[places] = self.rational(region).outline()
+            elif (ends := self._ends_by_passes(region)) is not None:
+                corners[places] = frame.centre + ends[:, None] * frame.scale
             else:
                 corners[places] = self.rational(region).corners()
         return corners, walls, shapes.corner_offsets

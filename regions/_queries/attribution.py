@@ -5,9 +5,10 @@ seeds, so regions can share one from the stage on where their patterns agree. On
 switching gate's share of the sum, and one pass through the network itself carries all those shares to the input.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from regions._base import Bits, Floats, Ints, checkpoint, ragged_offsets
 from regions._enumerate.prepared import PreparedProblem
@@ -18,27 +19,54 @@ from regions._geometry.batch import RegionBatch
 from regions._model import Problem, Stage
 
 _ENTRIES_AT_ONCE = 1 << 22  # regions times units
+_ROUNDED_MIDPOINTS = 2.0**-42  # of the segment's length, in all
 _LOOSE_END = 2.0**-34  # of the segment's length; an end that is less certain is found in rationals
+_LOOSE_PROBED_END = 2.0**-14  # the probes' bounds are a million times the real error, or more
 
 
 def mean_gradient(run: Run, output: int) -> Floats:
     """Over the regions that a run on a segment finds, in the network's inputs. The run says if those were all."""
-    whole = run.prepared.problem
-    total = np.zeros(whole.network.input_dim)
-    for batch in run.by_tile():
-        if not batch.count or batch.columns is None:
-            continue
-        prepared = run.prepared if batch.fold is None else PreparedProblem(whole.folded(batch.fold))
-        problem = prepared.problem
-        shares = _shares(prepared, batch.columns)
+    total = np.zeros(run.prepared.problem.network.input_dim)
+    for problem, packed, shares in _regions_with_shares(run):
         size = 1 + _ENTRIES_AT_ONCE // sum(stage.width for stage in problem.stages)
-        for start in range(0, batch.count, size):
-            patterns = problem.unpack(batch.columns.packed[start : start + size])
-            total += _weighted_gradient(problem, patterns, shares[start : start + size], output)
+        for start in range(0, len(packed), size):
+            some = slice(start, start + size)
+            total += _weighted_gradient(problem, problem.unpack(packed[some]), shares[some], output)
     return total
 
 
-def _shares(prepared: PreparedProblem, columns: Columns) -> Floats:
+def _regions_with_shares(run: Run) -> Iterator[tuple[Problem, Bits, Floats]]:
+    """Packed patterns, with the problem that they refer to and each one's share of the segment."""
+    whole = run.prepared.problem
+    if whole.tiling is not None:
+        for batch in run.by_tile():
+            if batch.count and batch.columns is not None:
+                tile = PreparedProblem(whole.folded(batch.fold))
+                yield tile.problem, batch.columns.packed, _shares_by_ends(tile, batch.columns)
+        return
+
+    columns = run.collect().store.whole()
+    if run.complete:
+        shares = _shares_by_midpoints(columns.points[:, 0] / whole.upper[0])
+        yield whole, columns.packed, _shares_by_ends(run.prepared, columns) if shares is None else shares
+
+
+def _shares_by_midpoints(points: Floats) -> Floats | None:
+    """The lengths of the intervals that have these midpoints and fill [0, 1]. None if they have other points.
+
+    The traversal gives a region's midpoint unless its ends are in doubt. Finding the ends again costs far more.
+    """
+    order = np.argsort(points)
+    gaps = np.diff(points[order], prepend=0.0)  # each is half of its own length and half of the one before
+    signs = np.where(np.arange(len(points)) % 2, -1.0, 1.0)
+    lengths = 2 * signs * np.cumsum(signs * gaps)
+    miss = points[order[-1]] + lengths[-1] / 2 - 1
+    if not max(abs(miss), -lengths.min()) <= _ROUNDED_MIDPOINTS:
+        return None
+    return lengths[np.argsort(order)]
+
+
+def _shares_by_ends(prepared: PreparedProblem, columns: Columns) -> Floats:
     """Each region's share of the segment."""
     problem = prepared.problem
     found = list(corners_by_vertices(prepared, columns))
@@ -47,8 +75,9 @@ def _shares(prepared: PreparedProblem, columns: Columns) -> Floats:
     length = (problem.upper - problem.lower).item()
 
     lengths = abs(ends[:, 1] - ends[:, 0])
+    loose = _LOOSE_PROBED_END if problem.arithmetic == "probabilistic" else _LOOSE_END
     batch = RegionBatch(prepared, columns)
-    for region in np.flatnonzero(~(radii.max(axis=1) <= _LOOSE_END * length)).tolist():
+    for region in np.flatnonzero(~(radii.max(axis=1) <= loose * length)).tolist():
         lengths[region] = batch.rational(region).volume()
     return lengths / length
 
@@ -84,7 +113,8 @@ def _backward(
     """
     # Value k depends on the first ``known[k]`` gates. Each run of patterns that agree in those shares a row.
     known = ragged_offsets(np.array([stage.width * stage.gated for stage in stages]))
-    differs = np.column_stack([patterns[1:] != patterns[:-1], np.ones(len(patterns) - 1, bool)])
+    differs = np.ones((len(patterns) - 1, known[-1] + 1), bool)
+    np.not_equal(patterns[1:], patterns[:-1], out=differs[:, :-1])
     first_changes = np.append(-1, differs.argmax(axis=1))
     starts: list[Ints] = [np.flatnonzero(first_changes < count) for count in known]
 
@@ -99,13 +129,21 @@ def _backward(
         if rows is None:
             rows = np.zeros((len(starts[value]), stage.width))
         if stage.gated:
-            rows = rows * stage.gains(patterns[starts[value], gates])
+            states = patterns[starts[value], gates]
+            rows = rows * (stage.gains(states) if np.any(stage.slopes) else states)
             if given is not None:
                 rows = np.where(np.isnan(given[gates]), rows, given[gates])
             at_gates[gates] = rows.sum(axis=0)
         for source, linear in stage.sources:
             merged = rows
             if len(starts[source]) < len(rows):
-                merged = np.add.reduceat(rows, np.searchsorted(starts[value], starts[source]))
-            derivatives[source] = derivatives.get(source, 0.0) + linear.apply_transposed(merged)
+                merged = _sums_of_runs(rows, np.searchsorted(starts[value], starts[source]))
+            more = np.ascontiguousarray(linear.apply_transposed(merged))
+            derivatives[source] = derivatives[source] + more if source in derivatives else more
     return np.ravel(derivatives.get(0, 0.0)), at_gates
+
+
+def _sums_of_runs(rows: Floats, starts: Ints) -> Floats:
+    """Like ``np.add.reduceat``, which is slow on long rows."""
+    count = len(rows)
+    return csr_array((np.ones(count), np.arange(count), np.append(starts, count))) @ rows

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from large.tied import flat_images, tied_network
 import regions
 from regions._api.partition import Partition
 from regions._enumerate.prepared import PreparedProblem
+from regions._enumerate.rebuild import shapes_by_vertices
 from regions._enumerate.run import Run
 from regions._exact.equalities import with_hull
 from regions._model import Problem
@@ -94,6 +96,22 @@ def test_a_path_names_the_same_place_with_and_without_tiles(in_tiles, line):
     rest = Run(PreparedProblem(plain.problem), Workers(1))
     rest.skip_to(first.region_table.position, 23)
     np.testing.assert_array_equal(rest.collect().store.whole().packed, plain.packed[23:])
+
+
+def test_regions_that_floats_leave_in_doubt_are_measured_by_passes(in_tiles, line, monkeypatch):
+    net, domain, plain = line
+    lengths, corners = plain.volumes, [np.sort(region.vertices, axis=0) for region in plain[:8]]
+
+    def all_in_doubt(*given, **options):
+        shapes = shapes_by_vertices(*given, **options)
+        return replace(
+            shapes, doubtful=shapes.doubtful | 1, volumes=0 * shapes.volumes, corners=0 * shapes.corners
+        )
+
+    monkeypatch.setattr("regions._geometry.batch.shapes_by_vertices", all_in_doubt)
+    part = regions.analyze(net, domain, arithmetic="probabilistic", max_regions=8)
+    np.testing.assert_allclose(part.volumes, lengths[:8], rtol=1e-9)
+    np.testing.assert_allclose([np.sort(region.vertices, axis=0) for region in part], corners, atol=1e-14)
 
 
 def test_a_cell_that_proves_too_large_is_divided(in_tiles, line, monkeypatch):
