@@ -19,7 +19,7 @@ from regions._exact.equalities import with_hull
 from regions._model import Problem
 from regions._parallel import Workers
 
-RADII = {1: 0.6, 2: 0.05, 3: 0.03}
+RADII = {1: 0.6, 2: 0.05, 3: 0.04}
 
 
 def untiled(net, domain, **limits):
