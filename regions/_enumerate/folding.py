@@ -72,7 +72,7 @@ class Folding:
     def cost(self, problem: Problem, outlook: Outlook) -> Cost:
         """Of the window as it is, in one fold or in tiles, whichever the forecast chooses."""
         if self._is_left_to_traversal(problem, outlook):
-            return outlook.cost_as_it_is(problem)
+            return outlook.cost_as_it_is(problem, self.keeps)
         if not self._needs_tiles(problem, outlook):
             return outlook.cost(self.arithmetic_for(problem))
         arithmetic = planner.arithmetic_of_tiles(problem, self.arithmetic)

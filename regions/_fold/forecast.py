@@ -106,10 +106,10 @@ class Outlook:
         """For the traversal to write the network out, and to make its own first folds."""
         return _SECONDS_TO_WRITE_OUT * written_out(problem.stages) + self.fold_seconds("float64")
 
-    def cost_as_it_is(self, problem: Problem) -> Cost:
-        """That of a traversal that folds by itself."""
+    def cost_as_it_is(self, problem: Problem, keeps: bool) -> Cost:
+        """That of a traversal that folds by itself, and perhaps ``keeps`` the regions."""
         seconds = self.seconds_to_start(problem) + _SECONDS_PER_REGION * self.regions
-        memory = self.regions * (_BYTES_PER_REGION + problem.pattern_bytes)
+        memory = self.regions * (_BYTES_PER_REGION + problem.pattern_bytes) if keeps else 0
         return Cost(self.units, self.regions, seconds, memory, "exact")
 
     def tile(self, most_units: int, dim: int) -> "Outlook":
