@@ -15,7 +15,7 @@ SPARSE_SLOWDOWN = 16  # of the traversal, for a connection of a convolution or a
 
 _FOLD_FROM = 1_000_000  # dense connections; a smaller network is quick as it is
 _FOLD_WEIGHTS_PER_CONNECTION = 0.5
-_UNITS_IN_A_TILE = 900
+_UNITS_IN_A_TILE = 1000
 _TILES_IN_ONE_FOLD = 3  # in width
 _WHOLE_PATTERN_BYTES = 1 << 24, 1 << 30  # beyond which a fold is made, and tiles
 _DEEP_FROM = 8  # layers of gates

@@ -14,7 +14,7 @@ from regions._bounds.ranges import FormRanges
 from regions._bounds.relaxation import chord_slope, largest_gap
 from regions._exact.equal_units import distinct_candidates, first_equals
 from regions._fold.sweep import Forms, NewVariables, StageSums
-from regions._fold.zonotope import SUM_ROUNDING, GateOutputs, Zonotope
+from regions._fold.zonotope import SUM_ROUNDING, Enclosure, GateOutputs, Zonotope
 from regions._model import Stage
 from regions._rounding import SAFETY, relative_error
 
@@ -89,7 +89,7 @@ class DistinctGates(NamedTuple):
 class GateInputs:
     """A stage's ``z`` on a window, as forms in its ``variables``. The ``numbers`` prove units equal, or zero."""
 
-    def __init__(self, z: StageSums, numbers: Ints, margin: Floats | None, variables: Zonotope) -> None:
+    def __init__(self, z: StageSums, numbers: Ints, margin: Floats | None, variables: Enclosure) -> None:
         self.numbers = numbers
         self.variables = variables
         self._z = z
@@ -131,16 +131,21 @@ class RectifierBounds:
         self._upper[unsure] = self._upper[firsts]
         self.gates = Gates(on=self._upper > 0, off=self._lower <= 0)
 
-    def outputs(self, gates: DistinctGates, forms: Forms) -> GateOutputs:
+    def outputs(self, gates: DistinctGates, forms: Forms, piece: Zonotope | None) -> GateOutputs:
         """Of the open gates, whose inputs have these ``forms``. Each gives ``leak * z + (1 - leak) * relu(z)``."""
         lower = self._lower[gates.units]
         upper = self._upper[gates.units]
         leaks = self._slopes[gates.units]
+        if piece is not None:
+            on_piece = piece.bounds(forms)
+            lower = np.fmax(lower, on_piece.low)
+            upper = np.fmin(upper, on_piece.high)
 
-        slope = chord_slope(lower, upper)
+        low, high = np.minimum(lower, 0), np.maximum(upper, 0)
+        slope = chord_slope(low, high)
         gains = leaks + (1 - leaks) * slope
         errors = forms.errors * abs(gains) + _BLEND_ROUNDING * (1 + abs(leaks)) * abs(forms.coefficients)
-        gap = (1 - leaks) * largest_gap(1.0, slope, lower, upper)
+        gap = (1 - leaks) * largest_gap(1.0, slope, low, high)
         return GateOutputs(
             line=Forms(forms.coefficients * gains, errors),
             gap=Interval(np.minimum(gap, 0), np.maximum(gap, 0)),
@@ -184,7 +189,7 @@ class PoolBounds:
         is_contested = np.bincount(pool_of[may_win]) > 1
         self.gates = Gates(on=may_win, off=~may_win | is_contested[pool_of])
 
-    def outputs(self, gates: DistinctGates, forms: Forms) -> GateOutputs:
+    def outputs(self, gates: DistinctGates, forms: Forms, piece: Zonotope | None) -> GateOutputs:
         """Of the contested pools: the leader, plus the lead of its strongest rival, plus at most that of the next."""
         candidates = gates.units
         starts = gates.groups[:-1]
@@ -192,13 +197,18 @@ class PoolBounds:
         strongest = candidates[ranked[starts]]
         second = candidates[ranked[starts + 1]]
 
-        lower = np.minimum(self._least_lead[strongest], 0)
-        upper = np.maximum(self._most_lead[strongest], 0)
+        leader = forms.columns(np.searchsorted(candidates, self._leader_of[strongest]))
+        rival = forms.columns(ranked[starts])
+        lower, upper = self._least_lead[strongest], self._most_lead[strongest]
+        if piece is not None:
+            on_piece = piece.bounds(rival - leader)
+            lower = np.fmax(lower, on_piece.low)
+            upper = np.fmin(upper, on_piece.high)
+
+        lower, upper = np.minimum(lower, 0), np.maximum(upper, 0)
         slope = chord_slope(lower, upper)
         gap = largest_gap(1.0, slope, lower, upper) + np.maximum(self._most_lead[second], 0)
 
-        leader = forms.columns(np.searchsorted(candidates, self._leader_of[strongest]))
-        rival = forms.columns(ranked[starts])
         line = leader.coefficients + slope * (rival.coefficients - leader.coefficients)
         rounding_error = _BLEND_ROUNDING * (abs(leader.coefficients) + abs(rival.coefficients))
         return GateOutputs(
@@ -213,7 +223,7 @@ def _may_win(most_lead: Floats, candidates: Ints, leaders: Ints) -> NDArray[np.b
     return np.where(candidates < leaders, most_lead >= 0, most_lead > 0) & (candidates != leaders)
 
 
-def _chunks(units: Ints, variables: Zonotope) -> Iterator[Ints]:
+def _chunks(units: Ints, variables: Enclosure) -> Iterator[Ints]:
     size = 1 + _NUMBERS_PER_CHUNK // len(variables)
     for start in range(0, len(units), size):
         checkpoint()

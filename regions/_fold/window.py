@@ -6,6 +6,7 @@ The variables are the coordinates, the constant 1, and then the outputs of each 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from regions._fold.network import SmallNetwork
 from regions._fold.sweep import Passage, StageSums, StageSweep
 from regions._fold.true_values import FixedWeights
 from regions._fold.variables import Spread
-from regions._fold.zonotope import Zonotope
+from regions._fold.zonotope import Enclosure
 from regions._model import Fold, Stage
 
 MEMORY_BUDGET = 3 << 29  # bytes of coefficients
@@ -139,7 +140,7 @@ class _ZonotopeRule:
         self.gates_passed = 0
         self._stages = stages
         self._held = window.held
-        self._variables = Zonotope.of_window(window.lower, window.upper)
+        self._variables = Enclosure.of_window(window.lower, window.upper)
         self._small = small
         self._audit = audit
         self._most_open = most_open
@@ -173,7 +174,7 @@ class _ZonotopeRule:
             raise TooManyOpen  # before the zonotope grows by the square of their number
 
         forms = inputs.forms(distinct.units)
-        self._variables = self._variables.joined(bounds.outputs(distinct, forms))
+        self._variables = self._variables.joined(partial(bounds.outputs, distinct, forms))
         self._show(index, len(self._stages))
         return small.pass_gates(distinct, forms)
 
