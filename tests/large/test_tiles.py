@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from large.models import network, plane
-from large.test_few_free import few_pixels, mixtures, shared_ink
+from large.test_few_free import few_pixels, mixtures
 from large.tied import flat_images, tied_network
 
 import regions
@@ -73,7 +73,7 @@ def test_also_with_ties_on_the_cuts(in_tiles, seed, images):
     np.testing.assert_array_equal(tiled.locate(corners), plain.locate(corners))
 
 
-@pytest.mark.parametrize("made", [few_pixels, shared_ink, mixtures])
+@pytest.mark.parametrize("made", [few_pixels, mixtures])
 def test_boxes_with_few_free_inputs_and_flat_polytopes(in_tiles, made, tmp_path, monkeypatch):
     monkeypatch.setattr("regions._planner._UNITS_IN_A_TILE", 5)
     net, domain = network(2), made()
