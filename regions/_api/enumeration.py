@@ -59,8 +59,8 @@ def analyze(
     ``resume`` too, the folder may hold an earlier part of the same run, which is continued.
 
     ``arithmetic`` says what settles signs in a large network. "exact" proves them, "probabilistic" does so but for a
-    risk below 2**-64, and "float64" proves nothing. "auto" is exact unless the network is very large, and then
-    probabilistic. The result's ``arithmetic`` says which was used.
+    risk below 2**-64, and "float64" proves nothing. "auto" is exact unless the network is very large, or deep and
+    enumerated in tiles, and then probabilistic. The result's ``arithmetic`` says which was used.
     """
     if resume and save_to is None:
         raise InputError("resume=True needs save_to, the folder of the run to continue")
@@ -90,8 +90,8 @@ def count(
 ) -> int:
     """The number of activation regions, in constant memory. Raises IncompleteError if a limit stops it.
 
-    ``arithmetic`` is as for ``analyze``. So by default the count of a very large network has a risk of error below
-    2**-64, and any other is exact.
+    ``arithmetic`` is as for ``analyze``. So by default the count of a very large network, or of a deep one in tiles,
+    has a risk of error below 2**-64. Any other is exact.
     """
     search = Enumerator(enumerating_workers(workers, client), max_regions, engine, arithmetic)
     known = _known(net, domain, arithmetic)

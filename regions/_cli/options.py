@@ -45,7 +45,7 @@ arithmetic = click.option(
     type=click.Choice(get_args(ArithmeticChoice)),
     default="auto",
     help="What settles signs in a large network. The default is exact or, if the network is very large, "
-    "probabilistic, with a risk of error below 2^-64. Only float64 is not proved.",
+    "or deep and on a large window, probabilistic, with a risk of error below 2^-64. Only float64 is not proved.",
 )
 limits = combined(time_limit, max_regions, workers)
 running = combined(as_json, time_limit, workers)
