@@ -23,6 +23,7 @@ from speed import ONE_THREAD
 import regions
 
 CASES = [
+    ("resnet18", 224, "float64"),
     ("resnet18", 224, "auto"),
     ("vgg11", 32, "float64"),
     ("vgg11", 32, "exact"),
