@@ -198,7 +198,9 @@ class Run:
         while self._waiting and len(self._running) < slots:
             if self._held_bytes > _LOOKAHEAD_BYTES and self._waiting[0] != self._order[0]:
                 break
-            budget = int(min(self._budget, self._allowance()))
+            # The last task in hand must soon hand back its subtrees, or the other workers would wait for it.
+            is_last = slots > 1 and len(self._waiting) == 1
+            budget = int(min(self._least_budget if is_last else self._budget, self._allowance()))
             with self._deadline.in_force():
                 self._running.add(self._pool.submit(heapq.heappop(self._waiting), budget, self._keep))
 
