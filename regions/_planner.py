@@ -51,6 +51,18 @@ _SHARE_REGIONS = {0: 1, 1: 300_000, 2: 300_000, 3: 100_000, 4: 30_000, 5: 10_000
 # The network as a whole
 
 
+def _unit_count(problem: Problem) -> int:
+    return sum(stage.width for stage in problem.stages)
+
+
+def _has_pools(problem: Problem) -> bool:
+    return any(stage.pools is not None for stage in problem.stages)
+
+
+def _is_deep(problem: Problem) -> bool:
+    return sum(stage.gated for stage in problem.stages) >= _DEEP_FROM
+
+
 def is_large(problem: Problem) -> bool:
     """Whether the network's convolutions are too many to write out as rows, which both searches need."""
     return written_out(problem.network.stages) > MOST_WRITTEN_OUT
@@ -78,14 +90,14 @@ def measures_by_passes(problem: Problem) -> bool:
 
 def screens_by_probes(problem: Problem) -> bool:
     """Whether a few random passes find a point's nearest wall sooner than a pass for each input."""
-    units = sum(stage.width for stage in problem.stages)
+    units = _unit_count(problem)
     work = (connections(problem.stages[1:]) + _PRODUCTS_PER_UNIT * units) * problem.dim
     return measures_by_passes(problem) or work > _PROBES_FROM
 
 
 def settles_ties_in_bulk(problem: Problem) -> bool:
     """Whether the ties at a point are settled sooner by passes than from exact rows. A fold has no equal units left."""
-    units = sum(stage.width for stage in problem.stages)
+    units = _unit_count(problem)
     return problem.fold is None and units * len(problem.free) > _BULK_TIES_FROM
 
 
@@ -118,7 +130,9 @@ def _work(problem: Problem) -> int:
 
 def stores_whole_patterns(problem: Problem, regions: float, needs_tiles: bool) -> bool:
     """Whether so many regions can do without a fold's short patterns. Tiles cost far more than one fold does."""
-    return regions * problem.pattern_bytes <= _WHOLE_PATTERN_BYTES[needs_tiles]
+    without_a_fold, without_tiles = _WHOLE_PATTERN_BYTES
+    most_bytes = without_tiles if needs_tiles else without_a_fold
+    return regions * problem.pattern_bytes <= most_bytes
 
 
 def measures_balls_unfolded(problem: Problem) -> bool:
@@ -163,7 +177,7 @@ def most_open_in_a_tile(problem: Problem) -> int:
 
 def arithmetic_of_tiles(problem: Problem, asked: str) -> Arithmetic:
     """Exact numbers grow longer with each layer, so in a deep network they would be most of the work."""
-    if asked == "auto" and sum(stage.gated for stage in problem.stages) >= _DEEP_FROM:
+    if asked == "auto" and _is_deep(problem):
         return "probabilistic"
     return arithmetic_of_fold(problem, asked)
 
@@ -244,8 +258,7 @@ def regions_for_corners(problem: Problem) -> int:
     outputs = problem.network.output_dim
     worth: float = outputs**2
     if len(problem.free) <= _UNITS_BY_REGIONS_UP_TO:
-        has_pools = any(stage.pools is not None for stage in problem.stages)
-        worth = math.inf if has_pools else max(worth, _FEWEST_TRIAL_REGIONS * outputs)
+        worth = math.inf if _has_pools(problem) else max(worth, _FEWEST_TRIAL_REGIONS * outputs)
     affordable = _CORNER_PRODUCTS // max(1, connections(problem.stages))
     regions = int(min(worth, affordable))
     return regions if regions >= _FEWEST_TRIAL_REGIONS else 0
@@ -256,8 +269,7 @@ def reads_corners_unfolded(problem: Problem) -> bool:
 
     On a flat background that makes thousands of slivers. Only a shallow network is quick without a fold.
     """
-    has_pools = any(stage.pools is not None for stage in problem.stages)
-    return has_pools and not is_large(problem) and sum(stage.gated for stage in problem.stages) < _DEEP_FROM
+    return _has_pools(problem) and not is_large(problem) and not _is_deep(problem)
 
 
 def finds_units_by_regions(inputs: int) -> bool:
@@ -290,6 +302,6 @@ def traces_boundary(problem: Problem, regions: int) -> bool:
 
 def passes_for_samples(problem: Problem) -> int:
     """How many passes a picture may spend on estimates, which is under a minute's work."""
-    units = sum(stage.width for stage in problem.stages)
+    units = _unit_count(problem)
     work = connections(problem.stages) + _PRODUCTS_PER_UNIT * units
     return max(_FEWEST_SAMPLES, _SAMPLE_PRODUCTS // work)

@@ -71,7 +71,10 @@ class Folding:
 
     def cost(self, problem: Problem, outlook: Outlook) -> Cost:
         """Of the window as it is, in one fold or in tiles, whichever the forecast chooses."""
-        if self._is_left_to_traversal(problem, outlook):
+        return self._cost(problem, outlook, self._is_left_to_traversal(problem, outlook))
+
+    def _cost(self, problem: Problem, outlook: Outlook, left_to_traversal: bool) -> Cost:
+        if left_to_traversal:
             return outlook.cost_as_it_is(problem, self.keeps)
         if not self._needs_tiles(problem, outlook):
             return outlook.cost(self.arithmetic_for(problem))
@@ -83,17 +86,17 @@ class Folding:
         writable = not planner.is_large(problem)
         outlook = _outlook(problem, lower, upper)
         limited = may_be_long or self.max_regions is not None or current_deadline().seconds_left < math.inf
-        cost = self.cost(problem, outlook)
-        if self._is_too_large(problem, outlook, limited):
+        left_to_traversal = self._is_left_to_traversal(problem, outlook)
+        cost = self._cost(problem, outlook, left_to_traversal)
+        if self._is_too_large(problem, outlook, left_to_traversal, limited):
             raise self._refusal(problem, cost.size, lower, upper, outlook, _TRIAL_SECONDS)
-        is_left = self._is_left_to_traversal(problem, outlook)
-        if not (is_left or self._pays(problem, outlook)):
+        if not (left_to_traversal or self._pays(problem, outlook)):
             return problem
         if cost.seconds > _LONG_SECONDS and not limited:
             warn(str(cost))
         else:
             inform(str(cost))
-        if is_left:
+        if left_to_traversal:
             return problem
 
         tiling = Tiling(planner.arithmetic_of_tiles(problem, self.arithmetic), outlook.regions)
@@ -130,8 +133,8 @@ class Folding:
         """Whether the traversal's own folds are enough. They are quicker, but do not shorten the patterns."""
         if planner.is_large(problem) or not self.in_tiles or self.engine == "lp":
             return False
-        regions = min(outlook.regions, self.max_regions or math.inf) * self.keeps
-        if not planner.stores_whole_patterns(problem, regions, self._needs_tiles(problem, outlook)):
+        kept = min(outlook.regions, self.max_regions or math.inf) if self.keeps else 0
+        if not planner.stores_whole_patterns(problem, kept, self._needs_tiles(problem, outlook)):
             return False
         if outlook.fold_seconds(self.arithmetic_for(problem)) < outlook.seconds_to_start(problem):
             return False
@@ -157,10 +160,12 @@ class Folding:
     def _unfolded_seconds(self, outlook: Outlook) -> float:
         return outlook.unfolded_seconds(min(outlook.regions, self.max_regions or math.inf))
 
-    def _is_too_large(self, problem: Problem, outlook: Outlook, limited: bool) -> bool:
+    def _is_too_large(
+        self, problem: Problem, outlook: Outlook, left_to_traversal: bool, limited: bool
+    ) -> bool:
         """Whether the forecast refuses the window. A ``limited`` run may start on one that it could never finish."""
-        if self._is_left_to_traversal(problem, outlook) or self._pays(problem, outlook):
-            return not limited and self.cost(problem, outlook).seconds > _HOPELESS_SECONDS
+        if left_to_traversal or self._pays(problem, outlook):
+            return not limited and self._cost(problem, outlook, left_to_traversal).seconds > _HOPELESS_SECONDS
         if planner.is_large(problem):
             return True
         return not limited and problem.dim <= 3 and self._unfolded_seconds(outlook) > _HOPELESS_SECONDS
@@ -195,7 +200,8 @@ class Folding:
     def _accepts(self, problem: Problem, lower: Floats, upper: Floats, trial_seconds: float) -> bool:
         """Whether this window would be accepted: by the forecast and, if there is time for it, by a fold."""
         outlook = _outlook(problem, lower, upper)
-        if self._is_too_large(problem, outlook, limited=False):
+        left_to_traversal = self._is_left_to_traversal(problem, outlook)
+        if self._is_too_large(problem, outlook, left_to_traversal, limited=False):
             return False
         if self.in_tiles or not planner.is_large(problem):  # if its fold fails, there is another way
             return True

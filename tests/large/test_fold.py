@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from large.comparing import assert_same_regions
 from large.models import SHAPE, Awkward, network, plane, torch
 
 import regions
@@ -19,13 +20,7 @@ def unfolded(net, domain):
 
 def assert_same(folded, plain):
     assert folded.problem.fold is not None and plain.problem.fold is None
-    np.testing.assert_array_equal(folded.patterns, plain.patterns)
-    np.testing.assert_allclose(folded.volumes, plain.volumes, rtol=1e-6)
-    np.testing.assert_allclose(folded.weights, plain.weights, atol=1e-12)
-    np.testing.assert_allclose(folded.biases, plain.biases, atol=1e-12)
-    ours, theirs = folded.inequalities(), plain.inequalities()
-    np.testing.assert_array_equal(ours.units, theirs.units)
-    np.testing.assert_allclose(np.column_stack(ours[:2]), np.column_stack(theirs[:2]), atol=1e-12)
+    assert_same_regions(folded, plain, atol=1e-12)
     assert folded.layer_counts == plain.layer_counts
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from large.comparing import assert_same_regions
 from large.models import network, plane
 from large.test_few_free import few_pixels, mixtures
 from large.tied import flat_images, tied_network
@@ -32,13 +33,7 @@ def tile_count(part):
 
 def assert_same(tiled, plain):
     assert tiled.problem.tiling is not None and tile_count(tiled) > 1
-    np.testing.assert_array_equal(tiled.patterns, plain.patterns)
-    np.testing.assert_allclose(tiled.volumes, plain.volumes, rtol=1e-6)
-    np.testing.assert_allclose(tiled.weights, plain.weights, atol=1e-11)
-    np.testing.assert_allclose(tiled.biases, plain.biases, atol=1e-11)
-    ours, theirs = tiled.inequalities(), plain.inequalities()
-    np.testing.assert_array_equal(ours.units, theirs.units)
-    np.testing.assert_allclose(np.column_stack(ours[:2]), np.column_stack(theirs[:2]), atol=1e-11)
+    assert_same_regions(tiled, plain, atol=1e-11)
     np.testing.assert_array_equal(tiled.facet_walls[0], plain.facet_walls[0])
     np.testing.assert_array_equal(tiled.tally.seen, plain.tally.seen)
     assert tiled.layer_counts == plain.layer_counts

@@ -232,8 +232,31 @@ def _new_column(folds: Folds, size: float) -> int:
 
 
 @routine
+def _write_output(folds: Folds, start: int, count: int, size: float) -> None:
+    """Replace the forms of a group's ``count`` inputs by that of its output, which has a new variable of this ``size``.
+
+    A pool's output is put at its first candidate, and the others become zero, since they are only ever summed.
+    """
+    terms = 0
+    for place in range(count):
+        terms = add_term(folds, terms, start + place, folds.group_gains[place])
+    is_closed = size == 0
+    if is_closed and terms == 1 and folds.term_weights[0] == 1:
+        copy_form(folds, folds.term_sources[0], start)
+    elif is_closed and terms == 0:
+        set_head(folds, start, splat(0.0), 0.0, 0.0)
+    else:
+        add_up(folds, start, terms, splat(0.0), 0.0, _new_column(folds, size), size)
+    for place in range(1, count):
+        folds.norms[start + place] = folds.errors[start + place] = 0.0
+
+
+@routine
 def _fold_network_stage(ws: VertexCells, stage: int, pending: Ints, left: int, has_rows: bool) -> None:
-    """Leave each node with the form of its output. A pool's is at its first candidate, since it is only ever summed."""
+    """Leave each node with the form of its output.
+
+    The stage in hand ``has_rows``. Its gates have states, but for the ``left`` that are ``pending``, listed last first.
+    """
     folds = ws.folds
     if not has_rows:
         _forms_from_network(ws, stage)
@@ -252,22 +275,12 @@ def _fold_network_stage(ws: VertexCells, stage: int, pending: Ints, left: int, h
 
         is_pending = left > 0 and pending[left - 1] == owner
         left -= is_pending
-        size = _decide(ws, stage, count, has_rows and not is_pending, has_rows)
+        has_states = has_rows and not is_pending
+        size = _decide(ws, stage, count, has_states, has_rows)
         if folds.is_full:
             return
-        if stage + 1 == ws.stages:
-            continue
-        terms = 0
-        for place in range(count):
-            terms = add_term(folds, terms, start + place, folds.group_gains[place])
-        if terms == 1 and folds.term_weights[0] == 1 and size == 0:
-            copy_form(folds, folds.term_sources[0], start)
-        elif terms == 0 and size == 0:
-            set_head(folds, start, splat(0.0), 0.0, 0.0)
-        else:
-            add_up(folds, start, terms, splat(0.0), 0.0, _new_column(folds, size), size)
-        for place in range(1, count):
-            folds.norms[start + place] = folds.errors[start + place] = 0.0
+        if stage + 1 < ws.stages:
+            _write_output(folds, start, count, size)
 
 
 @routine
@@ -287,7 +300,8 @@ def _fold_folded_stage(ws: VertexCells, stage: int, pending: Ints, left: int, ha
 
         is_pending = left > 0 and pending[left - 1] == folds.owners[variable]
         left -= is_pending
-        size = _decide(ws, stage, count, has_rows and not is_pending, has_rows)
+        has_states = has_rows and not is_pending
+        size = _decide(ws, stage, count, has_states, has_rows)
         if folds.is_full:
             return
         if stage + 1 == ws.stages:
